@@ -1,0 +1,1 @@
+"""The face tile, the forest cascade, intelligent initialization and confidence."""

@@ -1,0 +1,128 @@
+"""The cascade of forests: trees on landmark-indexed pixel differences, as flat arrays that kernels walk."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidalign.arrays import Array, Shape, Shapes
+from vidalign.compiled import kernel
+
+DEPTH = 5
+LEAVES = 1 << DEPTH
+
+
+class Forests(NamedTuple):
+    """Consecutive stages of one size. A stage's leaves sum to components, which its basis turns into its output."""
+
+    anchors: Array  # (stages, pixels) uint16: the landmark that each sampled pixel follows
+    offsets: Array  # (stages, pixels) complex64: from that landmark, in tile pixels
+    channels: Array  # (stages, pixels) uint8: the tile's plane; 0 is grey
+    splits: Array  # (stages, trees, 32, 4) int16: pixel, pixel, threshold, padding; node n has children 2n and 2n + 1
+    leaves: Array  # (stages, trees, 32, components) int8
+    basis: Array  # (stages, components, outputs) float32; a shape's outputs are x0, y0, x1, ...
+
+    @property
+    def stages(self) -> int:
+        return len(self.anchors)
+
+    def part(self, start: int, stop: int | None = None) -> "Forests":
+        return Forests(*(array[start:stop] for array in self))
+
+    @staticmethod
+    def joined(parts: "list[Forests]") -> "Forests":
+        return Forests(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Scratch(NamedTuple):
+    """Working memory, so that a kernel allocates nothing for a face."""
+
+    values: Array
+    nodes: Array
+    sums: Array
+    output: Array
+
+    @staticmethod
+    def fitting(*all_forests: Forests) -> "Scratch":
+        sizes = [(f.anchors.shape[1], f.splits.shape[1], *f.basis.shape[1:]) for f in all_forests]
+        types = np.int16, np.uint32, np.int32, np.float32
+        return Scratch(*(np.zeros(size, kind) for size, kind in zip(np.max(sizes, axis=0), types, strict=True)))
+
+
+@kernel
+def turn_of(mean: Shape, shape: Shape) -> complex:
+    """The rotation and scale that take the centred `mean` onto `shape`. An all-zero `mean` asks for none."""
+    product, spread = 0j, 0.0
+    for point in range(len(mean)):
+        product += mean[point].conjugate() * shape[point]
+        spread += mean[point].real ** 2 + mean[point].imag ** 2
+    return product / spread if spread else 1 + 0j
+
+
+@kernel
+def sample(
+    tile: Array, gain: float, shape: Shape, turn: complex, anchors: Array, offsets: Array, channels: Array, out: Array
+) -> None:
+    """Read a stage's pixels from a (planes, side, side) tile."""
+    side = tile.shape[1]
+    centre, last = np.float32(side / 2), np.float32(side - 1)
+    rotation, factor, zero = np.complex64(turn), np.int32(gain * 256), np.float32(0)
+    for pixel in range(len(anchors)):
+        point = shape[anchors[pixel]] + rotation * offsets[pixel]
+        x, y = point.real + centre, point.imag + centre
+        x, y = (x if x > zero else zero), (y if y > zero else zero)
+        column, row = np.uint32(np.int32(x if x < last else last)), np.uint32(np.int32(y if y < last else last))
+        out[pixel] = (tile[channels[pixel], row, column] * factor) >> 8
+
+
+@kernel
+def walk(values: Array, splits: Array, nodes: Array) -> None:
+    """Leave each tree's leaf number, plus 32, in `nodes`. Going level by level keeps many loads in flight."""
+    trees = len(splits)
+    nodes[:trees] = 1
+    for _ in range(DEPTH):
+        for tree in range(trees):
+            node = nodes[tree]
+            first, second = np.uint16(splits[tree, node, 0]), np.uint16(splits[tree, node, 1])
+            nodes[tree] = 2 * node + (values[first] - values[second] > splits[tree, node, 2])
+
+
+@kernel
+def vote(forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, turn: complex, scratch: Scratch) -> None:
+    """Leave one stage's output in `scratch.output`."""
+    values, nodes, sums, output = scratch
+    sample(tile, gain, shape, turn, forests.anchors[stage], forests.offsets[stage], forests.channels[stage], values)
+    walk(values, forests.splits[stage], nodes)
+    leaves, basis = forests.leaves[stage], forests.basis[stage]
+    trees, components = len(leaves), leaves.shape[2]
+    sums[:] = 0
+    mask = np.uint32(LEAVES - 1)
+    for tree in range(0, trees - 3, 4):
+        a, b = leaves[tree, nodes[tree] & mask], leaves[tree + 1, nodes[tree + 1] & mask]
+        c, d = leaves[tree + 2, nodes[tree + 2] & mask], leaves[tree + 3, nodes[tree + 3] & mask]
+        for component in range(components):
+            sums[component] += np.int16(a[component] + b[component] + c[component] + d[component])
+    for tree in range(trees - trees % 4, trees):
+        for component in range(components):
+            sums[component] += leaves[tree, nodes[tree] & mask, component]
+    output[:] = 0
+    for component in range(components):
+        weight = np.float32(sums[component])
+        for index in range(basis.shape[1]):
+            output[index] += weight * basis[component, index]
+
+
+@kernel
+def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
+    """Move `shape` through the stages. Offsets and updates turn with it, as if the tile were warped anew each time."""
+    for stage in range(len(forests.anchors)):
+        turn = turn_of(mean, shape)
+        vote(forests, stage, tile, gain, shape, turn, scratch)
+        rotation, update = np.complex64(turn), scratch.output
+        for point in range(len(shape)):
+            shape[point] += rotation * np.complex64(complex(update[2 * point], update[2 * point + 1]))
+
+
+@kernel
+def advance_all(forests: Forests, mean: Shape, tile: Array, gain: float, shapes: Shapes, scratch: Scratch) -> None:
+    for shape in shapes:
+        advance(forests, mean, tile, gain, shape, scratch)

@@ -1,0 +1,63 @@
+"""Array types that every layer shares.
+
+Inside vidalign a point is the complex number x + iy, so a similarity transform is one multiplication and one addition.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Grey = NDArray[np.uint8]  # (height, width)
+Shape = NDArray[Any]  # (points,) complex64
+Shapes = NDArray[Any]  # (shapes, points) complex64
+
+
+def to_points(xy: Array) -> Array:
+    """(..., 2) coordinates as (...) complex points."""
+    return np.ascontiguousarray(xy, np.float32).view(np.complex64)[..., 0]
+
+
+def to_xy(points: Array) -> Array:
+    """(...) complex points as (..., 2) float32 coordinates."""
+    return np.stack([points.real, points.imag], axis=-1).astype(np.float32, copy=False)
+
+
+def similarity(source: Shapes, target: Shapes) -> tuple[Array, Array]:
+    """The least-squares `turn` and `shift` for which `turn * source + shift` is `target`, each (..., 1)."""
+    source_centre = source.mean(axis=-1, keepdims=True)
+    target_centre = target.mean(axis=-1, keepdims=True)
+    centred = source - source_centre
+    spread = (np.abs(centred) ** 2).sum(axis=-1, keepdims=True)
+    turn = (centred.conj() * (target - target_centre)).sum(axis=-1, keepdims=True) / spread
+    return turn, target_centre - turn * source_centre
+
+
+def fitted(source: Shapes, target: Shapes) -> Shapes:
+    """`source` moved, turned and scaled onto `target`."""
+    turn, shift = similarity(source, target)
+    return (turn * source + shift).astype(np.complex64)
+
+
+def bounds(shapes: Shapes) -> Array:
+    """(..., 4) x, y, width and height of the box around each shape."""
+    left, top = shapes.real.min(axis=-1), shapes.imag.min(axis=-1)
+    return np.stack([left, top, shapes.real.max(axis=-1) - left, shapes.imag.max(axis=-1) - top], axis=-1)
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """(n, m) intersection over union of two lists of x, y, width, height boxes."""
+    a, b = first[:, None], second[None]
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = np.maximum(sides, 0).prod(axis=-1)
+    return shared / np.maximum(a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared, 1e-9)
+
+
+def rotation_about(axis: int, angles: Array) -> Array:
+    """(n, 3, 3) right-handed turns, in radians, about x (right), y (down) or z (away from the camera)."""
+    a, b = (axis + 1) % 3, (axis + 2) % 3
+    matrices = np.tile(np.eye(3), (len(angles), 1, 1))
+    matrices[:, a, a] = matrices[:, b, b] = np.cos(angles)
+    matrices[:, b, a], matrices[:, a, b] = np.sin(angles), -np.sin(angles)
+    return matrices

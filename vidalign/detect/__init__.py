@@ -1,0 +1,1 @@
+"""From a picture to boxes and five points."""

@@ -1,0 +1,73 @@
+"""Our own detector: a small convolutional network on luma, run over a pyramid of halved pictures."""
+
+import os
+from itertools import count
+
+import cv2
+import numpy as np
+
+from vidalign.arrays import Array, Grey
+from vidalign.detect.detections import Detections, merge
+from vidalign.frame import Frame, shrink
+
+STRIDE = 8  # pixels to an output cell
+UNIT = 24.0  # pixels that an output of 1 stands for
+SMALLEST = 16  # pixels that the smallest wanted face is scaled to; the network knows 11 to 60
+LAST_LEVEL = 40  # a face that fills a picture this small is within that range
+BLACK = 4  # the level's mean brightness is raised to `BRIGHT`, by at most this factor
+BRIGHT = 80
+
+
+class Network:
+    def __init__(self, onnx: bytes) -> None:
+        # ONNX Runtime sends usage reports to its maker unless this is set before it loads.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for every picture size that it has seen.
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+    def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
+        image = frame.upright(SMALLEST / smallest)
+        black, white = (0, 255) if frame.full_range else (16, 235)
+        gain = 255 / (white - black)
+        gain *= min(BLACK, max(1.0, BRIGHT / max(1.0, gain * (cv2.mean(image)[0] - black))))
+        image = cv2.addWeighted(image, gain, image, 0, -black * gain)
+        parts, levels = [], count()
+        while True:
+            found = decode(self._run(image), threshold)
+            if len(found.scores):
+                parts.append(
+                    found.resized(frame.geometry.width / image.shape[1], frame.geometry.height / image.shape[0])
+                )
+            if min(image.shape) <= LAST_LEVEL or 3 * smallest * 2 ** next(levels) >= largest:
+                return merge(parts)
+            image = shrink(image, (image.shape[1] // 2, image.shape[0] // 2))
+
+    def _run(self, image: Grey) -> Array:
+        padded = cv2.copyMakeBorder(image, 0, -image.shape[0] % 16, 0, -image.shape[1] % 16, cv2.BORDER_CONSTANT)
+        cells: Array = self._session.run(None, {"luma": padded[None, None]})[0][0]
+        return cells
+
+
+def cell_centres(rows: Array, columns: Array) -> Array:
+    return (columns + 1j * rows) * STRIDE + (STRIDE - 1) / 2 * (1 + 1j)
+
+
+def decode(cells: Array, threshold: float) -> Detections:
+    """Read (15, rows, columns) outputs: logit, the box's centre and log sides, then five points in face sizes."""
+    rows, columns = np.nonzero(cells[0] > np.log(threshold / (1 - threshold)))
+    if not len(rows):
+        return Detections.none()
+    values = cells[:, rows, columns].T
+    sides = UNIT * np.exp(values[:, 3:5])
+    sizes = np.sqrt(sides.prod(axis=1))
+    origins = cell_centres(rows, columns)
+    centres = origins + sizes * (values[:, 1] + 1j * values[:, 2])
+    points = origins[:, None] + sizes[:, None] * (values[:, 5::2] + 1j * values[:, 6::2])
+    boxes = np.column_stack([centres.real - sides[:, 0] / 2, centres.imag - sides[:, 1] / 2, sides])
+    return Detections(boxes.astype(np.float32), points.astype(np.complex64), 1 / (1 + np.exp(-values[:, 0])))

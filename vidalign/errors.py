@@ -1,0 +1,52 @@
+"""The errors that vidalign raises on purpose. Their text names the file, the cause and the way out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import Literal
+
+ErrorCode = Literal[
+    "missing",
+    "unreadable",
+    "not_video",
+    "no_video_stream",
+    "no_frames",
+    "too_large",
+    "too_many_faces",
+    "decode_errors",
+    "truncated",
+    "changed",
+    "crashed",
+    "hung",
+    "internal",
+    "in_the_way",  # Exports only.
+]
+
+
+class VidalignError(Exception):
+    """The job cannot go on."""
+
+
+class UsageError(VidalignError):
+    """The request itself is wrong, and nothing was changed."""
+
+
+class InputError(VidalignError):
+    """One video or photo cannot be used. A batch records it and goes on."""
+
+    def __init__(self, code: ErrorCode, reason: str) -> None:
+        super().__init__(code, reason)
+        self.code = code
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+@contextmanager
+def writing_to(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn the system's complaint, such as a full disk, into an error that says what could not be written."""
+    try:
+        yield
+    except OSError as error:
+        raise VidalignError(f"cannot write {path}: {error.strerror or error}") from error

@@ -1,0 +1,76 @@
+"""Writes H.264 and AAC in MP4, as browsers play it."""
+
+import os
+import wave
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from vidalign.arrays import Array
+from vidalign.media.sound import Sound
+
+TICKS = 90_000  # a second
+BT601 = 6  # the matrix that the conversion from BGR uses; untagged HD would be shown with another
+
+
+class ClipWriter(ExitStack):
+    def __init__(
+        self, path: Path, size: tuple[int, int], rate: float, quality: int, sound: Sound | None = None,
+        start: float = 0.0, wav: Path | None = None,
+    ) -> None:  # fmt: skip
+        """`size` is even. `quality` is x264's CRF. The clip's time 0 is `start` in the sound, also written to `wav`."""
+        super().__init__()
+        self._container = self.enter_context(
+            av.open(os.path.abspath(path), "w", "mp4", options={"movflags": "faststart"})
+        )
+        # Without B-frames, packets come in the order of their frames, whose durations they then take.
+        options = {"crf": str(quality), "preset": "veryfast", "bf": "0"}
+        self._video = self._container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
+        self._video.width, self._video.height = size
+        self._video.pix_fmt, self._video.thread_count = "yuv420p", 1
+        self._video.time_base = self._video.codec_context.time_base = Fraction(1, TICKS)
+        self._video.codec_context.colorspace = BT601
+        self._durations: dict[int | None, int] = {}
+        self._pts, self._sound, self._samples, self._wav = -1, sound, 0, None
+        if sound is not None:
+            self._first_sample = round(start * sound.rate)
+            self._audio = self._container.add_stream(
+                "aac", sound.rate, layout="mono" if sound.channels == 1 else "stereo"
+            )
+            if wav is not None:
+                self._wav = self.enter_context(wave.open(str(wav), "wb"))  # noqa: SIM115
+                self._wav.setparams((sound.channels, 2, sound.rate, 0, "NONE", ""))
+        self.push(self._flush)
+
+    def write(self, image: Array, time: float, duration: float) -> None:
+        """One BGR picture, and the sound up to its end."""
+        frame = av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p", threads=1)
+        frame.time_base = Fraction(1, TICKS)
+        frame.pts = self._pts = max(self._pts + 1, round(time * TICKS))
+        self._durations[frame.pts] = max(1, round(duration * TICKS))
+        self._mux(frame)
+        while self._sound is not None and (missing := round((time + duration) * self._sound.rate) - self._samples) > 0:
+            self._write_sound(self._sound, min(missing, self._sound.rate))
+
+    def _write_sound(self, sound: Sound, count: int) -> None:
+        first = self._first_sample + self._samples
+        samples = sound.between(first, first + count)
+        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", self._audio.layout.name)
+        frame.sample_rate, frame.pts, frame.time_base = sound.rate, self._samples, Fraction(1, sound.rate)
+        self._container.mux(self._audio.encode(frame))
+        if self._wav is not None:
+            self._wav.writeframesraw(samples.tobytes())
+        self._samples += count
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._video.encode(frame):
+            packet.duration = self._durations.pop(packet.pts)
+            self._container.mux(packet)
+
+    def _flush(self, error: type[BaseException] | None, *_: object) -> None:
+        if error is None:
+            self._mux(None)
+            if self._sound is not None:
+                self._container.mux(self._audio.encode(None))

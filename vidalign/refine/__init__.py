@@ -1,0 +1,1 @@
+"""The ensemble of regressions: HOG, SVR cascades and their GBRT fusion."""

@@ -1,0 +1,85 @@
+"""Three cascades of linear regressors, fused by boosted trees."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidalign.align.aligner import Aligner
+from vidalign.align.tile import cut
+from vidalign.arrays import Array, Grey, Shape, Shapes, fitted
+from vidalign.frame import Frame
+from vidalign.refine.hog import describe, integrate
+
+BATCH = 16  # faces whose integral images still fit the processor's cache
+
+
+class Regressors(NamedTuple):
+    """Cascades of linear stages, each stage a low-rank map from HOG to an update in tile coordinates."""
+
+    cells: Array  # (stages,) HOG cell sizes
+    weights: Array  # (cascades, stages, features, rank)
+    bias: Array  # (cascades, stages, rank)
+    bases: Array  # (cascades, stages, rank, 2 * points)
+    trust: Array  # (1,) the share of a cascade's whole update that is taken: the start is evidence too
+
+    def run(self, integrals: Array, starts: Shapes) -> Shapes:
+        """(cascades, faces, points)"""
+        ends = np.repeat(starts[None], len(self.weights), axis=0)
+        for shapes, *stages in zip(ends, self.weights, self.bias, self.bases, strict=True):
+            for cell, weights, bias, basis in zip(self.cells, *stages, strict=True):
+                shapes += ((describe(integrals, shapes, float(cell)) @ weights + bias) @ basis).view(np.complex64)
+        return starts + self.trust * (ends - starts)
+
+
+class FusionAxes(NamedTuple):
+    """The principal axes on which the trees see their inputs and give their output."""
+
+    mean: Shape
+    shape_axes: Array  # (2 * points, n)
+    residual_axes: Array  # (2 * points, m)
+    hog_axes: Array  # (features, k)
+
+    def features(self, starts: Shapes, ends: Shapes, hog: Array) -> Array:
+        """Each cascade's prediction and the start, from the cascades' mean; that mean's form; and the HOG at it."""
+        centre = ends.mean(axis=0)
+        apart = [(shapes - centre).view(np.float32) @ self.residual_axes for shapes in (*ends, starts)]
+        return np.hstack([*apart, fitted(centre, self.mean).view(np.float32) @ self.shape_axes, hog @ self.hog_axes])
+
+
+class Patch(NamedTuple):
+    """What refinement needs of a frame, so that the frame can go while a batch gathers."""
+
+    tile: Grey
+    start: Shape  # in the tile
+    turn: complex
+    shift: complex
+
+    @staticmethod
+    def of(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":
+        turn, shift = aligner.pose(shape)
+        return Patch(cut(frame, turn, shift), (shape - shift) / turn, turn, shift)
+
+
+class Ensemble:
+    def __init__(self, regressors: Regressors, axes: FusionAxes, trees: bytes) -> None:
+        import xgboost
+
+        self._regressors, self._axes = regressors, axes
+        self._trees = xgboost.Booster({"nthread": 1}, model_file=bytearray(trees))
+
+    def predictions(self, patches: list[Patch]) -> Shapes:
+        """(cascades + 1, faces, points) in frame coordinates: each cascade's shapes, then the fused ones."""
+        parts = []
+        for first in range(0, len(patches), BATCH):
+            tiles, starts, turns, shifts = map(np.array, zip(*patches[first : first + BATCH], strict=True))
+            integrals = integrate(tiles)
+            ends = self._regressors.run(integrals, starts)
+            centre = ends.mean(axis=0)
+            hog = describe(integrals, centre, float(self._regressors.cells[-1]))
+            residuals = self._trees.inplace_predict(self._axes.features(starts, ends, hog)) @ self._axes.residual_axes.T
+            fused = centre + residuals.view(np.complex64)
+            parts.append(np.concatenate([ends, fused[None]]) * turns[:, None] + shifts[:, None])
+        return np.concatenate(parts, axis=1).astype(np.complex64)
+
+    def refine(self, patches: list[Patch]) -> Shapes:
+        return self.predictions(patches)[-1]

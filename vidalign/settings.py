@@ -1,0 +1,38 @@
+"""What a user can choose about tracking, and the limits that they cannot."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidalign.errors import UsageError
+
+MOST_PIXELS = 2**26  # in a frame: twice 8K
+MOST_PHOTO_PIXELS = 2**28
+MOST_FACES = 256  # in a frame
+LEAST_MIN_FACE = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    refine: bool = False
+    smooth: bool = True
+    min_face: float | None = None  # pixels; by default the larger of 32 and 1/30 of the shorter side
+    max_faces: int | None = None  # keeps running tracks, then the largest faces
+    model: Path | None = None  # a model folder; by default the built-in one
+    detector: Path | None = None  # a YuNet ONNX file; by default the model's own
+    segment_seconds: float = 240.0  # a longer video is tracked in parts of about this length, side by side
+
+    def __post_init__(self) -> None:
+        if self.min_face is not None and not LEAST_MIN_FACE <= self.min_face < math.inf:
+            raise UsageError(f"--min-face must be at least {LEAST_MIN_FACE} pixels, not {self.min_face:g}")
+        if self.max_faces is not None and not 1 <= self.max_faces <= MOST_FACES:
+            raise UsageError(f"--max-faces must be from 1 to {MOST_FACES}, not {self.max_faces}")
+        if not 1 <= self.segment_seconds < math.inf:
+            raise UsageError(f"--segment-seconds must be at least 1, not {self.segment_seconds:g}")
+        for name in ("model", "detector"):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, Path(path).absolute())  # Workers may run in another folder.
+
+
+def smallest_face(min_face: float | None, width: float, height: float) -> float:
+    return min_face or max(32.0, min(width, height) / 30)
