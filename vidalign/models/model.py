@@ -1,0 +1,58 @@
+"""A model in memory."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from vidalign.align.aligner import Aligner
+from vidalign.align.appearance import Appearance
+from vidalign.align.cascade import Cascade
+from vidalign.arrays import Array
+from vidalign.detect.detections import Detector
+from vidalign.detect.network import Network
+from vidalign.detect.yunet import YuNet
+from vidalign.errors import UsageError
+from vidalign.markup import Markup
+from vidalign.models.folder import ALIGNER, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, ModelFolder
+from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
+from vidalign.refine.ensemble import Ensemble
+
+
+@dataclass(frozen=True)
+class Model:
+    markup: Markup
+    cascade: Cascade
+    entry: Array
+    appearance: Appearance
+    detector: Detector
+    head_pose: Array | None = None  # only iBUG shapes have one
+    ensemble: Ensemble | None = None  # only when refinement was asked for
+
+    def aligner(self) -> Aligner:
+        return Aligner(self.cascade, self.markup)
+
+
+def load_model(path: Path | None = None, detector: Path | None = None, refine: bool = False) -> Model:
+    """The model in a folder, or the default one. The last few stay loaded."""
+    folder = ModelFolder.open(path)
+    model = _load(folder.path, folder.identity, refine)
+    return model if detector is None else Model(**vars(model) | {"detector": YuNet(detector)})
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, identity: str, refine: bool) -> Model:
+    folder = ModelFolder.open(path)
+    try:
+        markup = Markup.of(folder.markup)
+        head_pose = Unpacker(folder.read(HEAD_POSE))("map", np.float32, 137, 3) if markup.is_ibug else None
+        ensemble = None
+        if refine:
+            folder.require_ensemble()
+            ensemble = Ensemble(*unpack_ensemble(folder.read(ENSEMBLE), markup.points), folder.read(FUSION))
+        parts = unpack_aligner(folder.read(ALIGNER), markup.points)
+        return Model(markup, *parts, Network(folder.read(DETECTOR)), head_pose, ensemble)
+    except (ValueError, KeyError, TypeError, BadZipFile) as error:
+        raise UsageError(f"{path}: model {identity} is not valid: {error}") from error

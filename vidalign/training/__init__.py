@@ -1,0 +1,1 @@
+"""Data sets, augmentation, one trainer a model, and evaluation."""

@@ -1,0 +1,1 @@
+"""Annotated faces: reading them, and varying them."""

@@ -1,0 +1,1 @@
+"""Trains the SVR cascades and their GBRT fusion. Needs the `train` extra."""

@@ -1,0 +1,36 @@
+"""Fits the map from a detection to a rough shape, which lets one detector serve any markup."""
+
+import numpy as np
+
+from vidalign.arrays import Array, bounds
+from vidalign.detect.detections import Detections, Detector
+from vidalign.detect.entry import FEATURES, normalised
+from vidalign.errors import UsageError
+from vidalign.frame import Frame
+from vidalign.training.data.faces import FaceSet
+
+MOST = 1500  # faces; more change nothing
+FEWEST = 8
+
+
+def train_entry(faces: FaceSet, detector: Detector, rng: np.random.Generator) -> list[Array]:
+    matches, shapes = [], []
+    chosen = rng.permutation(len(faces))[:MOST]
+    for index in chosen:
+        image, shape = faces.faces[index][:2]
+        if index % 2:
+            image, shape = image[:, ::-1], faces.markup.mirrored(shape) + image.shape[1] - 1
+        size = bounds(shape)[2:].max()
+        found = detector.detect(Frame.of(image), size * rng.uniform(0.4, 0.9), 0.3)
+        near = np.flatnonzero((np.abs(found.centres - shape.mean()) < 0.4 * found.sizes) & (found.sizes > 0.6 * size))
+        if len(near):
+            matches.append(found.take(near[:1]))
+            shapes.append(shape)
+    if len(matches) < FEWEST:
+        raise UsageError(
+            f"the detector finds only {len(matches)} of {len(chosen)} annotated faces; are they human faces?"
+        )
+    turn, shift, features = normalised(Detections(*map(np.concatenate, zip(*matches, strict=True))))
+    penalty = np.diag([0.05] * (FEATURES - 1) + [0.0])
+    entry = np.linalg.solve(features.T @ features + penalty, features.T @ ((np.array(shapes) - shift) / turn))
+    return [entry.astype(np.complex64)]

@@ -1,0 +1,1 @@
+"""Trains the forest cascades and the judge."""

@@ -1,0 +1,133 @@
+"""Trains one stage of the cascade: local trees on fresh samples, their leaves refitted together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from vidalign.align.forests import LEAVES, Forests, Scratch, advance_all, sample, turn_of
+from vidalign.align.planes import PLANES, tile_of
+from vidalign.arrays import Array, Shape, Shapes
+from vidalign.training.checkpoints import Checkpoints
+from vidalign.training.data.augment import Augmenter, jitter
+from vidalign.training.data.faces import FaceSet
+from vidalign.training.forests.trees import grow, leaves_of, principal_axes, quantised, ridge_leaves
+
+GROUPS = 68  # at least this many groups of pixels, however few points the markup has
+STARTS = 2  # starts that share a tile
+
+
+@dataclass(frozen=True)
+class StageRecipe:
+    radii: tuple[float, ...]  # a stage each: how far from its landmark a tree looks, in tile pixels
+    trees: int
+    components: int
+    samples: int
+    penalty: float  # ridge
+    harshness: float  # how often tiles are degraded, against the augmenter's usual rate
+    run: int = 10  # pixels sampled around each landmark in each plane
+    tree_samples: int = 10_000
+    candidates: int = 96
+    robustness: float = 1.0  # 0 fits squared errors; 1 fits their size, so that lost faces do not rule the fit
+
+
+class Pixels(NamedTuple):
+    anchors: Array
+    offsets: Array
+    channels: Array
+
+    @staticmethod
+    def around(anchors: Array, radius: float | Array, run: int, planes: int, rng: np.random.Generator) -> "Pixels":
+        """A random pixel near each anchor. The planes take turns, `run` pixels each."""
+        channels = np.arange(len(anchors)) // run % planes
+        offsets = radius * rng.random(len(anchors)) ** 0.6 * np.exp(2j * np.pi * rng.random(len(anchors)))
+        return Pixels(anchors.astype(np.uint16), offsets.astype(np.complex64), channels.astype(np.uint8))
+
+    def stage(self, splits: Array, leaves: Array, basis: Array) -> Forests:
+        return Forests(*(array[None] for array in (*self, splits, *quantised(leaves, basis))))
+
+
+class Attempt(NamedTuple):
+    """Shapes on their way to a face."""
+
+    tile: Array
+    gain: float
+    shapes: Shapes
+    truth: Shape
+
+
+def _attempts(
+    augmenter: Augmenter, mean: Shape, pool: Shapes, done: list[Forests], rng: np.random.Generator
+) -> Iterator[Attempt]:
+    """Starts as tracking, detection and reinitialization give them, after the stages trained so far."""
+    scratch = Scratch.fitting(*done) if done else None
+    while True:
+        misplacement = (0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4)[rng.integers(8)]
+        grey, truth = augmenter.tile(augmenter.choose(rng), misplacement, rng)
+        turn, shift = jitter(rng, 0.7)
+        shapes = np.array([mean, pool[rng.integers(len(pool))] * turn + shift], np.complex64)
+        attempt = Attempt(*tile_of(grey), shapes, truth)
+        for forests in done:
+            advance_all(forests, mean, attempt.tile, attempt.gain, shapes, scratch)
+        yield attempt
+
+
+def train_stages(
+    faces: FaceSet, mean: Shape, pool: Shapes, recipes: tuple[StageRecipe, ...], checkpoints: Checkpoints
+) -> list[Forests]:
+    """One run of stages for each recipe, in order."""
+    done: list[Forests] = []
+    runs = []
+    with tqdm(desc=f"{checkpoints.prefix}forests", total=sum(len(r.radii) for r in recipes), unit="stage") as progress:
+        for recipe in recipes:
+            augmenter = Augmenter(faces, mean, recipe.harshness)
+            for radius in recipe.radii:
+                source = _attempts(augmenter, mean, pool, done, checkpoints.rng(f"samples{len(done)}"))
+                done.append(Forests(*checkpoints.step(f"stage{len(done)}", _stage, source, mean, recipe, radius)))
+                progress.update()
+            runs.append(Forests.joined(done[-len(recipe.radii) :]))
+    return runs
+
+
+def _stage(
+    source: Iterator[Attempt], mean: Shape, recipe: StageRecipe, radius: float, rng: np.random.Generator
+) -> Forests:
+    groups = max(GROUPS, len(mean))
+    pixels = Pixels.around(
+        np.repeat(np.arange(groups) % len(mean), PLANES * recipe.run), radius, recipe.run, PLANES, rng
+    )
+    count = recipe.samples - recipe.samples % STARTS
+    values, misses = np.empty((count, len(pixels.anchors)), np.int16), np.empty((count, len(mean)), np.complex64)
+    for first, attempt in zip(range(0, count, STARTS), source, strict=False):
+        for row, shape in enumerate(attempt.shapes, first):
+            turn = turn_of(mean, shape)
+            sample(attempt.tile, attempt.gain, shape, turn, *pixels, values[row])
+            misses[row] = (attempt.truth - shape) / turn
+    errors = np.abs(misses).mean(axis=1)
+    weights = np.maximum(errors, np.median(errors)) ** -recipe.robustness
+    weights /= weights.mean()
+    splits = np.concatenate([_local_trees(values, misses, group, groups, recipe, rng) for group in range(groups)])
+    targets = misses.view(np.float32)
+    basis = principal_axes(targets * np.sqrt(weights)[:, None], recipe.components)
+    leaves = ridge_leaves(leaves_of(values, splits), targets @ basis.T, weights, recipe.penalty)
+    return pixels.stage(splits, leaves, basis)
+
+
+def _local_trees(
+    values: Array, misses: Shapes, group: int, groups: int, recipe: StageRecipe, rng: np.random.Generator
+) -> Array:
+    """This group's share of the trees. Each learns where its own landmark should go, from the pixels around it."""
+    first, stop = group * PLANES * recipe.run, (group + 1) * PLANES * recipe.run
+    trees = len(range(group, recipe.trees, groups))
+    rows = np.sort(rng.choice(len(values), min(len(values), trees * recipe.tree_samples), replace=False))
+    local, miss = values[rows, first:stop], misses[rows, group % misses.shape[1]]
+    reach = 2 * np.median(np.abs(miss)) + 1e-6
+    targets = (miss / np.maximum(1, np.abs(miss) / reach)).astype(np.complex64).view(np.float32).reshape(-1, 2)
+    splits = np.zeros((trees, LEAVES, 4), np.int16)
+    for tree in range(trees):
+        some = rng.integers(len(rows), size=min(len(rows), recipe.tree_samples))
+        splits[tree] = grow(local[some], targets[some], recipe.run, rng.random((LEAVES, recipe.candidates, 3)))
+    splits[:, :, :2] += first
+    return splits

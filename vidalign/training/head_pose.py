@@ -1,0 +1,71 @@
+"""Fits the linear map from an iBUG shape to yaw, pitch and roll.
+
+300W-LP gives angles, but only for heads turned by 30 degrees or more. A rigid 3D face fitted to those gives angles for
+the frontal photos too, and the map is then fitted on both, from the shapes that the aligner itself finds.
+"""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from vidalign.align.aligner import Aligner
+from vidalign.arrays import Array, Shapes, rotation_about, to_xy
+from vidalign.frame import Frame
+from vidalign.markup import IBUG
+from vidalign.track.measures import pose_features
+from vidalign.training.data.faces import FaceSet
+
+RIGID = [8, *range(17, 37), 39, 42, 45, 48, 51, 54]  # the outline slides as a head turns, and lids and lips move
+PENALTY = 1.0
+
+
+def read_rotations(table: Path) -> Array:
+    """300W-LP's angles, in file-name order, as matrices from head to picture axes: x right, y down, z away."""
+    with table.open(newline="", encoding="utf-8-sig") as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: row["name"] + ".")
+    pitch, yaw, roll = (np.radians([float(row[f"{name}_deg"]) for row in rows]) for name in ("pitch", "yaw", "roll"))
+    return rotation_about(0, -pitch) @ rotation_about(1, yaw) @ rotation_about(2, roll)
+
+
+def angles_of(rotations: Array) -> Array:
+    """(n, 3) yaw, pitch and roll in degrees, with the order and signs of docs/tables.md."""
+    yaw = -np.arctan2(-rotations[:, 2, 0], rotations[:, 2, 2])
+    pitch = -np.arcsin(rotations[:, 2, 1].clip(-1, 1))
+    return np.degrees(np.column_stack([yaw, pitch, np.arctan2(-rotations[:, 0, 1], rotations[:, 1, 1])]))
+
+
+def train_head_pose(aligner: Aligner, turned: FaceSet, rotations: Array, frontal: FaceSet) -> Array:
+    """The (features, 3) map."""
+    head = _rigid_head(turned.shapes, rotations)
+    angles = angles_of(np.concatenate([rotations, _rotations_of(head, frontal.shapes)]))
+    shapes = np.array([aligner.polish(Frame.of(face.image), face.shape).shape for face in turned.faces + frontal.faces])
+    features, tilt = pose_features(np.concatenate([shapes, IBUG.mirrored(shapes)]))
+    targets = np.concatenate([angles, angles * [-1, 1, -1]])
+    targets[:, 2] -= tilt
+    penalty = np.diag([PENALTY] * (features.shape[1] - 1) + [0.0])
+    return np.linalg.solve(features.T @ features + penalty, features.T @ targets).astype(np.float32)
+
+
+def _centred(shapes: Shapes) -> Array:
+    return to_xy(shapes[:, RIGID] - shapes[:, RIGID].mean(axis=1, keepdims=True)).astype(np.float64)
+
+
+def _rigid_head(shapes: Shapes, rotations: Array) -> Array:
+    """(points, 3), from weak-perspective views of known rotation and unknown scale, and their mirror images."""
+    flip = np.diag([-1, 1, 1])
+    seen = _centred(np.concatenate([shapes, IBUG.mirrored(shapes)]))
+    views = np.concatenate([rotations, flip @ rotations @ flip])[:, :2]
+    scales = seen[..., 1].std(axis=1)
+    for _ in range(5):
+        flat = (seen / scales[:, None, None]).transpose(0, 2, 1).reshape(-1, len(RIGID))
+        head = np.linalg.lstsq(views.reshape(-1, 3), flat)[0].T
+        shown = head @ views.transpose(0, 2, 1)
+        scales = (shown * seen).sum(axis=(1, 2)) / (shown**2).sum(axis=(1, 2))
+    return head
+
+
+def _rotations_of(head: Array, shapes: Shapes) -> Array:
+    left, _, right = np.linalg.svd((np.linalg.pinv(head) @ _centred(shapes)).transpose(0, 2, 1), full_matrices=False)
+    rows = left @ right
+    return np.concatenate([rows, np.cross(rows[:, 0], rows[:, 1])[:, None]], axis=1)
