@@ -1,0 +1,1 @@
+"""From inputs to work units, to worker processes or Ray, to commits."""

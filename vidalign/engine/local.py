@@ -1,0 +1,123 @@
+"""Runs units on worker processes. One that dies or hangs is replaced, and costs only its own unit."""
+
+import multiprocessing
+import os
+import pickle
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
+from typing import Any
+
+from vidalign.engine import units
+from vidalign.engine.units import ATTEMPTS, ONE_THREAD, Listener, Task, Unit, cores
+from vidalign.engine.worker import serve
+from vidalign.errors import InputError, VidalignError
+
+
+class _Worker:
+    def __init__(self, task: bytes) -> None:
+        # Spawned: a fork would inherit other libraries' threads and locks.
+        spawn = multiprocessing.get_context("spawn")
+        self.pipe, theirs = spawn.Pipe()
+        self.process = spawn.Process(target=serve, args=(theirs,), daemon=True)
+        with _environment(ONE_THREAD):
+            self.process.start()
+        theirs.close()
+        self.unit: Unit | None = None
+        self.attempts, self.heard, self.ready = 0, 0.0, False
+        with suppress(ConnectionError):
+            self.pipe.send_bytes(task)
+
+    def give(self, unit: Unit, spare_core: bool, attempts: int) -> None:
+        self.unit, self.attempts, self.heard = unit, attempts, time.monotonic()
+        with suppress(ConnectionError):  # It has died, which the next wait finds.
+            self.pipe.send((unit, spare_core))
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join(1.0)
+        self.pipe.close()
+
+
+class LocalWorkers:
+    def __init__(self, task: Task, workers: int | None, listener: Listener) -> None:
+        self._task, self._most, self._listener = pickle.dumps(task), workers or cores(), listener
+        self._workers: list[_Worker] = []
+
+    def has_room(self) -> bool:
+        return len(self._busy()) < self._most
+
+    def submit(self, unit: Unit, alone: bool, attempts: int = 1) -> None:
+        running = len(self._busy()) + 1 if alone else self._most
+        worker = next((worker for worker in self._workers if worker.unit is None), None)
+        if worker is None:
+            self._workers.append(worker := _Worker(self._task))
+        worker.give(unit, 2 * running <= cores(), attempts)
+
+    def wait(self, seconds: float) -> list[tuple[Unit, Any]]:
+        busy = self._busy()
+        ready = wait([worker.pipe for worker in busy], seconds)
+        ended = []
+        for worker in busy:
+            if worker.pipe in ready:
+                ended += self._hear(worker)
+            elif time.monotonic() - worker.heard > units.HANG_SECONDS:
+                ended += self._replace(worker, hung=True)
+        return ended
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.process.kill()
+        for worker in self._workers:
+            worker.stop()
+
+    def _busy(self) -> list[_Worker]:
+        return [worker for worker in self._workers if worker.unit is not None]
+
+    def _hear(self, worker: _Worker) -> list[tuple[Unit, Any]]:
+        assert worker.unit is not None
+        try:
+            kind, payload = worker.pipe.recv()
+        except (EOFError, OSError):
+            return self._replace(worker, hung=False)
+        worker.heard, worker.ready = time.monotonic(), worker.ready or kind == "ready"
+        if kind == "beat":
+            self._listener.advanced(worker.unit, *payload)
+        elif kind == "compiling":
+            self._listener.compiling()
+        elif kind == "done":
+            unit, worker.unit = worker.unit, None
+            return [(unit, payload)]
+        return []
+
+    def _replace(self, worker: _Worker, hung: bool) -> list[tuple[Unit, Any]]:
+        assert worker.unit is not None
+        worker.process.join(0 if hung else 1.0)
+        status = worker.process.exitcode
+        worker.stop()
+        self._workers.remove(worker)
+        if not worker.ready and status == 1:
+            raise VidalignError(
+                'a worker could not start; a script must call vidalign under `if __name__ == "__main__":`'
+            )
+        if worker.attempts < ATTEMPTS:
+            self.submit(worker.unit, False, worker.attempts + 1)
+            return []
+        if hung:
+            return [
+                (worker.unit, InputError("hung", f"no progress for {units.HANG_SECONDS:g} seconds, {ATTEMPTS} times"))
+            ]
+        return [(worker.unit, InputError("crashed", f"its worker died {ATTEMPTS} times, last with status {status}"))]
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update({name: before[name] for name in variables if name in before})

@@ -1,0 +1,90 @@
+"""Shows a job's progress, and keeps its tally."""
+
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from vidalign.engine.units import Unit
+
+BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed} gone, {remaining} left]"
+
+
+class Problem(NamedTuple):
+    video: str
+    status: str  # damaged or failed
+    reason: str
+
+
+@dataclass
+class Summary:
+    inputs: int = 0
+    skipped: int = 0  # already done
+    frames: int = 0
+    tracks: int = 0
+    files: int = 0  # written by an export
+    seconds: float = 0.0
+    problems: list[Problem] = field(default_factory=list)
+    crowded: list[str] = field(default_factory=list)  # videos in which `max_faces` dropped faces
+
+    def count(self, status: str) -> int:
+        return sum(problem.status == status for problem in self.problems)
+
+
+def printable(text: str) -> str:
+    """One line, with nothing in it that a terminal would obey."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class Progress:
+    def __init__(self, summary: Summary, weight: int, shown: bool) -> None:
+        self.summary, self._shown = summary, shown
+        self._started, self._compiling = time.monotonic(), False
+        self._running: dict[int, tuple[int, float]] = {}  # by unit, its frames and weight so far
+        self._done, self._weight = summary.skipped, 0
+        # In a log file a bar would be thousands of lines.
+        interval = 0.2 if sys.stderr.isatty() else 30
+        self._bar = tqdm(
+            total=max(1, weight), bar_format=BAR, disable=not shown, leave=False, mininterval=interval, miniters=0,
+            delay=2.5 * interval, smoothing=0,
+        )  # fmt: skip
+
+    def advanced(self, unit: Unit, frames: int, share: float) -> None:
+        self._running[id(unit)] = frames, unit.weight * min(1.0, share)
+        self._show()
+
+    def ended(self, unit: Unit, counts: bool) -> None:
+        """`counts` is false for a unit that only handed its work on to others."""
+        self._running.pop(id(unit), None)
+        self._weight += unit.weight * counts
+        self._show()
+
+    def finished(self, problem: Problem | None) -> None:
+        """One more input is over."""
+        self._done += 1
+        if problem is not None:
+            self.summary.problems.append(problem)
+            self._say(f"{problem.video}: {problem.status}: {problem.reason}")
+
+    def compiling(self) -> None:
+        if not self._compiling:
+            self._compiling = True
+            self._say("Compiling for this processor. It takes some seconds, on the first run only.")
+
+    def close(self) -> None:
+        self._bar.close()
+        self.summary.seconds = time.monotonic() - self._started
+
+    def _say(self, text: str) -> None:
+        if self._shown:
+            self._bar.write(printable(text), file=sys.stderr)
+
+    def _show(self) -> None:
+        if self._shown:
+            frames = self.summary.frames + sum(frames for frames, _ in self._running.values())
+            speed = frames / (time.monotonic() - self._started)
+            self._bar.set_description_str(f"{self._done:,}/{self.summary.inputs:,} files, {speed:,.0f} frames/s", False)
+            weight = self._weight + sum(weight for _, weight in self._running.values())
+            self._bar.update(min(weight, self._bar.total) - self._bar.n)

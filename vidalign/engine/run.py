@@ -1,0 +1,58 @@
+"""The loop that keeps an executor fed."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from vidalign.engine.cluster import RayCluster
+from vidalign.engine.local import LocalWorkers
+from vidalign.engine.progress import Progress
+from vidalign.engine.units import Executor, Placement, Task, Unit
+from vidalign.errors import InputError
+
+
+def run_units(
+    task: Task,
+    units: Iterable[Unit],
+    on_end: Callable[[Unit, Any], list[Unit] | None],
+    placement: Placement,
+    progress: Progress,
+    shared: Path,
+    on_tick: Callable[[], None] = lambda: None,
+) -> None:
+    """Run the task on every unit, taking units only as there is room for them.
+
+    `on_end` gets each unit's value or InputError, and may give further units, which go first.
+    """
+    source = iter(units)
+    waiting: deque[Unit] = deque()
+
+    def more() -> bool:
+        if not waiting and (unit := next(source, None)) is not None:
+            waiting.append(unit)
+        return bool(waiting)
+
+    if not more():
+        return
+    executor: Executor = (
+        LocalWorkers(task, placement.workers, progress)
+        if placement.ray is None
+        else RayCluster(task, placement.ray, placement.workers, shared)
+    )
+    running = 0
+    with closing(executor):
+        while more() or running:
+            while executor.has_room() and more():
+                unit = waiting.popleft()
+                executor.submit(unit, alone=not more())
+                running += 1
+            on_tick()
+            for unit, outcome in executor.wait(0.25):
+                running -= 1
+                if isinstance(outcome, Exception) and not isinstance(outcome, InputError):
+                    raise outcome
+                further = on_end(unit, outcome) or []
+                waiting.extendleft(reversed(further))
+                progress.ended(unit, counts=not any(other.weight for other in further))

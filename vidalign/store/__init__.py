@@ -1,0 +1,1 @@
+"""Parquet schemas, atomic writes, and reading results back."""

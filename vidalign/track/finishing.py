@@ -1,0 +1,121 @@
+"""Turns tracks into rows, once nothing that is still to come can change them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidalign.arrays import Array, Shapes, to_xy
+from vidalign.frame import Geometry
+from vidalign.models.model import Model
+from vidalign.settings import Settings
+from vidalign.track.measures import MEASURES, measure
+from vidalign.track.smoothing import SUPPORT, Smoother
+from vidalign.track.tracks import Source, Track
+
+LONGEST_FILL = 0.4  # seconds between two sightings, up to which the frames between them are interpolated
+FILL_CONFIDENCE = 0.5  # an interpolated row's share of the lower confidence at its ends
+
+
+class Moment(NamedTuple):
+    """What is kept of a frame."""
+
+    number: int
+    time: float
+    pts: int | None
+    shot: int
+    corrupt: bool
+    geometry: Geometry
+
+
+class Rows(NamedTuple):
+    """Faces in frames, a column each."""
+
+    frame: Array
+    track: Array
+    points: Array  # (rows, points, 2) in output coordinates
+    confidence: Array
+    source: Array
+    measures: Array  # (rows, 6), NaN where the markup does not give them
+
+
+class Finished(NamedTuple):
+    """Consecutive frames, and their faces by frame and track."""
+
+    moments: list[Moment]
+    durations: Array
+    rows: Rows
+
+
+class Finisher:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self._model, self._most = model, settings.max_faces
+        self._smoother = Smoother(model.cascade.mean, model.markup) if settings.smooth else None
+        self._ids = 0
+        self.dropped_faces = False
+
+    def rows(self, tracks: list[Track], moments: list[Moment], wanted: slice) -> Rows:
+        """The rows of `moments[wanted]`. The other moments are context."""
+        times, offset = np.array([moment.time for moment in moments]), moments[0].number
+        start, stop, _ = wanted.indices(len(moments))
+        first, last = np.searchsorted(
+            times, [times[start] - SUPPORT - LONGEST_FILL, times[stop - 1] + SUPPORT + LONGEST_FILL]
+        )
+        faces, parts = np.zeros(len(moments), int), [self._no_rows()]
+        for track in sorted(tracks, key=lambda track: (track.first.number, track.first.centre.real)):
+            numbers = [number for number in range(offset + first, offset + last) if number in track.sightings]
+            if not numbers:
+                continue
+            at, shapes, confidence, source = self._series(track, np.array(numbers) - offset, offset, times)
+            keep = (at >= start) & (at < stop)
+            if self._most is not None and (crowded := keep & (faces[at] >= self._most)).any():
+                keep, self.dropped_faces = keep & ~crowded, True
+            if keep.any():
+                faces[at[keep]] += 1
+                if track.id is None:
+                    track.id, self._ids = self._ids, self._ids + 1
+                shapes, at = shapes[keep], at[keep]
+                points = _in_output(shapes, [moments[index].geometry for index in at])
+                ids = np.full(len(at), track.id)
+                parts.append(Rows(at + offset, ids, points, confidence[keep], source[keep], self._measures(shapes)))
+        rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        order = np.lexsort((rows.track, rows.frame))
+        return Rows(*(column[order] for column in rows))
+
+    def _series(self, track: Track, seen: Array, offset: int, times: Array) -> tuple[Array, Shapes, Array, Array]:
+        """A track's places in `times`, shapes, confidences and sources: smoothed, and with short gaps filled."""
+        sightings = [track.sightings[number] for number in (seen + offset).tolist()]
+        shapes = np.array([s.fit.shape if s.refined is None else s.refined for s in sightings])
+        confidence = np.array([s.fit.confidence for s in sightings], np.float32)
+        source = np.array([s.source for s in sightings], np.int8)
+        if self._smoother:
+            shapes = self._smoother(times[seen], shapes, confidence)
+        if seen[-1] - seen[0] + 1 == len(seen):
+            return seen, shapes, confidence, source
+        at = np.arange(seen[0], seen[-1] + 1)
+        before, after = np.searchsorted(seen, at, "right") - 1, np.searchsorted(seen, at)
+        gap = times[seen[after]] - times[seen[before]]
+        at, before, after, gap = (column[gap <= LONGEST_FILL + 1e-6] for column in (at, before, after, gap))
+        share, filled = (times[at] - times[seen[before]]) / np.maximum(gap, 1e-9), gap > 0
+        return (
+            at,
+            shapes[before] + (shapes[after] - shapes[before]) * share[:, None].astype(np.float32),
+            np.where(filled, FILL_CONFIDENCE * np.minimum(confidence[before], confidence[after]), confidence[before]),
+            np.where(filled, np.int8(Source.INTERPOLATED), source[before]),
+        )
+
+    def _measures(self, shapes: Shapes) -> Array:
+        if self._model.head_pose is None:
+            return np.full((len(shapes), len(MEASURES)), np.nan, np.float32)
+        return measure(shapes, self._model.head_pose)
+
+    def _no_rows(self) -> Rows:
+        whole, real = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        points = real.reshape(0, self._model.markup.points, 2)
+        return Rows(whole, whole, points, real, np.zeros(0, np.int8), real.reshape(0, len(MEASURES)))
+
+
+def _in_output(shapes: Shapes, geometries: list[Geometry]) -> Array:
+    for geometry in set(geometries):
+        chosen = [other is geometry for other in geometries]
+        shapes[chosen] = geometry.to_output(shapes[chosen])
+    return to_xy(shapes)

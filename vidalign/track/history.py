@@ -1,0 +1,65 @@
+"""The last seconds of luma, for tracking a new face backwards."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from vidalign.arrays import Array
+from vidalign.frame import Frame, shrink
+
+SECONDS = 2.0
+BUDGET = 192_000_000  # bytes
+SLAB = 8_000_000  # large enough for huge pages: faulting in small ones costs more than copying into them
+LARGEST = SLAB // 3  # so that 1080p is kept whole, and 4K is halved
+
+
+class History:
+    """Holds copies, since a view would pin the decoder's whole frame and push its buffers out of the cache."""
+
+    def __init__(self) -> None:
+        self._frames: deque[tuple[int, Frame, Array]] = deque()
+        self._spare: list[Array] = []
+        self._slabs, self._used = 0, 0
+
+    def add(self, number: int, frame: Frame) -> None:
+        """Keep the frame, halved as often as it takes for `SECONDS` at the present rate to fit the budget."""
+        step = frame.time - self._frames[-1][1].time if self._frames else SECONDS
+        allowed = min(LARGEST, max(0.75 * BUDGET * step / SECONDS, 250_000))
+        while self._frames and self._frames[0][1].time < frame.time - SECONDS:
+            self._drop_oldest()
+        rows, columns = frame.luma.shape
+        while rows * columns > allowed:
+            rows, columns = max(2, rows // 2), max(2, columns // 2)
+        slab = self._room_for(rows * columns)
+        copy = slab[self._used : self._used + rows * columns].reshape(rows, columns)
+        self._used += rows * columns
+        if copy.shape == frame.luma.shape:
+            copy[:], geometry = frame.luma, frame.geometry
+        else:
+            copy[:], geometry = shrink(frame.luma, (columns, rows)), frame.geometry.resized(copy.shape)
+        self._frames.append((number, Frame(copy, geometry, frame.full_range, frame.time), slab))
+
+    def before(self, number: int) -> Iterator[tuple[int, Frame]]:
+        """Earlier frames, the latest first."""
+        return ((earlier, frame) for earlier, frame, _ in reversed(self._frames) if earlier < number)
+
+    def clear(self) -> None:
+        while self._frames:
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        slab = self._frames.popleft()[2]
+        if not self._frames or self._frames[0][2] is not slab:
+            self._spare.append(slab)
+
+    def _room_for(self, size: int) -> Array:
+        if self._frames and self._used + size <= SLAB:
+            return self._frames[-1][2]
+        if not self._spare and (self._slabs + 1) * SLAB <= BUDGET:
+            self._spare.append(np.empty(SLAB, np.uint8))
+            self._slabs += 1
+        while not self._spare:
+            self._drop_oldest()
+        self._used = 0
+        return self._spare.pop()
