@@ -1,0 +1,32 @@
+"""Gathers the commands."""
+
+from typing import Annotated
+
+import typer
+
+from vidalign import __version__
+from vidalign.cli import exporting, results, tracking, training
+
+# Plain help and plain errors: the rich ones take longer to import than everything else that `--help` needs.
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    tracking.track, tracking.align, results.info, results.compact, exporting.render, exporting.report, exporting.crop,
+    exporting.export, training.train, training.evaluate,
+):  # fmt: skip
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"vidalign {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Turn video into facial landmark tracks.
+
+    Exit status: 0 every input is ok; 3 some input is damaged or failed; 1 the job could not finish; 2 wrong usage.
+    """

@@ -1,0 +1,99 @@
+"""`render`, `report`, `crop` and `export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import vidalign
+from vidalign.cli.shared import Folder, Ray, ResultFolder, Root, Shard, Workers, conclude, counted, placed, stoppable
+
+Track = Annotated[str, Option(metavar="main|all|ID", help="Which faces.")]
+
+
+def _conclude(summary: "vidalign.Summary") -> None:
+    conclude(summary, "video", f"{counted(summary.tracks, 'track')} to {counted(summary.files, 'file')}")
+
+
+def render(
+    out: ResultFolder,
+    output: Folder,
+    track: Track = "all",
+    root: Root = None,
+    workers: Workers = None,
+    shard: Shard = None,
+    ray: Ray = None,
+) -> None:
+    """Write each video with its tracks drawn on it."""
+    with stoppable():
+        _conclude(vidalign.render_videos(out, output, track=track, root=root, placement=placed(workers, shard, ray)))
+
+
+def report(
+    out: ResultFolder,
+    output: Annotated[str, Option("-o", "--output", metavar="FILE.html", help="The page to write.")],
+    root: Root = None,
+    workers: Workers = None,
+    ray: Ray = None,
+) -> None:
+    """Write one HTML page about a run."""
+    with stoppable("nothing was written"):
+        _conclude(vidalign.write_report(out, output, root=root, placement=placed(workers, ray=ray)))
+
+
+def crop(
+    out: ResultFolder,
+    output: Folder,
+    preset: Annotated[str, Option(metavar="NAME", help="auto-avsr, av-hubert, syncnet or arcface.")],
+    track: Track = "all",
+    images: Annotated[bool, Option("--images", help="Write PNG pictures, not clips.")] = False,
+    size: Annotated[int | None, Option(metavar="PX", help="The crop's side. [default: the preset's]")] = None,
+    margin: Annotated[float, Option(metavar="SHARE", help="Widen the view; 0.3 shows 30 % more.")] = 0.0,
+    fps: Annotated[float | None, Option(metavar="N", help="Frames a second. [default: the preset's]")] = None,
+    mean_face: Annotated[Path | None, Option(metavar="FILE.npy", help="A lip-reading project's mean face.")] = None,
+    min_duration: Annotated[float | None, Option(min=0, metavar="S", help="Leave out shorter tracks.")] = None,
+    min_face_size: Annotated[float | None, Option(min=0, metavar="PX", help="Leave out smaller faces.")] = None,
+    min_confidence: Annotated[
+        float | None, Option(min=0, max=1, metavar="P", help="The least mean confidence.")
+    ] = None,
+    max_yaw: Annotated[
+        float | None, Option(min=0, metavar="DEGREES", help="Leave out faces that turn further.")
+    ] = None,
+    max_faces_in_view: Annotated[int | None, Option(min=1, metavar="N", help="Leave out tracks in a crowd.")] = None,
+    max_missing: Annotated[
+        float | None, Option(min=0, max=1, metavar="SHARE", help="Leave out tracks whose face is unseen for more.")
+    ] = None,
+    root: Root = None,
+    workers: Workers = None,
+    shard: Shard = None,
+    ray: Ray = None,
+) -> None:
+    """Cut an aligned clip for each track, for another model."""
+    filters = vidalign.Filters(min_duration, min_face_size, min_confidence, max_yaw, max_faces_in_view, max_missing)
+    with stoppable():
+        summary = vidalign.crop_tracks(
+            out, output, preset, track=track, filters=filters, images=images, size=size, margin=margin, fps=fps,
+            mean_face=mean_face, root=root, placement=placed(workers, shard, ray),
+        )  # fmt: skip
+    conclude(
+        summary, "video", f"{counted(summary.tracks, 'track')} cropped (manifest/tracks says why any was left out)"
+    )
+
+
+def export(
+    out: ResultFolder,
+    output: Folder,
+    format: Annotated[str, Option(metavar="NAME", help="avsr-pickle, openface, csv, npz or pts.")],
+    track: Annotated[
+        str | None, Option(metavar="main|all|ID", help="Which faces. [default: main for avsr-pickle and pts, else all]")
+    ] = None,
+    pose: Annotated[bool, Option("--pose", help="Add OpenFace's pose_Rx, pose_Ry and pose_Rz.")] = False,
+    workers: Workers = None,
+    shard: Shard = None,
+    ray: Ray = None,
+) -> None:
+    """Write tracks in another tool's format."""
+    with stoppable():
+        _conclude(
+            vidalign.export_tracks(out, output, format, track=track, pose=pose, placement=placed(workers, shard, ray))
+        )

@@ -1,0 +1,1 @@
+"""Crops, other formats, overlay videos and the report."""

@@ -1,0 +1,72 @@
+"""Where each consumer's crop lies on a face: from a clip's shapes, in square pixels, to a similarity for each frame."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vidalign.arrays import Array, Shape, Shapes, bounds, similarity
+from vidalign.markup import five_points
+
+MOUTH = slice(48, 68)
+ARCFACE = np.array([38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j])
+
+
+class Preset(NamedTuple):
+    place: Callable[[Shapes, Shape], tuple[Array, Array]]  # shapes and the mean face, to (n, 1) turns and shifts
+    side: int
+    fps: float | None = 25.0  # None keeps the source's own frames
+    sound: bool = True
+    padding: int = 0
+    ibug: bool = True
+
+
+def lip_reading_face(mean: Shape) -> Shape:
+    """Our mean face, sized and placed as the lip-reading projects' is on its 256 px canvas."""
+    rows = [mean[[36, 45]].imag.mean(), mean[[48, 54]].imag.mean()]
+    widening = np.interp(mean.imag, rows, [74 / abs(mean[45] - mean[36]), 45 / abs(mean[54] - mean[48])])
+    return 129.5 + mean.real * widening + 1j * (94 + (mean.imag - rows[0]) * (157 - 94) / (rows[1] - rows[0]))
+
+
+def _window_means(shapes: Shapes, first: Array, stop: Array) -> Shapes:
+    sums = np.cumsum(np.concatenate([shapes[:1] * 0, shapes]), axis=0, dtype=complex)
+    return (sums[stop] - sums[first]) / (stop - first)[:, None]
+
+
+def _on_mouth(steady: Shapes, mouths: Shapes, face: Shape, anchors: list[int]) -> tuple[Array, Array]:
+    turn, _ = similarity(steady[:, anchors], face[anchors])
+    return turn, 48 + 48j - turn * mouths[:, MOUTH].mean(axis=1, keepdims=True)
+
+
+def _auto_avsr(shapes: Shapes, face: Shape) -> tuple[Array, Array]:
+    at = np.arange(len(shapes))
+    reach = np.minimum(6, np.minimum(at, at[::-1]))
+    steady = _window_means(shapes, at - reach, at + reach + 1)
+    steady += (shapes - steady).mean(axis=1, keepdims=True)
+    return _on_mouth(steady, steady, face, [28, 33, 36, 39, 42, 45, 48, 54])
+
+
+def _av_hubert(shapes: Shapes, face: Shape) -> tuple[Array, Array]:
+    stop = np.minimum(np.arange(len(shapes)) + 12, len(shapes))
+    return _on_mouth(_window_means(shapes, np.maximum(0, stop - 12), stop), shapes, face, [33, 36, 39, 42, 45])
+
+
+def _syncnet(shapes: Shapes, _: Shape) -> tuple[Array, Array]:
+    left, top, width, height = bounds(shapes).T
+    series = np.pad([left + width / 2, top + height / 2, np.maximum(width, height) / 2], ((0, 0), (6, 6)), "edge")
+    x, y, half = np.median(sliding_window_view(series, 13, axis=1), axis=-1)[..., None]
+    scale = 224 / (2.8 * half)
+    return scale + 0j, -scale * (x - 1.4 * half + 1j * (y - half)) - (0.5 + 0.5j)
+
+
+def _arcface(shapes: Shapes, _: Shape) -> tuple[Array, Array]:
+    return similarity(five_points(shapes), ARCFACE)
+
+
+PRESETS = {
+    "auto-avsr": Preset(_auto_avsr, 96),
+    "av-hubert": Preset(_av_hubert, 96),
+    "syncnet": Preset(_syncnet, 224, padding=110, ibug=False),
+    "arcface": Preset(_arcface, 112, fps=None, sound=False),
+}

@@ -1,0 +1,69 @@
+"""`vidalign report`: one self-contained page about a run."""
+
+import json
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from vidalign.engine.inputs import local_path
+from vidalign.engine.progress import Problem, Progress, Summary
+from vidalign.engine.run import run_units
+from vidalign.engine.units import Placement, Unit
+from vidalign.errors import InputError, UsageError, writing_to
+from vidalign.export.job import Location, open_for_export, source_root
+from vidalign.export.report_video import DescribeVideo, Detail
+from vidalign.files import replacing
+from vidalign.store.keys import escape, relative_path
+from vidalign.store.result import Result
+
+MARK = b'<meta name="generator" content="vidalign">'
+COLUMNS = ["video", "status", "error", "width", "height", "frames", "duration"]
+FULL_DETAIL_UP_TO = 500  # videos; past it, pictures and curves shrink so that the page stays light
+FULL, BRIEF = Detail(96, 200, True), Detail(56, 32, False)
+
+
+def write_report(
+    out: Location | Result, destination: Location, *, root: Location | None = None, placement: Placement | None = None
+) -> Summary:
+    result, target, placement = open_for_export(out), Path(local_path(destination)), placement or Placement()
+    if target.exists() and not _is_report(target):
+        raise UsageError(f"{destination}: exists, and is not a vidalign report; choose another name")
+    videos = {row["video"]: row for row in result.table("videos", COLUMNS).to_pylist()}
+    detail, videos_root = FULL if len(videos) <= FULL_DETAIL_UP_TO else BRIEF, source_root(result, root)
+    summary = Summary(inputs=len(videos), files=1)
+    summary.problems = [Problem(video, row["status"], row["error"]) for video, row in videos.items() if row["error"]]
+    progress = Progress(summary, len(videos), placement.progress)
+
+    def on_end(unit: Unit, outcome: Any) -> None:
+        row = videos[unit.video]
+        row |= {"note": str(outcome)} if isinstance(outcome, InputError) else outcome
+        summary.frames += row["frames"]
+        summary.tracks += len(row.get("tracks", ()))
+        progress.finished(Problem(unit.video, "failed", row["note"]) if "note" in row else None)
+
+    readable = (video for video, row in videos.items() if row["status"] != "failed")
+    units = (
+        Unit(video, videos_root / relative_path(video), 1, result.catalog.entries[video].stem) for video in readable
+    )
+    with writing_to(target), closing(progress):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        run_units(DescribeVideo(result.path, result.manifest, detail), units, on_end, placement, progress, result.path)
+        data = {"name": escape(result.path.name), "settings": result.manifest.settings, "steps": detail.steps}
+        with replacing(target) as partial:
+            partial.write_text(_page(data | {"videos": [videos[video] for video in result.videos]}), "utf-8")
+    return summary
+
+
+def _page(data: dict[str, Any]) -> str:
+    """The data travels as JSON without a `<`, and the script sets only text, so no file name can become markup."""
+    folder = files("vidalign.export")
+    page = (folder / "report.html").read_text("utf-8").replace("{{script}}", (folder / "report.js").read_text("utf-8"))
+    return page.replace("{{data}}", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return MARK in file.read(512)
