@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vidalign.align.intrinsics import LANES, WORDS, add_lanes, prefetch, stack_words
 from vidalign.arrays import Array, Shape, Shapes
 from vidalign.compiled import kernel
 
@@ -63,22 +64,28 @@ def sample(
     tile: Array, gain: float, shape: Shape, turn: complex, anchors: Array, offsets: Array, channels: Array, out: Array
 ) -> None:
     """Read a stage's pixels from a (planes, side, side) tile."""
-    side = tile.shape[1]
-    centre, last = np.float32(side / 2), np.float32(side - 1)
-    rotation, factor, zero = np.complex64(turn), np.int32(gain * 256), np.float32(0)
-    for pixel in range(len(anchors)):
-        point = shape[anchors[pixel]] + rotation * offsets[pixel]
-        x, y = point.real + centre, point.imag + centre
-        x, y = (x if x > zero else zero), (y if y > zero else zero)
-        column, row = np.uint32(np.int32(x if x < last else last)), np.uint32(np.int32(y if y < last else last))
-        out[pixel] = (tile[channels[pixel], row, column] * factor) >> 8
+    side, places = np.int32(tile.shape[1]), stack_words()
+    centre, last, zero = np.float32(side / 2), np.float32(side - 1), np.float32(0)
+    rotation, factor, flat = np.complex64(turn), np.int32(gain * 256), tile.ravel()
+    for first in range(0, len(anchors), WORDS):
+        count = min(WORDS, len(anchors) - first)
+        for step in range(count):  # Apart from the loads, so that it runs in vector registers.
+            pixel = np.uint64(first + step)
+            point = shape[anchors[pixel]] + rotation * offsets[pixel]
+            x, y = point.real + centre, point.imag + centre
+            x, y = (x if x > zero else zero), (y if y > zero else zero)
+            column, row = np.int32(x if x < last else last), np.int32(y if y < last else last)
+            places[step] = (channels[pixel] * side + row) * side + column
+        for step in range(count):
+            out[np.uint64(first + step)] = (flat[places[step]] * factor) >> 8
 
 
 @kernel
 def walk(values: Array, splits: Array, nodes: Array) -> None:
     """Leave each tree's leaf number, plus 32, in `nodes`. Going level by level keeps many loads in flight."""
     trees = len(splits)
-    nodes[:trees] = 1
+    for tree in range(trees):
+        nodes[tree] = 1
     for _ in range(DEPTH):
         for tree in range(trees):
             node = nodes[tree]
@@ -94,17 +101,22 @@ def vote(forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, t
     walk(values, forests.splits[stage], nodes)
     leaves, basis = forests.leaves[stage], forests.basis[stage]
     trees, components = len(leaves), leaves.shape[2]
-    sums[:] = 0
-    mask = np.uint32(LEAVES - 1)
-    for tree in range(0, trees - 3, 4):
-        a, b = leaves[tree, nodes[tree] & mask], leaves[tree + 1, nodes[tree + 1] & mask]
-        c, d = leaves[tree + 2, nodes[tree + 2] & mask], leaves[tree + 3, nodes[tree + 3] & mask]
-        for component in range(components):
-            sums[component] += np.int16(a[component] + b[component] + c[component] + d[component])
-    for tree in range(trees - trees % 4, trees):
-        for component in range(components):
-            sums[component] += leaves[tree, nodes[tree] & mask, component]
-    output[:] = 0
+    start, whole = np.int64(leaves.ctypes.data), components - components % LANES
+    # Decoding a frame has pushed the leaves out of the cache, so ask for all of them before waiting for any.
+    for tree in range(trees):
+        nodes[tree] = ((tree - 1) * LEAVES + nodes[tree]) * components
+        prefetch(start + nodes[tree])
+    for component in range(components):
+        sums[component] = 0
+    for lane in range(0, whole, LANES):
+        for tree in range(trees):
+            add_lanes(np.int64(sums.ctypes.data) + 4 * lane, start + nodes[tree] + lane)
+    flat = leaves.ravel()
+    for component in range(whole, components):
+        for tree in range(trees):
+            sums[component] += flat[nodes[tree] + np.uint32(component)]
+    for index in range(basis.shape[1]):
+        output[index] = 0
     for component in range(components):
         weight = np.float32(sums[component])
         for index in range(basis.shape[1]):

@@ -4,12 +4,9 @@ Tile coordinates have their origin at the tile's centre, so tiles of any size sh
 `turn`, `shift` that takes them to the frame's square coordinates.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
+from vidalign.align.intrinsics import two_pixels
 from vidalign.arrays import Array, Grey
 from vidalign.compiled import kernel, luma_kernel
 from vidalign.frame import Frame
@@ -43,7 +40,7 @@ def warp(luma: Grey, to_stored: Array, turn: complex, shift: complex, tile: Grey
     x_axis, y_axis = complex(m[0, 0], m[1, 0]), complex(m[0, 1], m[1, 1])
     across, down = x_axis * turn.real + y_axis * turn.imag, y_axis * turn.real - x_axis * turn.imag
     centre = x_axis * shift.real + y_axis * shift.imag + complex(m[0, 2], m[1, 2])
-    halvings = (abs(across * down) > 2.0**2) + (abs(across * down) > 4.0**2)
+    halvings = (abs(across * down) > 2.2**2) + (abs(across * down) > 6.5**2)
     taps, sums = TAPS[(1 << halvings) - 1 : (2 << halvings) - 1], room[5]
     for row in range(side):
         sums[:] = 1 << (15 + halvings)
@@ -74,23 +71,12 @@ def _add_line(luma: Grey, start: complex, step: complex, room: Array) -> None:
         x_parts[column], y_parts[column] = x_fine & 255, y_fine & 255
     for column in range(len(sums)):
         address = np.int64(luma.ctypes.data) + places[column]
-        upper[column], lower[column] = _two_pixels(address), _two_pixels(address + stride)
+        upper[column], lower[column] = two_pixels(address), two_pixels(address + stride)
     for column in range(len(sums)):
         x_part, y_part = x_parts[column], y_parts[column]
         top = (upper[column] & 255) * (256 - x_part) + (upper[column] >> 8) * x_part
         under = (lower[column] & 255) * (256 - x_part) + (lower[column] >> 8) * x_part
         sums[column] += top * (256 - y_part) + under * y_part
-
-
-@intrinsic
-def _two_pixels(_: Any, address: Any) -> Any:
-    """Two neighbouring bytes in one load, the first in the low bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.inttoptr(arguments[0], context.get_value_type(types.uint16).as_pointer())
-        return builder.load(pointer, align=1)
-
-    return types.uint16(types.int64), generate
 
 
 @kernel

@@ -66,6 +66,8 @@ class VideoReader:
         return self.container.duration / av.time_base if self.container.duration else None
 
     def frames(self, entry: Entry | None = None) -> Iterator[Frame]:
+        # No other frame is predicted from these, so the faint blocks that this leaves cannot build up.
+        self.stream.codec_context.options["skip_loop_filter"] = "noref"
         for picture, time in self.pictures(entry):
             luma, full_range = luma_of(picture)
             # Fields are different moments, and woven together a moving face has two outlines.

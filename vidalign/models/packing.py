@@ -16,6 +16,7 @@ from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.refine.hog import LENGTH
 
 RUNS = ("early", "late", "judge")
+LINE = 64  # bytes
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:
@@ -57,11 +58,28 @@ def unpack_aligner(data: bytes, points: int) -> tuple[Cascade, Array, Appearance
         _forests(take, "judge", points, 2),
         take("judge_bias", np.float32, 2),
     )
+    cascade = cascade._replace(**dict(zip(RUNS, _in_one_block([getattr(cascade, run) for run in RUNS]), strict=True)))
     cells = PLANES * GRID * GRID
     appearance = Appearance(
         take("appearance.centre", np.float32, cells), take("appearance.axes", np.float32, cells, "a")
     )
     return cascade, take("entry", np.complex64, FEATURES, points), appearance
+
+
+def _in_one_block(runs: list[Forests]) -> list[Forests]:
+    """Copies that start on cache lines, so that a leaf is one line, in a block large enough to get huge pages."""
+    block = np.empty(sum(array.nbytes + LINE for forests in runs for array in forests) + LINE, np.uint8)
+    at = 0
+
+    def moved(array: Array) -> Array:
+        nonlocal at
+        start = at + -(block.ctypes.data + at) % LINE
+        at = start + array.nbytes
+        copy = block[start:at].view(array.dtype).reshape(array.shape)
+        copy[:] = array
+        return copy
+
+    return [Forests(*map(moved, forests)) for forests in runs]
 
 
 def _forests(take: Unpacker, run: str, points: int, outputs: int) -> Forests:

@@ -43,7 +43,10 @@ def _gradients(tile: Array, row: int, gain: np.float32, amounts: Array, places: 
     """Each pixel's gradient as an amount along an axis and one along a diagonal, and where in the line they belong."""
     left, right, above, below = tile[row], tile[row, 2:], tile[row - 1, 1:], tile[row + 1, 1:]
     for column in range(amounts.shape[1]):
-        dx, dy = np.float32(right[column]) - np.float32(left[column]), np.float32(below[column]) - np.float32(above[column])
+        dx, dy = (
+            np.float32(right[column]) - np.float32(left[column]),
+            np.float32(below[column]) - np.float32(above[column]),
+        )
         wide, high, at = abs(dx), abs(dy), ((column + 1 + POOL) >> 1) * BINS
         amounts[0, column], amounts[1, column] = gain * abs(wide - high), gain * np.float32(1.4142135) * min(wide, high)
         places[0, column] = at + (0 + (dx < 0) if wide > high else 2 + (dy < 0))

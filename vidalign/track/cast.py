@@ -10,13 +10,14 @@ from vidalign.detect.entry import rough_shapes
 from vidalign.errors import InputError
 from vidalign.frame import Frame
 from vidalign.models.model import Model
-from vidalign.settings import MOST_FACES, Settings, smallest_face
+from vidalign.settings import MOST_FACES, Settings
 from vidalign.track import history
-from vidalign.track.follower import FAINT, Follower
+from vidalign.track.follower import FAINT, SURE, Follower
 from vidalign.track.identity import MEMORY_SECONDS, likeness, predecessor
 from vidalign.track.tracks import Sighting, Source, Track
 
-NEWCOMER = 0.45  # the detector's score from which a place is aligned
+NEWCOMER = 0.5  # the detector's score from which a place is aligned
+PROMISING = 0.9  # its score plus half the fit's presence, from which a track is begun
 CONVINCING = 1.05  # the detector's mean score plus half the mean presence, from which a track is confirmed
 SHORTEST = 0.25  # seconds that a track must last, unless its shot is shorter
 PROBATION = 1.0  # seconds after its birth by which a track is confirmed or dropped
@@ -42,12 +43,13 @@ class Cast:
                 self._lose(track)
         if len(self.active) > 1:
             self._separate(frame)
+        for track in self.active:
+            self._remember_look(track, frame)
         if self._lost:
             self._seek_lost(number, frame)
         self._review(frame.time)
 
-    def scan(self, number: int, frame: Frame, coarseness: int) -> None:
-        smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
+    def scan(self, number: int, frame: Frame, smallest: float, coarseness: int) -> None:
         found = self._model.detector.detect(frame, smallest * coarseness, NEWCOMER)
         found = found.take(found.sizes >= 0.9 * smallest)
         if len(found.scores) > MOST_FACES and self._settings.max_faces is None:
@@ -79,9 +81,9 @@ class Cast:
         if len(self.active) >= (self._settings.max_faces or MOST_FACES):
             self.dropped_faces = True
             return
-        fit = self._follower.enter(frame, rough)
+        fit = self._follower.enter(frame, rough, score)
         sighting = Sighting.of(number, frame.time, fit, Source.DETECTED)
-        if fit.presence < FAINT or score + fit.presence / 2 < 0.75 or self._holder(sighting):
+        if fit.presence < FAINT or score + fit.presence / 2 < PROMISING or self._holder(sighting):
             return
         track = Track(frame.time, sighting, sighting, {number: sighting}, scores=[score])
         track.checked = track.vouched = frame.time
@@ -100,11 +102,22 @@ class Cast:
             if sighting is None or self._holder(sighting):
                 break
             past.extend(sighting)
+            self._remember_look(past, frame)
             past.confirmed = len(past.scores) > 3  # Enough is known, and the detector can look less often.
             self._on_sighting(sighting, frame)
         past.trim()
+        for other in self.active:
+            past.leave(other)
         track.sightings = dict(reversed(past.sightings.items())) | track.sightings
-        track.first, track.velocity, track.drift = past.last, 0j, past.drift
+        track.first = past.last
+
+    def _remember_look(self, track: Track, frame: Frame) -> None:
+        """At each of the detector's checks; but not beside another face, which the shape may have slid onto."""
+        now = track.last
+        if track.checked == now.time and (now.fit.presence >= SURE or len(track.looks) < 2):
+            others = (other.sightings.get(now.number) for other in self.active if other is not track)
+            if not any(other is not None and other.apart(now) < 0.9 for other in others):
+                track.looks.append(self._follower.look(frame, now.fit))
 
     def _holder(self, sighting: Sighting) -> bool:
         others = (track.sightings.get(sighting.number) for track in (*self.active, *self.reported))
@@ -117,14 +130,17 @@ class Cast:
             track = self._confirm(track)
         if track.confirmed:
             track.searched = track.last.time
+            track.note_drift()
             self._lost.append(track)
 
     def _separate(self, frame: Frame) -> None:
-        """Where two tracks have come to one face, leave it to the one that it looks like."""
+        """Where two tracks have come to one face, leave it to the one that it looks like, and that came smoothly."""
         for pair in list(combinations(self.active, 2)):
             if pair[0].last.same_face(pair[1].last) and all(track in self.active for track in pair):
                 look = [self._follower.look(frame, max(pair, key=lambda track: track.last.fit.presence).last.fit)]
-                loser, winner = sorted(pair, key=lambda track: (track.confirmed, likeness(track.looks, look)))
+                loser, winner = sorted(
+                    pair, key=lambda track: (track.confirmed, likeness(track.looks, look) - track.swerve)
+                )
                 loser.leave(winner)
                 self._lose(loser)
 

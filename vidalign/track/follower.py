@@ -48,7 +48,7 @@ class Follower:
         time, seed = frame.time, track.seed(frame.time)
         fit, source = self.seeded(frame, seed), Source.TRACKED
         fell = fit.presence < track.last.fit.presence - 0.25
-        if fit.presence < SURE and (fell or abs(time - track.searched) > 2 * DOUBT_SECONDS):
+        if fit.presence < SURE and track.confirmed and (fell or abs(time - track.searched) > 2 * DOUBT_SECONDS):
             track.searched = time
             again = self.reinitialize(frame, track.last.fit.shape)
             if again.presence > max(fit.presence + 0.15, 0.6) and _near(again, track.last, 0.6):
@@ -72,11 +72,7 @@ class Follower:
                 return None
         sighting = Sighting.of(number, time, fit, source)
         sighting.vouched = vouched
-        if not _in_frame(sighting, frame) or not _near(fit, track.last, 1.0):
-            return None
-        if due and (fit.presence >= SURE or len(track.looks) < 2):
-            track.looks.append(self.look(frame, fit))
-        return sighting
+        return sighting if _in_frame(sighting, frame) and _near(fit, track.last, 1.0) else None
 
     def seeded(self, frame: Frame, seed: Shape) -> Fit:
         fit = self.aligner.follow(frame, seed)
@@ -87,8 +83,11 @@ class Follower:
     def reinitialize(self, frame: Frame, around: Shape) -> Fit:
         return self.aligner.follow(frame, self.aligner.initialize(frame, around, SEARCH, generator(frame)).shape)
 
-    def enter(self, frame: Frame, rough: Shape) -> Fit:
-        """The fit for a detection's rough shape."""
+    def enter(self, frame: Frame, rough: Shape, score: float) -> Fit:
+        """The fit for a detection's rough shape: from many starts, unless one settles the matter either way."""
+        fit = self.aligner.follow(frame, self.aligner.follow(frame, rough).shape)
+        if fit.presence >= SURE or score + fit.presence < SURE:
+            return fit
         return self.aligner.follow(frame, self.aligner.initialize(frame, rough, ENTRY, generator(frame)).shape)
 
     def glimpse(self, frame: Frame, around: Shape) -> Glimpse:

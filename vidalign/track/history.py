@@ -10,8 +10,10 @@ from vidalign.frame import Frame, shrink
 
 SECONDS = 2.0
 BUDGET = 192_000_000  # bytes
-SLAB = 8_000_000  # large enough for huge pages: faulting in small ones costs more than copying into them
-LARGEST = SLAB // 3  # so that 1080p is kept whole, and 4K is halved
+SLAB = 6_400_000  # large enough for huge pages: faulting in small ones costs more than copying into them
+LARGEST = 1_000_000  # pixels: 720p is kept whole, and 1080p is halved, since copying it costs a tenth of decoding it
+
+_idle: list[Array] = []  # slabs of finished videos: the next video need not fault in new ones
 
 
 class History:
@@ -34,10 +36,8 @@ class History:
         slab = self._room_for(rows * columns)
         copy = slab[self._used : self._used + rows * columns].reshape(rows, columns)
         self._used += rows * columns
-        if copy.shape == frame.luma.shape:
-            copy[:], geometry = frame.luma, frame.geometry
-        else:
-            copy[:], geometry = shrink(frame.luma, (columns, rows)), frame.geometry.resized(copy.shape)
+        shrink(frame.luma, (columns, rows), copy)
+        geometry = frame.geometry if copy.shape == frame.luma.shape else frame.geometry.resized(copy.shape)
         self._frames.append((number, Frame(copy, geometry, frame.full_range, frame.time), slab))
 
     def before(self, number: int) -> Iterator[tuple[int, Frame]]:
@@ -47,6 +47,8 @@ class History:
     def clear(self) -> None:
         while self._frames:
             self._drop_oldest()
+        _idle.extend(self._spare)
+        self._spare, self._slabs = [], 0
 
     def _drop_oldest(self) -> None:
         slab = self._frames.popleft()[2]
@@ -57,9 +59,16 @@ class History:
         if self._frames and self._used + size <= SLAB:
             return self._frames[-1][2]
         if not self._spare and (self._slabs + 1) * SLAB <= BUDGET:
-            self._spare.append(np.empty(SLAB, np.uint8))
+            self._spare.append(_slab())
             self._slabs += 1
         while not self._spare:
             self._drop_oldest()
         self._used = 0
         return self._spare.pop()
+
+
+def _slab() -> Array:
+    try:
+        return _idle.pop()
+    except IndexError:
+        return np.empty(SLAB, np.uint8)

@@ -9,8 +9,8 @@ from vidalign.arrays import Array
 from vidalign.track.tracks import Track
 
 MEMORY_SECONDS = 5.0
-ALIKE = 0.3  # likeness at which one person and two are equally likely
-LIKENESS_WEIGHT = 16.0  # log odds for each unit of likeness
+ALIKE = 0.36  # likeness at which one person and two are equally likely
+LIKENESS_WEIGHT = 14.0  # log odds for each unit of likeness
 
 
 def likeness(first: Iterable[Array], second: Iterable[Array]) -> float:

@@ -13,6 +13,7 @@ from vidalign.track.tracks import Sighting
 TICK = 0.5  # seconds between quick scans, which see faces from twice the smallest size at a quarter of the cost
 CLOSE_TICKS = 2  # ticks between close scans
 FORCED_TICKS = 4  # ticks between close scans of a picture in which nothing else has moved; looking back covers them
+CLOSE_UP = 3  # times the smallest size; where all faces are larger, tiny ones are rare, and forced scans do
 STILL = 2  # changed cells that still count as none
 
 
@@ -28,7 +29,9 @@ class ScanPlan:
     def restart(self) -> None:
         self._tick = None
 
-    def coarseness(self, frame: Frame, thumbnail: Array, faces: list[Sighting], closing: bool = False) -> int | None:
+    def coarseness(
+        self, frame: Frame, thumbnail: Array, faces: list[Sighting], smallest: float, closing: bool = False
+    ) -> int | None:
         """The factor on the smallest face for this frame's scan, or None for no scan. `closing` ends a shot."""
         before, now = self._tick, tick_of(frame.time)
         if before == now and not closing:
@@ -37,7 +40,8 @@ class ScanPlan:
         if before is None or before // FORCED_TICKS != now // FORCED_TICKS:
             coarseness = 1
         else:
-            coarseness = 1 if closing or before // CLOSE_TICKS != now // CLOSE_TICKS else 2
+            close_up = bool(faces) and min(face.size for face in faces) > CLOSE_UP * smallest
+            coarseness = 1 if closing or (before // CLOSE_TICKS != now // CLOSE_TICKS and not close_up) else 2
             if (changed_cells(self._scanned[coarseness], thumbnail) & _clear_of(faces, frame)).sum() <= STILL:
                 return None
         self._scanned |= {coarseness: thumbnail, 2: thumbnail}

@@ -6,15 +6,24 @@ then given back wherever it stands out from the run's own noise, so a blink, a s
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, Shapes
+from vidalign.arrays import Array, Shape, Shapes, similarity
+from vidalign.compiled import kernel
 from vidalign.markup import Markup
+from vidalign.track.measures import OPENINGS
 
-POSE_SECONDS = 0.10  # deviations of the filters' Gaussian windows
-EXPRESSION_SECONDS = 0.12
+RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # the iBUG points that give the pose
+REACH = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift
+POSE_SECONDS = 0.1  # deviations of the filters' Gaussian windows
+EXPRESSION_SECONDS = 0.09
 NOISE_SECONDS = 0.2
-WIDTHS = 2.5  # deviations at which a window ends
-SUPPORT = 1.0  # seconds: no shape further off than this has any say
-NEIGHBOURS = 7.0  # tile pixels within which points move together
+WIDTHS = 2.4  # deviations at which a window ends
+SUPPORT = 0.6  # seconds: no shape further off than this has any say
+NEIGHBOURS = 8.0  # tile pixels within which points move together
+# What a filter removes is given back from the start of a band, and wholly from its end.
+BAND = (1.6, 3.2)  # times the noise
+GAP_BAND = (0.4, 0.9)  # tile pixels, for the gaps between lids and between lips
+# Tile pixels. Any more is taken for motion, as it is with a shaking camera or a low frame rate.
+POSE_NOISE, EXPRESSION_NOISE = 0.4, 1.2
 
 
 class Smoother:
@@ -22,6 +31,71 @@ class Smoother:
         self._mean, self._ibug = mean, markup.is_ibug
         near = np.exp(-0.5 * (np.abs(mean[:, None] - mean) / NEIGHBOURS) ** 2)
         self._neighbours = (near / near.sum(axis=0)).astype(np.float32)
+        self._rigid = RIGID if markup.is_ibug else list(range(len(mean)))
 
     def __call__(self, times: Array, shapes: Shapes, confidences: Array) -> Shapes:
-        return shapes
+        if len(times) < 3:
+            return shapes
+        weights = confidences.astype(np.float64) + 0.1
+        turn, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
+        expression = ((shapes - shift) / turn).astype(np.complex64)
+        pose = np.hstack([turn * REACH, shift]).astype(np.complex64)
+        steady = _filtered(times, pose, weights, POSE_SECONDS, 2)
+        unit = np.abs(turn)
+        pose = steady + (pose - steady) * _kept(times, pose, steady, unit, np.full((2, 2), 0.5, np.float32), POSE_NOISE)
+        calm = _filtered(times, expression, weights, EXPRESSION_SECONDS, 1)
+        calm += (expression - calm) * _kept(times, expression, calm, 1.0, self._neighbours, EXPRESSION_NOISE)
+        if self._ibug:
+            _restore_gaps(calm, expression)
+        return (calm * pose[:, :1] / REACH + pose[:, 1:]).astype(np.complex64)
+
+
+def _filtered(times: Array, series: Array, weights: Array, seconds: float, degree: int) -> Array:
+    return _regress(times, np.ascontiguousarray(series).view(np.float32), weights, seconds, degree).view(series.dtype)
+
+
+def _kept(times: Array, raw: Array, smooth: Array, unit: Array | float, pooling: Array, most_noise: float) -> Array:
+    """The share of what the filter took away that is real motion, for each value."""
+    share = ((times[1:-1] - times[:-2]) / (times[2:] - times[:-2]))[:, None].astype(np.float32)
+    kinks = np.pad(np.abs(raw[1:-1] - raw[:-2] - share * (raw[2:] - raw[:-2])), ((1, 1), (0, 0)), "edge") / unit
+    noise = _filtered(times, np.minimum(kinks @ pooling, most_noise), np.ones(len(times)), NOISE_SECONDS, 0)
+    removed = np.abs(((raw - smooth) / unit)) @ pooling
+    return _ramp(removed / (noise + np.float32(0.02)), BAND)
+
+
+def _ramp(values: Array, band: tuple[float, float]) -> Array:
+    return np.clip((values - band[0]) / (band[1] - band[0]), 0, 1)
+
+
+def _restore_gaps(calm: Shapes, raw: Shapes) -> None:
+    """A gap is a mean over several points, so it is measured well enough to follow far smaller changes than they are."""
+    for upper, lower, left, right in OPENINGS:
+        lost = ((raw - calm)[:, lower] - (raw - calm)[:, upper]).imag.mean(axis=1, keepdims=True)
+        opening = [*upper, *lower] if right - left == 3 else list(range(48, 68))
+        calm[:, opening] += 1j * (raw - calm)[:, opening].imag * _ramp(np.abs(lost), GAP_BAND)
+
+
+@kernel
+def _regress(times: Array, series: Array, weights: Array, seconds: float, degree: int) -> Array:
+    """At each time, the value of a polynomial of degree 0, 1 or 2 fitted to the (times, values) series around it."""
+    smooth, taps = np.zeros_like(series), np.empty(len(times))
+    first = stop = 0
+    for at in range(len(times)):
+        while times[first] < times[at] - WIDTHS * seconds:
+            first += 1
+        while stop < len(times) and times[stop] <= times[at] + WIDTHS * seconds:
+            stop += 1
+        m0 = m1 = m2 = m3 = m4 = 0.0
+        for other in range(first, stop):
+            u = (times[other] - times[at]) / seconds
+            taps[other] = w = weights[other] * (np.exp(-0.5 * u * u) - np.exp(-0.5 * WIDTHS**2))
+            m0, m1, m2, m3, m4 = m0 + w, m1 + w * u, m2 + w * u**2, m3 + w * u**3, m4 + w * u**4
+        # A huge penalty switches a term off; a tiny one keeps the equations solvable with few frames.
+        m22, m4 = m2 + m0 * (1e-4 if degree >= 1 else 1e9), m4 + m0 * (1e-4 if degree >= 2 else 1e9)
+        c0, c1, c2 = m22 * m4 - m3 * m3, m2 * m3 - m1 * m4, m1 * m3 - m2 * m22
+        for other in range(first, stop):
+            u = (times[other] - times[at]) / seconds
+            tap = np.float32(taps[other] * (c0 + c1 * u + c2 * u * u) / (c0 * m0 + c1 * m1 + c2 * m2))
+            for value in range(series.shape[1]):
+                smooth[at, value] += tap * series[other, value]
+    return smooth

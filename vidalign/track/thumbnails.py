@@ -35,8 +35,11 @@ def _sample(luma: Grey, cells: Array) -> None:
 
 @kernel
 def unlikeness(before: Array, after: Array, reach: int) -> float:
-    """From 0 to 1, how much of one picture is not in the other, whatever the light, if blocks may move by `reach`."""
-    lost = total = 0.0
+    """From 0 to 1, how much of one picture is not in the other, whatever the light, if blocks may move by `reach`.
+
+    Blocks that are the same in both count against it: something passing close to the lens leaves some, and a cut none.
+    """
+    lost = total = same = 0.0
     floor = np.float32(BLOCK * BLOCK * NOISE**2)
     for top in range(0, SIDE, BLOCK):
         for left in range(0, SIDE, BLOCK):
@@ -55,7 +58,8 @@ def unlikeness(before: Array, after: Array, reach: int) -> float:
                         weight = (aa + bb) / (aa + bb + 8 * floor)
             lost += weight * (1 - min(best, 1.0))
             total += weight
-    return lost / (total + 1)
+            same += weight * (best > 0.99)
+    return lost / (total + 1) * (1 - same / (total + 1))
 
 
 def changed_cells(before: Array, after: Array) -> Array:

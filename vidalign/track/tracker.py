@@ -7,7 +7,7 @@ import numpy as np
 from vidalign.frame import Frame
 from vidalign.models.model import Model
 from vidalign.refine.ensemble import BATCH, Patch
-from vidalign.settings import Settings
+from vidalign.settings import Settings, smallest_face
 from vidalign.track import history
 from vidalign.track.cast import PROBATION, Cast
 from vidalign.track.finishing import LONGEST_FILL, Finished, Finisher, Moment
@@ -27,7 +27,7 @@ class Tracker:
     """What it finds depends only on the frames' pixels and times."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        self._model, self._aligner = model, model.aligner()
+        self._model, self._aligner, self._min_face = model, model.aligner(), settings.min_face
         self._cuts, self._scans = CutFinder(), ScanPlan()
         self._cast, self._finisher = Cast(model, settings, self._queue_refinement), Finisher(model, settings)
         self._moments: list[Moment] = []  # those not yet finished, after some that are
@@ -72,8 +72,9 @@ class Tracker:
 
     def _scan(self, seen: Seen, closing: bool = False) -> None:
         faces = [track.last for track in self._cast.active]
-        if coarseness := self._scans.coarseness(seen.frame, seen.thumbnail, faces, closing):
-            self._cast.scan(self._moments[-1].number, seen.frame, coarseness)
+        smallest = smallest_face(self._min_face, seen.frame.geometry.width, seen.frame.geometry.height)
+        if coarseness := self._scans.coarseness(seen.frame, seen.thumbnail, faces, smallest, closing):
+            self._cast.scan(self._moments[-1].number, seen.frame, smallest, coarseness)
             self._scanned = seen.frame.time
 
     def _close_shot(self, last: Seen) -> None:

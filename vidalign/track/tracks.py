@@ -13,7 +13,7 @@ from vidalign.arrays import Array, Shape
 
 LOOKS = 12  # appearances that a track remembers
 VELOCITY_SECONDS = 0.04  # over which the velocity that seeds the next frame is averaged
-DRIFT_SECONDS = 0.4  # and the one that says where a hidden face will come out
+DRIFT_SECONDS = 0.7  # and the one that says where a hidden face will come out
 RETRACT_SECONDS = 1.0
 
 
@@ -54,7 +54,8 @@ class Track:
     last: Sighting
     sightings: dict[int, Sighting] = field(default_factory=dict)  # by frame number, until they are written
     velocity: complex = 0j  # square pixels a second
-    drift: complex = 0j
+    drift: complex = 0j  # the same, over longer, as it was when the face was lost
+    swerve: float = 0.0  # face widths by which it has lately left its path
     looks: deque[Array] = field(default_factory=lambda: deque(maxlen=LOOKS))
     scores: list[float] = field(default_factory=list)  # the detector's, until the track is confirmed
     confirmed: bool = False
@@ -67,10 +68,8 @@ class Track:
         step = sighting.time - self.last.time
         if step:  # Negative when the face is followed into the past.
             speed = (sighting.centre - self.last.centre) / step
+            self.swerve = max(abs((speed - self.velocity) * step) / sighting.size, self.swerve * 0.5 ** abs(step / 0.2))
             self.velocity += (speed - self.velocity) / (1 + VELOCITY_SECONDS / abs(step))
-            self.drift += (speed - self.drift) / (
-                1 + min(DRIFT_SECONDS, abs(self.last.time - self.first.time)) / abs(step)
-            )
         self.last = self.sightings[sighting.number] = sighting
 
     def seed(self, time: float) -> Shape:
@@ -81,6 +80,11 @@ class Track:
     def trim(self) -> None:
         """Take back the doubtful end of a track that is lost: the shape was already sliding off."""
         self._retract(lambda sighting: not sighting.vouched and sighting.fit.presence < 0.6)
+
+    def note_drift(self) -> None:
+        recent = (s for s in self.sightings.values() if s.time >= self.last.time - DRIFT_SECONDS)
+        earlier = next(recent, self.last)
+        self.drift = (self.last.centre - earlier.centre) / max(self.last.time - earlier.time, 0.1)
 
     def leave(self, other: "Track") -> None:
         """Take back the sightings in which this track was being drawn onto the other's face."""
@@ -96,6 +100,6 @@ class Track:
     def absorb(self, later: "Track") -> None:
         self.sightings |= later.sightings
         self.looks.extend(later.looks)
-        self.last, self.velocity, self.drift = later.last, later.velocity, later.drift
+        self.last, self.velocity = later.last, later.velocity
         self.checked, self.vouched = later.checked, later.vouched
         self.scores += later.scores

@@ -17,7 +17,8 @@ from vidalign.track.measures import pose_features
 from vidalign.training.data.faces import FaceSet
 
 RIGID = [8, *range(17, 37), 39, 42, 45, 48, 51, 54]  # the outline slides as a head turns, and lids and lips move
-PENALTY = 1.0
+PENALTY = 0.1
+TURNED_WEIGHT = 3.0  # their angles are given, and the others' are only estimated
 
 
 def read_rotations(table: Path) -> Array:
@@ -43,8 +44,9 @@ def train_head_pose(aligner: Aligner, turned: FaceSet, rotations: Array, frontal
     features, tilt = pose_features(np.concatenate([shapes, IBUG.mirrored(shapes)]))
     targets = np.concatenate([angles, angles * [-1, 1, -1]])
     targets[:, 2] -= tilt
+    weighted = features.T * np.tile(np.repeat([TURNED_WEIGHT, 1.0], [len(turned), len(frontal)]), 2)
     penalty = np.diag([PENALTY] * (features.shape[1] - 1) + [0.0])
-    return np.linalg.solve(features.T @ features + penalty, features.T @ targets).astype(np.float32)
+    return np.linalg.solve(weighted @ features + penalty, weighted @ targets).astype(np.float32)
 
 
 def _centred(shapes: Shapes) -> Array:

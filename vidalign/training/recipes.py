@@ -66,7 +66,7 @@ def recipe_named(name: str, gabor: bool = False) -> Recipe:
 class EnsembleRecipe:
     pool: int = 100  # cascades trained, of which three are kept
     bank: int = 100_000  # perturbed faces, from which each cascade draws its subset
-    subset: int = 24_000
+    subset: int = 15_000
     components: int = 96  # principal components of the HOG features
     rank: int = 56  # principal components of the update
     penalty: float = 0.0025  # for each sample; sets the middle of the range of C

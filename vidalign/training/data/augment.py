@@ -20,10 +20,14 @@ def jitter(rng: np.random.Generator, size: float) -> tuple[complex, complex]:
 
 
 class Augmenter:
-    def __init__(self, faces: FaceSet, mean: Shape, harshness: float = 1.0) -> None:
-        """`harshness` scales how often a tile is degraded; at 0 none is, and no face is bent."""
+    def __init__(self, faces: FaceSet, mean: Shape, harshness: float = 1.0, level: bool = True) -> None:
+        """`harshness` scales how often a tile is degraded; at 0 none is, and no face is bent.
+
+        Without `level`, faces keep the tilt that they have in their photos, as they do in a detector's box.
+        """
         self._faces, self._markup, self._harshness = faces.faces, faces.markup, harshness
         self._turns, self._shifts = (part[:, 0] for part in similarity(mean, faces.shapes))
+        self._turns = self._turns if level else np.abs(self._turns)
         self._cumulative = np.cumsum([face.weight for face in faces.faces])
         rows, columns = np.indices((TILE, TILE)) - HALF
         self._grid = np.stack([columns, rows], axis=-1).astype(np.float32)

@@ -24,7 +24,7 @@ def train_cascade(
     rows = np.sort(rng.choice(allowed, min(len(allowed), recipe.subset), replace=False))
     bank, shapes = bank.take(rows), starts[rows]
     cost = np.exp(rng.uniform(-0.9, 0.9)) / (2 * recipe.penalty * len(rows))
-    epsilon, tolerance = rng.uniform(0, 0.2), 10 ** rng.uniform(-2.3, -1.5)
+    epsilon, tolerance = rng.uniform(0, 0.2), rng.uniform(0.06, 0.16)
     options = parameter(f"-s 11 -q -c {cost} -p {epsilon} -e {tolerance}")
     all_weights, biases = [], []
     for cell, (centre, axes, basis) in zip(recipe.cells, reductions, strict=True):

@@ -24,7 +24,12 @@ DISTURBED = 0.7  # share of the starts that also get another face's error
 
 
 def train_ensemble(
-    faces: FaceSet, validation: FaceSet, cascade: Cascade, forests: Recipe, recipe: EnsembleRecipe, checkpoints: Checkpoints
+    faces: FaceSet,
+    validation: FaceSet,
+    cascade: Cascade,
+    forests: Recipe,
+    recipe: EnsembleRecipe,
+    checkpoints: Checkpoints,
 ) -> tuple[Regressors, FusionAxes, bytes]:
     mean = cascade.mean
     sources = [(faces, [])] if recipe.from_mean else _unseen_by_forests(faces, cascade, forests, checkpoints)
@@ -52,7 +57,9 @@ def train_ensemble(
         weights, bias = (np.array(part, np.float32) for part in zip(*stored, strict=True))
         return Regressors(cells, weights, bias, np.array([bases] * len(numbers)), np.array([trust], np.float32))
 
-    ends = np.concatenate([run_bank(regressors([n]), checks) for n in tqdm(range(recipe.pool), "cascades", unit="cascade")])
+    ends = np.concatenate(
+        [run_bank(regressors([n]), checks) for n in tqdm(range(recipe.pool), "cascades", unit="cascade")]
+    )
     chosen = choose_cascades(faces.markup.error(ends, checks.truth))
     update = ends[chosen].mean(axis=0) - checks.starts
     trust = min(np.linspace(0.2, 1, 17), key=lambda share: np.abs(checks.starts + share * update - checks.truth).mean())
@@ -65,7 +72,12 @@ def _unseen_by_forests(faces: FaceSet, cascade: Cascade, recipe: Recipe, checkpo
     sources = []
     for fold in range(FOLDS):
         rest, part = faces.split(FOLDS, fold, "fold")
-        sources.append((part, train_stages(rest, cascade.mean, cascade.pool, recipe.for_folds(), checkpoints.within(f"fold{fold}"))))
+        sources.append(
+            (
+                part,
+                train_stages(rest, cascade.mean, cascade.pool, recipe.for_folds(), checkpoints.within(f"fold{fold}")),
+            )
+        )
     return sources
 
 

@@ -21,6 +21,7 @@ SPLIT_COMPONENTS = 6  # of the update, that splits are chosen on
 SPLIT_SAMPLES = 3000
 RADII = (20.0, 4.0)  # of the offsets in the first and the last stage, in tile pixels
 PIXELS = 420  # sampled in a stage
+VIEWS = 4  # perturbed or mirrored tiles of a face, which share its starts
 BLOCK = 25  # stages to a checkpoint
 
 
@@ -30,12 +31,12 @@ class _Samples:
     def __init__(
         self, faces: FaceSet, mean: Shape, pool: Shapes, recipe: PaperRecipe, rng: np.random.Generator
     ) -> None:
-        augmenter = Augmenter(faces, mean, harshness=0)
-        greys, truth = zip(*(augmenter.tile(face, 0.7, rng) for face in range(len(faces))), strict=True)
+        augmenter = Augmenter(faces, mean, harshness=0.1, level=False)
+        greys, truth = zip(*(augmenter.tile(face, 0.6, rng) for face in [*range(len(faces))] * VIEWS), strict=True)
         planes = GABOR_PLANES if recipe.gabor else PLANES
         self.tiles, self.gains = map(np.array, zip(*(tile_of(grey, planes) for grey in greys), strict=True))
-        self.truth = np.repeat(truth, recipe.starts, axis=0)
-        turns, shifts = np.transpose([jitter(rng, 0.7) for _ in self.truth])[..., None]
+        self.truth = np.repeat(truth, recipe.starts // VIEWS, axis=0)
+        turns, shifts = np.transpose([jitter(rng, 0.5) for _ in self.truth])[..., None]
         self.shapes = (pool[rng.integers(len(pool), size=len(turns))] * turns + shifts).astype(np.complex64)
 
     def values(self, pixels: Pixels) -> Array:

@@ -1,0 +1,1 @@
+"""Benchmarks. Run each from the project folder: `python -m bench.NAME`."""

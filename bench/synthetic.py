@@ -1,0 +1,78 @@
+"""Videos with exact truth, made by moving annotated stills along known paths."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from bench.common import DATA
+from vidalign.arrays import Array, Shape, bounds
+from vidalign.training.data.annotations import Annotation, read_annotations
+
+WIDTH, HEIGHT = 640, 360
+
+
+def test_stills(count: int) -> list[Annotation]:
+    stills = read_annotations([DATA / "faces/300w/common"])
+    return stills[:: len(stills) // count][:count]
+
+
+def film(path: Path, images: Iterable[Array], fps: int, noise: float = 2.0, quality: int = 24) -> Path:
+    """Add sensor noise and compress."""
+    rng = np.random.default_rng(0)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", fps, {"crf": str(quality), "preset": "veryfast", "threads": "1"})
+        for number, image in enumerate(images):
+            if not number:
+                stream.height, stream.width = image.shape[:2]
+                grain = rng.standard_normal((stream.height + 64, stream.width + 64, 1), np.float32) * noise
+            x, y = rng.integers(64, size=2)
+            noisy = (image + grain[y : y + stream.height, x : x + stream.width] + 0.5).clip(0, 255).astype(np.uint8)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "bgr24")))
+        container.mux(stream.encode(None))
+    return path
+
+
+class Puppet:
+    """A still face that can be put anywhere."""
+
+    def __init__(self, still: Annotation) -> None:
+        self._image, self._centre = cv2.imread(str(still.photo)), still.shape.mean()
+        self._size = bounds(still.shape)[2:].max()
+        self._shape = (still.shape - self._centre) / self._size
+
+    def draw(self, canvas: Array, place: complex, turn: complex, whole: bool = False) -> Shape:
+        """`turn` holds the face's size and roll. Draws the head alone, or the whole photo."""
+        step = turn / self._size
+        axes = np.array([step, 1j * step, place - step * self._centre])
+        moved = cv2.warpAffine(
+            self._image, np.stack([axes.real, axes.imag]), canvas.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+        )
+        mask = np.full(canvas.shape[:2], whole, np.uint8)
+        head = place - 0.15j * turn
+        cv2.ellipse(mask, ((head.real, head.imag), (1.3 * abs(turn), 1.7 * abs(turn)), np.angle(turn, deg=True)), 1, -1)
+        cv2.copyTo(moved, mask, canvas)
+        return (self._shape * turn + place).astype(np.complex64)
+
+
+def backdrop(number: int, size: tuple[int, int] = (WIDTH, HEIGHT)) -> Array:
+    return cv2.resize(cv2.imread(str(sorted((DATA / "scenes/no_face").glob("houses*"))[number])), size)
+
+
+Script = Callable[[float], tuple[Array, dict[int, Shape]]]  # from a time to the picture and each person's shape in it
+
+
+def perform(path: Path, script: Script, seconds: float, fps: int) -> list[dict[int, Shape]]:
+    """Film the script, and give each frame's truth."""
+    truth = []
+
+    def images() -> Iterable[Array]:
+        for number in range(round(seconds * fps)):
+            image, shapes = script(number / fps)
+            truth.append(shapes)
+            yield image
+
+    film(path, images(), fps)
+    return truth
