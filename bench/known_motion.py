@@ -75,7 +75,7 @@ def motion() -> None:
 
 
 def closures(raw: Array, smooth: Array, least: float) -> list[tuple[float, float]]:
-    """For each dip of the raw openness that is at least this deep: the share of its depth kept, and its shift in frames."""
+    """For each raw dip of at least this depth: the share of it that is kept, and its shift in frames."""
     events = []
     for at in range(6, len(raw) - 6):
         around = slice(at - 6, at + 7)

@@ -5,6 +5,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -28,12 +29,12 @@ from vidalign.training.ensemble.trainer import train_ensemble
 from vidalign.training.evaluation import Scores, plot_scores
 from vidalign.training.forests.judge import blank_judge
 from vidalign.training.forests.paper import train_paper_stages
-from vidalign.training.recipes import PAPER, EnsembleRecipe, PaperRecipe
+from vidalign.training.recipes import PAPER, WITH_GABOR, EnsembleRecipe, PaperRecipe
 
 POINTS_66 = [point for point in range(68) if point not in (60, 64)]
 POINTS_49 = POINTS_66[17:]
 SETS = "lfpw", "helen"
-STARTS = Spread(starts=100, shift=4, scale=0.025, roll=0.045, finalists=5)
+STARTS = Spread(starts=100, shift=8, scale=0.03, roll=0.08, finalists=5)
 BLIND = STARTS._replace(starts=15)  # 100 through a tenth of the stages and 5 through the rest cost 14.5 whole runs
 
 
@@ -147,7 +148,7 @@ def forests() -> None:
     table(["Stages", *header], (row(str(stages), shortened(whole, stages)) for stages in (50, 100, 200, 300, 400, 500)))
     ways = {"Intelligent: 100, then 5": None, "Blind: 15": BLIND, "Blind: 5": BLIND._replace(starts=5)}
     table(["Starts", *header], (row(label, whole, blind=blind) for label, blind in ways.items()))
-    channels = {"Grey": PaperRecipe(stages=100), "Grey, 32 Gabor, 2 gradient": PaperRecipe(stages=100, gabor=True)}
+    channels = {"Grey": PaperRecipe(stages=100, views=4), "Grey, 32 Gabor, 2 gradient": replace(WITH_GABOR, stages=100)}
     table(["Channels, 100 stages", *header], (row(label, cascade(recipe)) for label, recipe in channels.items()))
     rows = []
     for label, detector in {

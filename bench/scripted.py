@@ -91,7 +91,7 @@ def tally(truth: list[dict[int, Shape]], found: list[Shapes], ids: list[Array]) 
 
 
 def scenes(stills: list[Annotation] | None = None, with_peers: bool = True) -> None:
-    """Each scene with four pairs of test faces. The peers give no ids, so a face's place in their list stands for one."""
+    """Each scene with four pairs of test faces. For the peers, a face's place in their list stands for an id."""
     puppets, totals = (
         [Puppet(still) for still in stills or test_stills(2 * CASTS)],
         defaultdict(lambda: np.zeros((3, 3))),

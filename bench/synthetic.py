@@ -7,8 +7,9 @@ import av
 import cv2
 import numpy as np
 
-from bench.common import DATA
+from bench.common import CACHE, DATA
 from vidalign.arrays import Array, Shape, bounds
+from vidalign.files import replacing
 from vidalign.training.data.annotations import Annotation, read_annotations
 
 WIDTH, HEIGHT = 640, 360
@@ -76,3 +77,19 @@ def perform(path: Path, script: Script, seconds: float, fps: int) -> list[dict[i
 
     film(path, images(), fps)
     return truth
+
+
+def looped(source: Path, times: int) -> Path:
+    """The video's packets over and over, without encoding them again."""
+    path = CACHE / f"{source.stem}-{times}.mp4"
+    if not path.exists():
+        with replacing(path) as partial, av.open(str(partial), "w") as output:
+            stream, offset = None, 0
+            for _ in range(times):
+                with av.open(str(source)) as container:
+                    stream = stream or output.add_stream_from_template(container.streams.video[0])
+                    for packet in (packet for packet in container.demux(video=0) if packet.size):
+                        packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
+                        output.mux(packet)
+                    offset += container.streams.video[0].duration
+    return path

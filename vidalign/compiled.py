@@ -26,7 +26,7 @@ def kernel(function: Kernel) -> Kernel:
 
 
 def luma_kernel(function: Kernel) -> Kernel:
-    """A kernel for Python to call, whose first argument is any luma plane. Its other types are those of the first call."""
+    """A kernel for Python to call, whose first argument is any luma plane. The first call fixes the other types."""
     compiled: Any = kernel(function)
 
     def call(*arguments: Any) -> Any:

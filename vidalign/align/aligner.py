@@ -65,8 +65,7 @@ class Aligner:
         tile, gain = self._cut(frame, (turn, shift))
         advance_all(cascade.late, cascade.reference, tile, gain, finalists, self._scratch)
         shape = closest_pair(finalists).mean(axis=0)
-        found = shape * turn + shift
-        return Fit(found, *judge(cascade, tile, gain, shape, self._scratch), *self.pose(found))
+        return self._verdict(tile, gain, shape, shape * turn + shift)
 
     def polish(self, frame: Frame, shape: Shape) -> Fit:
         """The mean of several fits near `shape`, half of them in a mirror. For photos, which have no neighbours."""
@@ -81,7 +80,7 @@ class Aligner:
     def judged(self, frame: Frame, shape: Shape) -> Fit:
         turn, shift = self.pose(shape)
         tile, gain = self._cut(frame, (turn, shift))
-        return Fit(shape, *judge(self.cascade, tile, gain, (shape - shift) / turn, self._scratch), turn, shift)
+        return self._verdict(tile, gain, (shape - shift) / turn, shape)
 
     def run_blindly(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Shapes:
         """Every start through every stage: what intelligent initialization is measured against."""
@@ -90,6 +89,10 @@ class Aligner:
         for forests in self.cascade.early, self.cascade.late:
             advance_all(forests, self.cascade.reference, *tile, shapes, self._scratch)
         return shapes * turn + shift
+
+    def _verdict(self, tile: Array, gain: float, in_tile: Shape, in_frame: Shape) -> Fit:
+        confidence, presence = judge(self.cascade, tile, gain, in_tile, self._scratch)
+        return Fit(in_frame, confidence, presence, *self.pose(in_frame))
 
     def _cut(self, frame: Frame, pose: tuple[complex, complex], side: int = TILE) -> tuple[Array, float]:
         return tile_of(cut(frame, *pose, side), self._planes)

@@ -51,7 +51,7 @@ def judge(cascade: Cascade, tile: Array, gain: float, shape: Shape, scratch: Scr
 
 @kernel
 def fit_tile(cascade: Cascade, tile: Array, turn: complex, shift: complex, shape: Shape, scratch: Scratch) -> Verdict:
-    """Leave the fit in `shape`, in frame coordinates. Gives its confidence, presence, pose and distance from the centre.
+    """Leave the fit in `shape`, in frame coordinates. Gives its confidence, presence, pose and distance moved.
 
     The seed only poses the tile, and the cascade starts from the mean shape: a raw seed would feed its errors back.
     """

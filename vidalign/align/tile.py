@@ -83,7 +83,7 @@ def _add_line(luma: Grey, start: complex, step: complex, room: Array) -> None:
 def contrast_gain(tile: Grey) -> float:
     """The factor that gives the middle of the face a standard contrast, whatever the light or the luma range."""
     start = tile.shape[0] // 2 - 32
-    total = squares = 0
+    total = squares = np.int64(0)
     for row in range(start, start + 64, 2):
         line = tile[row, start : start + 64]
         for column in range(64):

@@ -20,8 +20,9 @@ def info(out: ResultFolder) -> None:
     ).to_pylist()
     statuses = Counter(video["status"] for video in videos)
     frames, seconds, tracks = (sum(video[name] or 0 for video in videos) for name in ("frames", "duration", "tracks"))
+    tally = ", ".join(f"{statuses[status]:,} {status}" for status in ("ok", "damaged", "failed"))
     lines = {
-        "videos": f"{len(videos):,} ({', '.join(f'{statuses[status]:,} {status}' for status in ('ok', 'damaged', 'failed'))})",
+        "videos": f"{len(videos):,} ({tally})",
         "frames": f"{frames:,} ({seconds:,.1f} s)",
         "tracks": f"{tracks:,}",
         "points": result.manifest.points,

@@ -10,7 +10,7 @@ from vidalign.errors import UsageError
 
 
 def read_file_list(file: Path) -> list[str]:
-    """Relative paths start from the current folder. Empty lines, `#` comments, and a title or header are passed over."""
+    """Relative paths start from the current folder. Empty lines, `#` comments and headers are passed over."""
     try:
         data = file.read_bytes()
         text = data.decode(json.detect_encoding(data), "surrogateescape")

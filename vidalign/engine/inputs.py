@@ -107,8 +107,8 @@ def name_files(files: list[str], root: str) -> dict[str, str]:
         relative = relative_to(file, root)
         if not relative:
             raise UsageError(
-                f"{file}: lies outside the root, {root}. Link it into that folder; or start another result, with a --root "
-                "that holds every input; or, if the videos have moved, say where with --root"
+                f"{file}: lies outside the root, {root}. Link it into that folder; or start another result, "
+                "with a --root that holds every input; or, if the videos have moved, say where with --root"
             )
         named[key_of(relative)] = file
     return dict(sorted(named.items()))
@@ -116,7 +116,7 @@ def name_files(files: list[str], root: str) -> dict[str, str]:
 
 def _walk(top: str, endings: frozenset[str]) -> Iterator[str]:
     """Each folder once, under its own name rather than a link's. Hidden names, such as `._a.mp4`, are passed over."""
-    folders, seen = deque([top]), set()
+    folders, seen = deque([top]), set[str]()
     inside = os.path.join(os.path.realpath(top), "")
     while folders:
         folder = folders.popleft()

@@ -2,9 +2,10 @@
 
 import json
 from contextlib import closing
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,8 @@ from vidalign.store.schema import METADATA_KEY, TableWriter
 SETTINGS = ("model", "detector", "refine", "min_face")  # those that apply to photos
 
 
-class _AlignTask(NamedTuple):
+@dataclass(frozen=True)
+class _AlignTask:
     settings: Settings
 
     def __call__(self, unit: Unit, context: Context) -> tuple[Any, list[float]]:

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from vidalign.engine.units import Unit
 
 BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed} gone, {remaining} left]"
+LOG_SECONDS = 30  # between lines of progress where stderr is no terminal
 
 
 class Problem(NamedTuple):
@@ -44,12 +45,11 @@ class Progress:
         self._started, self._compiling = time.monotonic(), False
         self._running: dict[int, tuple[int, float]] = {}  # by unit, its frames and weight so far
         self._done, self._weight = summary.skipped, 0
-        # In a log file a bar would be thousands of lines.
-        interval = 0.2 if sys.stderr.isatty() else 30
+        self._total, self._logged = max(1, weight), self._started
+        hidden = not (shown and sys.stderr.isatty())
         self._bar = tqdm(
-            total=max(1, weight), bar_format=BAR, disable=not shown, leave=False, mininterval=interval, miniters=0,
-            delay=2.5 * interval, smoothing=0,
-        )  # fmt: skip
+            total=self._total, bar_format=BAR, disable=hidden, leave=False, miniters=0, delay=0.5, smoothing=0
+        )
 
     def advanced(self, unit: Unit, frames: int, share: float) -> None:
         self._running[id(unit)] = frames, unit.weight * min(1.0, share)
@@ -82,9 +82,19 @@ class Progress:
             self._bar.write(printable(text), file=sys.stderr)
 
     def _show(self) -> None:
-        if self._shown:
-            frames = self.summary.frames + sum(frames for frames, _ in self._running.values())
-            speed = frames / (time.monotonic() - self._started)
-            self._bar.set_description_str(f"{self._done:,}/{self.summary.inputs:,} files, {speed:,.0f} frames/s", False)
-            weight = self._weight + sum(weight for _, weight in self._running.values())
-            self._bar.update(min(weight, self._bar.total) - self._bar.n)
+        if not self._shown:
+            return
+        now = time.monotonic()
+        speed = (self.summary.frames + sum(frames for frames, _ in self._running.values())) / (now - self._started)
+        text = f"{self._done:,}/{self.summary.inputs:,} files, {speed:,.0f} frames/s"
+        weight = min(self._total, self._weight + sum(weight for _, weight in self._running.values()))
+        if not self._bar.disable:
+            self._bar.set_description_str(text, refresh=False)
+            self._bar.update(weight - self._bar.n)
+        elif now - self._logged >= LOG_SECONDS:
+            self._logged = now
+            self._say(
+                tqdm.format_meter(
+                    weight, self._total, now - self._started, prefix=text, bar_format=BAR.replace("|{bar}|", ":")
+                )
+            )

@@ -57,7 +57,7 @@ class Renumbering:
         return rows
 
     def _match(self, rows: pa.Table, first: int, shift: int) -> dict[int, int]:
-        """For the segment's tracks that go on past its warm-up, the video's tracks that they shared most frames with."""
+        """For the segment's tracks that go on past its warm-up, the video's tracks that they lay on there."""
         written = defaultdict(list)
         for frame, track, box in (row for table in self._recent for row in _boxes(table)):
             written[frame].append((track, box))

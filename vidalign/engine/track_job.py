@@ -47,7 +47,7 @@ def track_videos(
             name_files(files, first_root)
         with closing(Workspace(target)) as workspace:
             publisher = Publisher(target, workspace, wanted.rooted(first_root, target))
-            found_root = publisher.catalog.find_root(publisher.manifest, given)
+            found_root = publisher.catalog.find_root(publisher.manifest, given, paths)
             videos = name_files(files, found_root)
             publisher.move_root(found_root)
             if placement.shard:

@@ -3,6 +3,7 @@
 The parent process handles these without importing the decoder or the kernels, which would delay every start.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,7 +48,8 @@ class Tracked(NamedTuple):
     crowded: bool  # `max_faces` dropped faces
 
 
-class TrackTask(NamedTuple):
+@dataclass(frozen=True)
+class TrackTask:
     settings: Settings
     manifest: Manifest
     scratch: Path

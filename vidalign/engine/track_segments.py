@@ -7,6 +7,8 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -78,7 +80,7 @@ def track_piece(task: TrackTask, unit: Unit, context: Context) -> Unsplit | None
         if not witness.exact:
             return Unsplit("seeking gave other frames than the file lists")
         damage, facts = reader.damage(), reader.facts()
-    notes = {"facts": facts, "damage": damage and damage.args, "pictures": witness.pictures}
+    notes: dict[str, Any] = {"facts": facts, "damage": damage and damage.args, "pictures": witness.pictures}
     notes |= {"crowded": run.tracker.dropped_faces, "cpu_seconds": time.process_time() - started}
     with replacing(piece.file("json")) as path:
         path.write_text(json.dumps(notes))
@@ -90,7 +92,7 @@ def join_pieces(task: TrackTask, unit: Unit, context: Context) -> Tracked | Unsp
     require_unchanged(unit, state)
     started, schemas = time.process_time(), task.manifest.schemas()
     notes = [json.loads(piece.file("json").read_bytes()) for piece in pieces]
-    if any(a["pictures"]["stop"] != b["pictures"]["start"] for a, b in zip(notes, notes[1:], strict=False)):
+    if any(a["pictures"]["stop"] != b["pictures"]["start"] for a, b in pairwise(notes)):
         return Unsplit("seeking gave other pixels than decoding from the start")
     renumbering = Renumbering(schemas["landmarks"])
     with Spool(unit.video, schemas, task.scratch) as spool:

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from vidalign.engine.startup import skip_pandas, skip_scipy_probe
 from vidalign.engine.units import Context, attempt
 
 BEAT_SECONDS = 0.25
@@ -18,6 +19,8 @@ def serve(pipe: Connection) -> None:
     """Take a pickled task, then units until the pipe closes. Messages back are (kind, payload)."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides what stops.
     threading.Thread(target=_follow_parent, daemon=True).start()
+    skip_pandas()
+    skip_scipy_probe()
     from vidalign.compiled import on_compile
 
     sent = 0.0

@@ -149,7 +149,7 @@ def crop_tracks(
         raise UsageError(f"--size must be from 16 to 2048, and even for a clip, not {side}")
     if not -0.5 <= margin <= 4 or (rate is not None and not 0.01 <= rate <= 240):
         raise UsageError("--margin must be from -0.5 to 4, and --fps from 0.01 to 240")
-    face = tuple(_mean_face(mean_face).tolist())
+    face = tuple(read_mean_face(mean_face).tolist())
     return run_export(
         Crop(preset, track_choice(track), filters, images, face, side, margin, rate),
         result,
@@ -159,7 +159,7 @@ def crop_tracks(
     )
 
 
-def _mean_face(file: Location | None) -> Shape:
+def read_mean_face(file: Location | None) -> Shape:
     if file is None:
         with np.load(DEFAULT_MODEL / ALIGNER) as model:
             return lip_reading_face(model["mean"])

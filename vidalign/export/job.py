@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from vidalign.engine.inputs import local_path
 from vidalign.engine.progress import Problem, Progress, Summary
@@ -33,7 +34,8 @@ class Export(Protocol):
         """Write one video's files, named from `name`. Gives the number of tracks in them."""
 
 
-class _Task(NamedTuple):
+@dataclass(frozen=True)
+class ExportTask:
     export: Export
     out: Path
     manifest: Manifest
@@ -99,5 +101,7 @@ def run_export(
 
     with writing_to(folder), closing(progress):
         folder.mkdir(parents=True, exist_ok=True)
-        run_units(_Task(export, result.path, result.manifest, folder), units(), on_end, placement, progress, folder)
+        run_units(
+            ExportTask(export, result.path, result.manifest, folder), units(), on_end, placement, progress, folder
+        )
     return summary

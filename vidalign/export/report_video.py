@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +29,8 @@ class Detail(NamedTuple):
     worst_pictures: bool
 
 
-class DescribeVideo(NamedTuple):
+@dataclass(frozen=True)
+class DescribeVideo:
     out: Path
     manifest: Manifest
     detail: Detail

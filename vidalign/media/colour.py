@@ -20,7 +20,12 @@ class Picture(NamedTuple):
 
     @staticmethod
     def of(reader: VideoReader, frame: VideoFrame) -> "Picture":
-        return Picture(frame.to_ndarray(format="bgr24", threads=1), reader.geometry_of(frame))
+        bgr = frame.to_ndarray(format="bgr24", threads=1)
+        if frame.interlaced_frame:  # The top field alone, which is the one that was tracked.
+            bgr = cv2.warpAffine(
+                bgr[::2], np.diag([1.0, 2.0, 0.0])[:2], bgr.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
+            )
+        return Picture(bgr, reader.geometry_of(frame))
 
     def upright(self, size: tuple[int, int]) -> Array:
         """The whole picture at this width and height, to draw on."""

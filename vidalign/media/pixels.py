@@ -1,6 +1,7 @@
 """A decoded picture's luma and orientation."""
 
 import re
+from typing import cast
 
 import cv2
 import numpy as np
@@ -29,7 +30,7 @@ def _plane(picture: VideoFrame, kind: type) -> Array:
     plane = picture.planes[0]
     if plane.line_size < 0:  # Rows stored from the bottom up.
         return picture.to_ndarray(format="gray").astype(kind)
-    return np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width]
+    return np.frombuffer(cast(bytes, plane), kind).reshape(plane.height, -1)[:, : plane.width]
 
 
 def orientation_of(picture: VideoFrame) -> Orientation:

@@ -169,4 +169,10 @@ class VideoReader:
 
 def read_photo(path: Path) -> Frame:
     with VideoReader(path, photo=True) as reader:
-        return next(reader.frames())
+        reader.stream.codec_context.options["err_detect"] = "explode"  # Half a JPEG would pass for a whole one.
+        try:
+            return next(reader.frames())
+        except InputError as error:
+            raise (
+                error if error.code != "no_frames" else InputError(error.code, "not a picture, or a damaged one")
+            ) from None

@@ -58,7 +58,8 @@ class ModelFolder:
     def identity(self) -> str:
         """The name, and a digest of every file that shapes a result."""
         borrowed = {name: self._holder(name).checksums.get(name) for name in (DETECTOR, HEAD_POSE)}
-        return f"{self.name}-{checksum(json.dumps([self.checksums | borrowed, self.markup], sort_keys=True).encode())[:12]}"
+        parts = json.dumps([self.checksums | borrowed, self.markup], sort_keys=True)
+        return f"{self.name}-{checksum(parts.encode())[:12]}"
 
     def require_ensemble(self) -> None:
         if ENSEMBLE not in self.checksums:

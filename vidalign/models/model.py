@@ -1,6 +1,6 @@
 """A model in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from zipfile import BadZipFile
@@ -39,7 +39,7 @@ def load_model(path: Path | None = None, detector: Path | None = None, refine: b
     """The model in a folder, or the default one. The last few stay loaded."""
     folder = ModelFolder.open(path)
     model = _load(folder.path, folder.identity, refine)
-    return model if detector is None else Model(**vars(model) | {"detector": YuNet(detector)})
+    return model if detector is None else replace(model, detector=YuNet(detector))
 
 
 @lru_cache(maxsize=2)

@@ -49,16 +49,18 @@ def pack_aligner(cascade: Cascade, entry: Array, appearance: Appearance) -> byte
 
 def unpack_aligner(data: bytes, points: int) -> tuple[Cascade, Array, Appearance]:
     take = Unpacker(data)
+    early, late, judge = _in_one_block(
+        [_forests(take, run, points, 2 if run == "judge" else 2 * points) for run in RUNS]
+    )
     cascade = Cascade(
         take("mean", np.complex64, points),
         take("reference", np.complex64, points),
         take("pool", np.complex64, "pool", points),
-        _forests(take, "early", points, 2 * points),
-        _forests(take, "late", points, 2 * points),
-        _forests(take, "judge", points, 2),
+        early,
+        late,
+        judge,
         take("judge_bias", np.float32, 2),
     )
-    cascade = cascade._replace(**dict(zip(RUNS, _in_one_block([getattr(cascade, run) for run in RUNS]), strict=True)))
     cells = PLANES * GRID * GRID
     appearance = Appearance(
         take("appearance.centre", np.float32, cells), take("appearance.axes", np.float32, cells, "a")

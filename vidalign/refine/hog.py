@@ -15,7 +15,7 @@ FLOOR = 2.0  # gradient a pixel that is added to a descriptor's total, so that f
 
 @kernel
 def integrate(tiles: Array) -> Array:
-    """Running sums of the gradient, split between its two nearest directions: (tiles, n + 1, (n + 1) * 8), n = side / 2."""
+    """(tiles, n, n * 8) running sums of the gradient, split between its two nearest directions; n = side / 2 + 1."""
     count, side = len(tiles), tiles.shape[1]
     sums = np.empty((count, side // POOL + 1, (side // POOL + 1) * BINS), np.float32)
     line = np.empty(sums.shape[2], np.float32)

@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import UsageError
-from vidalign.store.keys import FileState, relative_path
+from vidalign.store.keys import FileState, relative_path, relative_to
 from vidalign.store.manifest import Manifest
 from vidalign.store.reading import row_groups
 
@@ -46,15 +47,21 @@ class Catalog:
                 continue
             self._stems.add(stem)
 
-    def find_root(self, manifest: Manifest, given: Path | None) -> str:
-        """The folder that holds the result's videos now."""
+    def find_root(self, manifest: Manifest, given: Path | None, inputs: Sequence[str] = ()) -> str:
+        """The folder that holds the result's videos now. A copy prefers the videos that were copied with it."""
         stored = manifest.roots(self._out)
-        if given is None:
+
+        def fitness(root: str) -> tuple[bool, ...]:
+            same, other = self._probe(root)
+            pointed_at = bool(inputs) and all(relative_to(path, root) is not None for path in inputs)
             return (
-                stored[0]
-                if len(stored) == 1
-                else max(stored, key=lambda root: (self._probe(root)[0], os.path.isdir(root)))
+                pointed_at and bool(same or other),
+                same > 0,
+                not same and root == manifest.root and os.path.isdir(root),
             )
+
+        if given is None:
+            return stored[0] if len(stored) == 1 else max(stored, key=fitness)
         root = os.path.abspath(given)
         if os.path.realpath(root) not in map(os.path.realpath, stored):
             same, other = self._probe(root)

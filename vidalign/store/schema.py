@@ -32,9 +32,10 @@ def schemas(points: int, metadata: str = "") -> dict[str, pa.Schema]:
         },
         "videos": {
             "video": text, "status": text, "error_code": text, "error": text, "bytes": large, "modified_ns": large,
-            "fingerprint": text, "width": small, "height": small, "rotation": small, "pixel_aspect": exact, "fps": exact,
-            "time_base": text, "start_time": exact, "has_audio": flag, "audio_offset": exact, "frames": large,
-            "duration": exact, "tracks": small, "cpu_seconds": exact, "vidalign_version": text, "model": text,
+            "fingerprint": text, "width": small, "height": small, "rotation": small, "pixel_aspect": exact,
+            "fps": exact, "time_base": text, "start_time": exact, "has_audio": flag, "audio_offset": exact,
+            "frames": large, "duration": exact, "tracks": small, "cpu_seconds": exact, "vidalign_version": text,
+            "model": text,
         },
     }  # fmt: skip
     return {name: pa.schema(fields, {METADATA_KEY: metadata} if metadata else None) for name, fields in columns.items()}

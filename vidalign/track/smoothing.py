@@ -59,7 +59,7 @@ def _kept(times: Array, raw: Array, smooth: Array, unit: Array | float, pooling:
     share = ((times[1:-1] - times[:-2]) / (times[2:] - times[:-2]))[:, None].astype(np.float32)
     kinks = np.pad(np.abs(raw[1:-1] - raw[:-2] - share * (raw[2:] - raw[:-2])), ((1, 1), (0, 0)), "edge") / unit
     noise = _filtered(times, np.minimum(kinks @ pooling, most_noise), np.ones(len(times)), NOISE_SECONDS, 0)
-    removed = np.abs(((raw - smooth) / unit)) @ pooling
+    removed = np.abs((raw - smooth) / unit) @ pooling
     return _ramp(removed / (noise + np.float32(0.02)), BAND)
 
 
@@ -68,7 +68,7 @@ def _ramp(values: Array, band: tuple[float, float]) -> Array:
 
 
 def _restore_gaps(calm: Shapes, raw: Shapes) -> None:
-    """A gap is a mean over several points, so it is measured well enough to follow far smaller changes than they are."""
+    """A gap is a mean over several points, so far smaller changes in it are real than in any one of them."""
     for upper, lower, left, right in OPENINGS:
         lost = ((raw - calm)[:, lower] - (raw - calm)[:, upper]).imag.mean(axis=1, keepdims=True)
         opening = [*upper, *lower] if right - left == 3 else list(range(48, 68))

@@ -26,7 +26,7 @@ def _sample(luma: Grey, cells: Array) -> None:
         upper, lower = luma[(4 * row + 1) * rows // (4 * SIDE)], luma[(4 * row + 3) * rows // (4 * SIDE)]
         x = step // 2
         for column in range(SIDE):
-            total = 0
+            total = np.int64(0)
             for _ in range(3):
                 total += np.int64(upper[np.uint64(x >> 16)]) + np.int64(lower[np.uint64((x + step) >> 16)])
                 x += 2 * step
@@ -40,7 +40,7 @@ def unlikeness(before: Array, after: Array, reach: int) -> float:
     Blocks that are the same in both count against it: something passing close to the lens leaves some, and a cut none.
     """
     lost = total = same = 0.0
-    floor = np.float32(BLOCK * BLOCK * NOISE**2)
+    floor = BLOCK * BLOCK * NOISE**2
     for top in range(0, SIDE, BLOCK):
         for left in range(0, SIDE, BLOCK):
             best, weight = 0.0, 0.0
@@ -53,9 +53,9 @@ def unlikeness(before: Array, after: Array, reach: int) -> float:
                             q = before[np.uint64(y + row), np.uint64(x + column)]
                             a, b, aa, bb, ab = a + p, b + q, aa + p * p, bb + q * q, ab + p * q
                     aa, bb, ab = aa - a * a / BLOCK**2, bb - b * b / BLOCK**2, ab - a * b / BLOCK**2
-                    best = max(best, ab / np.sqrt(max(aa, 1.0) * max(bb, 1.0)))
+                    best = max(best, ab / np.sqrt(max(float(aa), 1.0) * max(float(bb), 1.0)))
                     if y == top and x == left:
-                        weight = (aa + bb) / (aa + bb + 8 * floor)
+                        weight = float(aa + bb) / (float(aa + bb) + 8 * floor)
             lost += weight * (1 - min(best, 1.0))
             total += weight
             same += weight * (best > 0.99)

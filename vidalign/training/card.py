@@ -13,7 +13,7 @@ def model_card(manifest: dict[str, Any]) -> str:
     training = manifest["training"]
     settings = {name: training[name] for name in ("vidalign_version", "seed", "recipe", "ensemble")}
     scores = [
-        f"| {name} | {100 * score['found']:.1f} % | {_number(score['mean_error'])} | {100 * score['failure_rate']:.1f} % |"
+        f"| {name} | {score['found']:.1%} | {_number(score['mean_error'])} | {score['failure_rate']:.1%} |"
         for name, score in manifest["validation"].items()
     ]
     lines = [
@@ -25,8 +25,8 @@ def model_card(manifest: dict[str, Any]) -> str:
         "",
         *(f"    {' '.join(source.splitlines())}" for source in training["sources"]),
         "",
-        f"{training['faces']:,} faces were trained on, and {training['validation_faces']:,} from other photos were kept out "
-        f"for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence.",
+        f"{training['faces']:,} faces were trained on, and {training['validation_faces']:,} from other photos were "
+        f"kept out for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence.",
         "",
         "## Terms",
         "",
@@ -34,7 +34,8 @@ def model_card(manifest: dict[str, Any]) -> str:
         "",
         "## Validation",
         "",
-        "Error is the mean point distance in percent of the outer eye-corner distance, over the faces that the detector found.",
+        "Error is the mean point distance in percent of the outer eye-corner distance, over the faces",
+        "that the detector found. Validation faces come from all the data above, hard ones included.",
         "",
         "| | Found | Mean error | Missed, or over 10 % |",
         "|---|---|---|---|",

@@ -14,6 +14,7 @@ class PaperRecipe:
     trees: int = 5
     candidates: int = 400
     starts: int = 20  # for each face
+    views: int = 10  # perturbed or mirrored tiles of a face, which share its starts
     gabor: bool = False  # also read 32 Gabor and 2 gradient planes
 
 
@@ -50,6 +51,7 @@ QUICK = Recipe(
     ),
     judge_samples=12_000,
 )
+WITH_GABOR = PaperRecipe(gabor=True, views=4)  # each of its tiles takes 600 KB
 PAPER = Recipe("paper", PaperRecipe(), judge_samples=20_000)
 
 
@@ -59,7 +61,7 @@ def recipe_named(name: str, gabor: bool = False) -> Recipe:
         raise UsageError(f"there is no recipe {name!r}; there are {', '.join(recipes)}")
     if gabor and recipes[name] is not PAPER:
         raise UsageError("--gabor belongs to --recipe paper")
-    return replace(PAPER, forests=PaperRecipe(gabor=True)) if gabor else recipes[name]
+    return replace(PAPER, forests=WITH_GABOR) if gabor else recipes[name]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +133,7 @@ def save_model(
     """Write the files and the card, and last the manifest, which makes the folder a model."""
     if model.head_pose is not None:
         files = files | {folder.HEAD_POSE: pack({"map": model.head_pose})}
-    variants = {"forests": Model(**vars(model) | {"ensemble": None})} | ({"refined": model} if model.ensemble else {})
+    variants = {"forests": replace(model, ensemble=None)} | ({"refined": model} if model.ensemble else {})
     manifest = {
         "format": folder.FORMAT,
         "version": folder.VERSION,

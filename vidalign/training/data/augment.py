@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vidalign.align.tile import TILE
-from vidalign.arrays import Array, Grey, Shape, similarity
+from vidalign.arrays import Array, Grey, Shape, bounds, similarity
 from vidalign.compiled import kernel
 from vidalign.training.data.faces import FaceSet
 
@@ -19,15 +19,23 @@ def jitter(rng: np.random.Generator, size: float) -> tuple[complex, complex]:
     return complex(np.exp(complex(0.05 * scale, 0.087 * roll))), complex(4 * x, 4 * y)
 
 
+def box_pose(mean: Shape, boxes: Array) -> tuple[Array, Array]:
+    """The scales and shifts that put the upright mean shape in each box."""
+    both = np.vstack([bounds(mean), boxes])
+    centres, sizes = (both[:, :2] + both[:, 2:] / 2) @ [1, 1j], np.sqrt(both[:, 2] * both[:, 3])
+    return sizes[1:] / sizes[0], centres[1:] - centres[0] * sizes[1:] / sizes[0]
+
+
 class Augmenter:
-    def __init__(self, faces: FaceSet, mean: Shape, harshness: float = 1.0, level: bool = True) -> None:
+    def __init__(self, faces: FaceSet, mean: Shape, harshness: float = 1.0, boxed: bool = False) -> None:
         """`harshness` scales how often a tile is degraded; at 0 none is, and no face is bent.
 
-        Without `level`, faces keep the tilt that they have in their photos, as they do in a detector's box.
+        Tiles are posed by the face's points; or, if `boxed`, by its upright box, as the papers start.
         """
         self._faces, self._markup, self._harshness = faces.faces, faces.markup, harshness
         self._turns, self._shifts = (part[:, 0] for part in similarity(mean, faces.shapes))
-        self._turns = self._turns if level else np.abs(self._turns)
+        if boxed:
+            self._turns, self._shifts = box_pose(mean, bounds(faces.shapes))
         self._cumulative = np.cumsum([face.weight for face in faces.faces])
         rows, columns = np.indices((TILE, TILE)) - HALF
         self._grid = np.stack([columns, rows], axis=-1).astype(np.float32)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from vidalign.arrays import to_points
 from vidalign.markup import IBUG
 from vidalign.training.data.faces import Face, FaceSet
 
@@ -22,7 +23,7 @@ def with_blinks(faces: FaceSet) -> FaceSet:
 def with_closed_eyes(face: Face, closure: float) -> Face:
     """Draw the upper lids of an iBUG face down by this share of the gap, stretching the skin above them."""
     rows, columns = np.indices(face.image.shape, np.float32)
-    source, shape = (columns + 1j * rows).astype(np.complex64), face.shape.copy()
+    source, shape = to_points(np.stack([columns, rows], axis=-1)), face.shape.copy()
     for eye in IBUG.eyes:
         points = face.shape[list(eye)]
         axis = points[3] - points[0]

@@ -46,7 +46,7 @@ def fill_bank(sources: list[Source], mean: Shape, samples: int, harshness: float
     shapes = np.empty((2, samples, len(mean)), np.complex64)
     bank = Bank(np.empty((samples, TILE, TILE), np.uint8), shapes[0], shapes[1], np.empty(samples, int))
     for number, (faces, cascade) in enumerate(sources):
-        augmenter = Augmenter(faces, mean, harshness, level=bool(cascade))
+        augmenter = Augmenter(faces, mean, harshness, boxed=not cascade)
         scratch = Scratch.fitting(*cascade) if cascade else None
         for row in range(number, samples, len(sources)):
             face = augmenter.choose(rng)

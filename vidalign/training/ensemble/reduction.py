@@ -1,5 +1,6 @@
 """Reduces a stage's HOG features and targets to few dimensions, since LIBLINEAR fits one output at a time."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def reduce_stage(
     basis = principal_axes(misses, min(recipe.rank, misses.shape[1]))
     parts = rng.integers(PILOTS, size=bank.faces.max() + 1)[bank.faces]
     sums = [_moments(features[parts == part], misses[parts == part] @ basis.T) for part in range(PILOTS)]
-    gram, cross = (sum(moments) for moments in zip(*sums, strict=True))
+    gram, cross = (reduce(np.add, moments) for moments in zip(*sums, strict=True))
     ridge = recipe.penalty * len(features) * np.eye(len(gram), dtype=np.float32)
     pilots = [linalg.solve(gram - own + ridge, cross - aim, assume_a="pos") for own, aim in sums]
     principal = rng.standard_normal((len(gram), min(recipe.components, len(gram) // 2)), np.float32)

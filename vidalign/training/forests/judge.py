@@ -60,7 +60,7 @@ def trials(
 
 
 def _labels(shape: Shape, truth: Shape, mean: Shape, markup: Markup) -> tuple[bool, bool]:
-    return markup.error(shape, truth) < GOOD, np.abs(shape - truth).mean() < NEAR * abs(turn_of(mean, truth))
+    return bool(markup.error(shape, truth) < GOOD), np.abs(shape - truth).mean() < NEAR * abs(turn_of(mean, truth))
 
 
 def _drifted(aligner: Aligner, backdrop: Backdrop, rng: np.random.Generator) -> Array:

@@ -17,11 +17,11 @@ from vidalign.training.forests.trees import grow, leaves_of, principal_axes, rid
 from vidalign.training.recipes import PaperRecipe
 
 COMPONENTS = 48  # of the update, that leaves store
-SPLIT_COMPONENTS = 6  # of the update, that splits are chosen on
-SPLIT_SAMPLES = 3000
-RADII = (20.0, 4.0)  # of the offsets in the first and the last stage, in tile pixels
+SPLIT_COMPONENTS = 10  # of the update, that splits are chosen on
+SPLIT_SAMPLES = 12_000
+RADII = (16.0, 3.0)  # of the offsets in the first and the last stage, in tile pixels
 PIXELS = 420  # sampled in a stage
-VIEWS = 4  # perturbed or mirrored tiles of a face, which share its starts
+MISPLACEMENTS = (0.4, 0.8, 1.6)
 BLOCK = 25  # stages to a checkpoint
 
 
@@ -31,12 +31,16 @@ class _Samples:
     def __init__(
         self, faces: FaceSet, mean: Shape, pool: Shapes, recipe: PaperRecipe, rng: np.random.Generator
     ) -> None:
-        augmenter = Augmenter(faces, mean, harshness=0.1, level=False)
-        greys, truth = zip(*(augmenter.tile(face, 0.6, rng) for face in [*range(len(faces))] * VIEWS), strict=True)
+        # One view in five is posed as tracking poses it, and the rest by a box, as in the paper.
+        views = [Augmenter(faces, mean, harshness=0.1, boxed=view % 5 > 0) for view in range(recipe.views)]
+        greys, truth = zip(
+            *(view.tile(face, rng.choice(MISPLACEMENTS), rng) for view in views for face in range(len(faces))),
+            strict=True,
+        )
         planes = GABOR_PLANES if recipe.gabor else PLANES
         self.tiles, self.gains = map(np.array, zip(*(tile_of(grey, planes) for grey in greys), strict=True))
-        self.truth = np.repeat(truth, recipe.starts // VIEWS, axis=0)
-        turns, shifts = np.transpose([jitter(rng, 0.5) for _ in self.truth])[..., None]
+        self.truth = np.repeat(truth, recipe.starts // recipe.views, axis=0)
+        turns, shifts = np.transpose([jitter(rng, 0.6) for _ in self.truth])[..., None]
         self.shapes = (pool[rng.integers(len(pool), size=len(turns))] * turns + shifts).astype(np.complex64)
 
     def values(self, pixels: Pixels) -> Array:
@@ -78,7 +82,10 @@ def _stages(samples: _Samples, radii: Array, recipe: PaperRecipe, rng: np.random
         splits = np.zeros((recipe.trees, LEAVES, 4), np.int16)
         leaves = np.zeros((recipe.trees, LEAVES, COMPONENTS), np.float32)
         for tree in range(recipe.trees):
-            rows, draws = rng.integers(count, size=SPLIT_SAMPLES), rng.random((LEAVES, recipe.candidates, 3))
+            rows, draws = (
+                rng.integers(count, size=min(count, SPLIT_SAMPLES)),
+                rng.random((LEAVES, recipe.candidates, 3)),
+            )
             splits[tree] = grow(values[rows], targets[rows, :SPLIT_COMPONENTS].copy(), PIXELS // planes, draws)
             leaves[tree] = ridge_leaves(leaves_of(values, splits[tree : tree + 1]), targets, np.ones(count), 1, 1)[0]
         stage = pixels.stage(splits, leaves / recipe.trees, basis)

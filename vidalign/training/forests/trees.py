@@ -42,8 +42,8 @@ def grow(values: Array, targets: Array, group: int, draws: Array) -> Array:
                 total, column = np.float32(0), wanted[output]
                 for row in range(count):
                     total += right[row] * column[row]
-                gain += total * total
-            gain /= (size + 0.02 * count) * (1.02 * count - size)
+                gain += float(total * total)
+            gain /= (float(size) + 0.02 * count) * (1.02 * count - float(size))
             if gain > best:
                 best = gain
                 splits[node, 0], splits[node, 1], splits[node, 2] = first, second, threshold

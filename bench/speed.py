@@ -1,0 +1,226 @@
+"""Speed beside bare decoding, MediaPipe and dlib: the tables of docs/performance.md.
+
+Everything is held to one core, unless it counts cores. Times are CPU time in a warm process, unless they say wall time.
+The tools take turns, and the least of a few rounds counts, since other work on the machine only ever adds time.
+"""
+
+import cProfile
+import os
+import pstats
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+import vidalign
+from bench import peers
+from bench.common import CACHE, DATA, clip, main, percent, table
+from bench.synthetic import Puppet, backdrop, film, looped, test_stills
+from vidalign.engine.track_job import manifest_for
+from vidalign.engine.track_parts import TrackTask, Unsplit
+from vidalign.engine.units import ONE_THREAD, Context, Unit
+from vidalign.export.crop import Crop, read_mean_face
+from vidalign.export.job import ExportTask
+from vidalign.media.reader import VideoReader
+from vidalign.models.model import load_model
+from vidalign.models.photo import align_photo
+from vidalign.refine.ensemble import Patch
+from vidalign.store.schema import write_table
+
+FACES = {"expressions_hand_occlusion": 1, "three_people_office": 3, "phone_selfie_glasses": 1, "portrait_1080p_hevc": 1}
+ROUNDS = 3
+COMMAND = sys.executable, "-m", "vidalign"
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def cpu(work: Callable[..., object], *arguments: object) -> float:
+    started = time.process_time()
+    work(*arguments)
+    return time.process_time() - started
+
+
+def wall(*command: object) -> float:
+    """`OUT` stands for a new folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        subprocess.run([folder if word == "OUT" else str(word) for word in command], check=True, capture_output=True)
+        return time.perf_counter() - started
+
+
+def least(*measures: Callable[[], float], rounds: int = ROUNDS) -> np.ndarray:
+    return np.min([[measure() for measure in measures] for _ in range(rounds)], axis=0)
+
+
+def decode(path: Path) -> int:
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_count = 1
+        return sum(1 for _ in container.decode(video=0))
+
+
+def track(path: Path) -> None:
+    """What a worker does with a video, and the writing of its rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        task = TrackTask(vidalign.Settings(), manifest_for(vidalign.Settings()), Path(folder))
+        staged = task(Unit(path.name, path, 0, Unsplit("")), Context(lambda frames, share: None)).staged
+        for name, rows in staged.tables.items():
+            write_table(Path(folder, name), rows)
+
+
+@one_core()
+def clips() -> None:
+    """Milliseconds a frame, and ratios."""
+    rows, ratios = [], []
+    for name, faces in FACES.items():
+        path, frames = clip(name), decode(clip(name))
+        track(path)
+        bare, ours = least(partial(cpu, decode, path), partial(cpu, track, path), rounds=5) / frames
+        ten, told = least(*(partial(peers.call, "time_mediapipe", path, most) for most in (10, faces)), rounds=2)
+        dlib = peers.call("time_dlib", path, 40)
+        ratios.append([ours / bare, ten / ours, told / ours, dlib / ours])
+        rows.append([f"`{name}`", *(1000 * np.array([bare, ours, ten, told, dlib])), *ratios[-1]])
+    header = ["Clip", "Decoding", "vidalign", "MediaPipe", "told the count", "dlib"]
+    header += ["Cost over decoding", "Speed over MediaPipe", "told the count", "over dlib"]
+    table(header, [*rows, ["Geometric mean", *[""] * 5, *np.exp(np.log(ratios).mean(axis=0))]])
+
+
+@one_core()
+def face() -> None:
+    """One face, on the same 300 frames of `talking_face_franck`."""
+    path, model = clip("talking_face_franck"), load_model(refine=True)
+    with VideoReader(path) as reader:
+        frames = [frame for frame, _ in zip(reader.frames(), range(300), strict=False)]
+    aligner, shapes = model.aligner(), [align_photo(model, frames[0])[0].shape] * 301
+
+    def follow() -> None:
+        for number, frame in enumerate(frames):
+            shapes[number + 1] = aligner.follow(frame, shapes[number]).shape
+
+    def refine() -> None:
+        model.ensemble.refine([Patch.of(aligner, *pair) for pair in zip(frames, shapes[1:], strict=True)])
+
+    times = least(
+        lambda: cpu(follow) / 300,
+        lambda: cpu(refine) / 300,
+        partial(peers.call, "time_dlib_predictor", path, 300),
+        rounds=5,
+    )
+    labels = "Tile to confidence", "Refinement", "dlib's predictor"
+    table(
+        ["", "ms", "Share of dlib's"],
+        [[label, f"{1000 * t:.3f}", f"{t / times[-1]:.3f}"] for label, t in zip(labels, times, strict=True)],
+    )
+
+
+@one_core()
+def growth() -> None:
+    """Cost against the number of faces, in two seconds of 1080p, and against length."""
+    puppets, rows = [Puppet(still) for still in test_stills(30)], []
+    for count in 1, 3, 10, 30:
+        crowd = backdrop(0, (1920, 1080))
+        for number, puppet in enumerate(puppets[:count]):
+            puppet.draw(crowd, complex(200 + 300 * (number % 6), 130 + 200 * (number // 6)), 100)
+        path = film(CACHE / "crowd.mp4", (np.roll(crowd, step, axis=1) for step in range(60)), 30)
+        rows.append([count, len(vidalign.track_file(path).tracks), 1000 * least(partial(cpu, track, path))[0] / 60])
+    table(["Faces", "Tracks", "ms a frame"], rows)
+    paths = [looped(clip("expressions_hand_occlusion"), times) for times in (1, 10)]
+    table(
+        ["Frames", "ms a frame"],
+        [[decode(path), 1000 * least(partial(cpu, track, path))[0] / decode(path)] for path in paths],
+    )
+
+
+def workers() -> None:
+    """Wall seconds, start-up included: one worker held to one core, against two on two."""
+    folder = CACHE / "folder"
+    folder.mkdir(exist_ok=True)
+    for copy in range(12):
+        for name in FACES:
+            shutil.copyfile(clip(name), folder / f"{copy}{clip(name).name}")
+    rows = []
+    for label, path in {
+        "48 clips": folder,
+        "One video of 32 minutes": looped(clip("expressions_hand_occlusion"), 97),
+    }.items():
+        with one_core():
+            one = wall(*COMMAND, "track", path, "-o", "OUT", "--workers", 1)
+        two = wall(*COMMAND, "track", path, "-o", "OUT", "--workers", 2)
+        rows.append([label, one, two, one / two])
+    table(["", "One", "Two", "Ratio"], rows)
+
+
+def start() -> None:
+    """Wall seconds, with a warm cache."""
+    commands = {
+        "`import av, cv2, numba, pyarrow`": (sys.executable, "-c", "import av, cv2, numba, pyarrow"),
+        "`vidalign --help`": (*COMMAND, "--help"),
+        "`vidalign track`, a two-second clip": (*COMMAND, "track", DATA / "video/variants/upright.mp4", "-o", "OUT"),
+    }
+    times = least(*(partial(wall, *command) for command in commands.values()), rounds=7)
+    table(["", "Seconds", "Ratio"], zip(commands, times, times / times[0], strict=True))
+
+
+@one_core()
+def crop() -> None:
+    """`crop --preset auto-avsr`, over bare decoding."""
+    rows = []
+    for name in "phone_selfie_glasses", "portrait_1080p_hevc":
+        with tempfile.TemporaryDirectory() as folder:
+            vidalign.track_videos(clip(name), Path(folder, "out"))
+            result = vidalign.Result(Path(folder, "out"))
+            export = Crop("auto-avsr", "all", vidalign.Filters(), False, tuple(read_mean_face(None)), 96, 0.0, 25.0)
+            (stem, (video,)), task = result.stems()[0], ExportTask(export, result.path, result.manifest, Path(folder))
+            unit, context = Unit(video, clip(name), 0, (stem, name, "")), Context(lambda frames, share: None)
+            bare, ours = least(partial(cpu, decode, clip(name)), partial(cpu, task, unit, context))
+        rows.append([f"`{name}`", ours / bare])
+    table(["Clip", "Cost over decoding"], rows)
+
+
+@one_core()
+def profile() -> None:
+    """Where the time goes, under the profiler, which inflates the rest."""
+    parts = {
+        "Decoding": "_decode",
+        "Aligning": "follow initialize",
+        "Detecting": "detect",
+        "Look-back copies": "history.py:add",
+    }
+    parts |= {"Smoothing and rows": "_finish_until tables_of write_table"}
+    columns = []
+    for name in FACES:
+        with cProfile.Profile() as profiler:
+            track(clip(name))
+        stats = pstats.Stats(profiler)
+        spent = [
+            (function, f"{Path(file).name}:{function}", times[3]) for (file, _, function), times in stats.stats.items()
+        ]
+        shares = [
+            sum(t for *names, t in spent if set(names) & set(wanted.split())) / stats.total_tt
+            for wanted in parts.values()
+        ]
+        columns.append([*map(percent, shares), percent(1 - sum(shares))])
+    table(["", *(f"`{name}`" for name in FACES)], zip([*parts, "The rest"], *columns, strict=True))
+
+
+if __name__ == "__main__":
+    if not ONE_THREAD.items() <= os.environ.items():  # Libraries read these as they load.
+        os.execve(sys.executable, [sys.executable, "-m", "bench.speed", *sys.argv[1:]], os.environ | ONE_THREAD)
+    cv2.setNumThreads(1)
+    main(clips, face, growth, workers, start, crop, profile)

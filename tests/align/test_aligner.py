@@ -1,0 +1,83 @@
+import cv2
+import numpy as np
+import pytest
+
+from tests.footage import DATA, needs_data, portrait_shape, scene
+from vidalign.align.forests import Scratch, sample, vote
+from vidalign.align.planes import tile_of
+from vidalign.align.starts import closest_pair, mean_shift_mode, nearest
+from vidalign.align.tile import cut
+from vidalign.frame import Frame
+from vidalign.markup import IBUG
+from vidalign.models.model import load_model
+from vidalign.track.follower import SEARCH
+from vidalign.training.data.annotations import read_annotations
+from vidalign.training.data.faces import load_faces
+from vidalign.training.evaluation import score_faces
+
+PLACE = 160 + 120j
+
+
+def frame_of(picture):
+    return Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
+
+
+@pytest.mark.parametrize("run", ["early", "late", "judge"])
+def test_the_kernel_gives_what_walking_the_trees_by_hand_does(run):
+    cascade = load_model().cascade
+    forests, (tile, gain) = getattr(cascade, run), tile_of(cut(frame_of(scene(PLACE)), 1.1, PLACE))
+    scratch, values = Scratch.fitting(forests), np.empty(forests.anchors.shape[1], np.int16)
+    vote(forests, 0, tile, gain, cascade.mean, 1 + 0j, scratch)
+    sample(tile, gain, cascade.mean, 1 + 0j, forests.anchors[0], forests.offsets[0], forests.channels[0], values)
+    total = 0
+    for splits, leaves in zip(forests.splits[0], forests.leaves[0], strict=True):
+        node = 1
+        while node < 32:
+            node = 2 * node + int(values[splits[node, 0]] - values[splits[node, 1]] > splits[node, 2])
+        total = total + leaves[node - 32].astype(int)
+    assert np.allclose(scratch.output, total @ forests.basis[0], atol=1e-3)
+
+
+def test_confidence_tells_a_face_from_a_cup():
+    aligner, seed = load_model().aligner(), portrait_shape() + PLACE
+    assert aligner.follow(frame_of(scene(PLACE)), seed).confidence > 0.95
+    assert aligner.follow(frame_of(scene()), seed).confidence < 0.05
+
+
+def test_dim_light_moves_the_points_little():
+    aligner, seed = load_model().aligner(), portrait_shape() + PLACE
+    assert IBUG.error(aligner.follow(frame_of(scene(PLACE) // 6), seed).shape, seed) < 4
+
+
+@pytest.mark.parametrize("direction", [1, -1, 1j, -1j])
+def test_many_starts_recover_a_jump_of_a_third_of_the_face(direction):
+    truth = portrait_shape() + PLACE
+    fit = (
+        load_model()
+        .aligner()
+        .initialize(frame_of(scene(PLACE)), truth + 30 * direction, SEARCH, np.random.default_rng(0))
+    )
+    assert IBUG.error(fit.shape, truth) < 5
+
+
+def test_the_mode_is_the_cluster_and_not_the_mean():
+    shapes = (np.array([0, 0.2, 0.5, 1.1, 40, 55, 70])[:, None] + np.arange(4) * 1j).astype(np.complex64)
+    mode = mean_shift_mode(shapes, 2.0)
+    assert mode.real == pytest.approx(0.45, abs=0.1)
+    assert sorted(closest_pair(nearest(shapes, mode, 4))[:, 0].real) == pytest.approx([0, 0.2])
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("name", "refine", "found", "most"),
+    [
+        ("common", False, 0.99, 3.5),
+        ("challenging", False, 0.95, 6.8),
+        ("common", True, 0.99, 3.25),
+        ("challenging", True, 0.95, 6.0),
+    ],
+)
+def test_accuracy_on_300w(name, refine, found, most):
+    faces = load_faces(read_annotations([DATA / "faces/300w" / name]), IBUG)
+    summary = score_faces(load_model(refine=refine), faces).summary()
+    assert summary["found"] >= found and summary["mean_error"] <= most

@@ -1,0 +1,92 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+import typer
+
+from tests.footage import PROJECT, rows, run
+from vidalign.cli.app import app
+
+
+def test_the_readmes_command_and_query_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(PROJECT / "examples")
+    readme = (PROJECT / "README.md").read_text()
+    result = run(*re.search(r"^vidalign (track .*)", readme, re.M)[1].split())
+    assert (result.returncode, result.stdout) == (0, "") and "1 video: 1 ok. 1 track from 100 frames" in result.stderr
+    assert duckdb.sql(re.search(r"```sql\n(.*?)```", readme, re.S)[1]).fetchall()[0][:3] == (
+        "examples/astronaut.mp4",
+        0,
+        100,
+    )
+
+
+def test_a_bad_file_gets_one_line_and_status_3_and_the_rest_go_on(work):
+    Path("videos/bad\n\x1b[2J.mp4").write_text("text")
+    Path("list.txt").write_text("videos/sub\n")
+    result = run("track", "videos/bad\n\x1b[2J.mp4", "--from-list", "list.txt", "-o", "new", "--max-faces", 1)
+    assert result.returncode == 3 and "videos/bad\\n\\x1b[2J.mp4: failed: not a video" in result.stderr
+    assert "3 videos: 2 ok, 1 failed" in result.stderr and "--max-faces dropped faces in 1 video" in result.stderr
+    failed = rows("new", "videos").to_pylist()[0]
+    assert (failed["error_code"], failed["frames"], failed["width"]) == ("not_video", None, None)
+    assert "3 (2 ok, 0 damaged, 1 failed)" in run("info", "new").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("track -o new", "no input"),
+        ("track typo -o new", "no such file"),
+        ("track out -o new", "holds no file"),
+        ("track s3://bucket/a.mp4 -o new", "only files"),
+        ("track videos -o s3://bucket/new", "only files"),
+        ("track videos -o new --shard 2/2", "from 0 to N - 1"),
+        ("track videos -o new --min-face 2", "at least 16"),
+        ("track videos -o new --model videos", "not a vidalign model"),
+        ("info videos", "not a result"),
+        ("crop out --preset lips -o new", "there are auto-avsr"),
+        ("export out --format csv --track first -o new", "main, all or"),
+        ("train videos -o new", "no .pts files"),
+    ],
+)
+def test_wrong_usage_is_status_2_and_makes_nothing(work, arguments, cause):
+    result = run(*arguments.split())
+    assert result.returncode == 2 and cause in result.stderr and not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "made"),
+    [
+        ("render out -o new --track main", "new/sub/two.mp4"),
+        ("report out -o new.html", "new.html"),
+        ("crop out -o new --preset arcface --images --fps 5 --min-confidence 0.5", "new/one/track_000/000005.png"),
+        ("export out -o new --format npz --track 0", "new/one.npz"),
+        ("compact out -o new", "new/vidalign.json"),
+    ],
+)
+def test_each_command_writes_its_output(work, arguments, made):
+    assert run(*arguments.split()).returncode == 0 and Path(made).stat().st_size
+
+
+def test_the_manual_names_every_option():
+    manual = "".join(page.read_text() for page in (PROJECT / "docs").glob("*.md"))
+    options = {
+        option for command in typer.main.get_command(app).commands.values() for p in command.params for option in p.opts
+    }
+    assert [option for option in options if option.startswith("--") and option not in manual] == []
+
+
+@pytest.mark.parametrize(
+    ("recipe", "printed", "made"),
+    [
+        ("annotate_folder", "3 videos, 0 with problems", "overlays/sub/two.mp4"),
+        ("lip_reading_dataset", "duration 0.8 is under 1", "mouths/one/track_000.mp4"),
+        ("summarise_corpus", "sub/none.mp4", "tracks/vidalign.json"),
+    ],
+)
+def test_the_pipelines_run(work, recipe, printed, made):
+    output = subprocess.check_output([sys.executable, PROJECT / f"pipelines/{recipe}.py", "videos", "new"], text=True)
+    assert printed in output and Path("new", made).exists()

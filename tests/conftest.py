@@ -1,0 +1,30 @@
+import os
+import shutil
+
+from vidalign.engine.units import ONE_THREAD
+
+os.environ.update(ONE_THREAD)  # Before numpy loads, so that this process computes as a worker does.
+
+import pytest
+
+import vidalign
+from tests.footage import scene, swaying, write_video
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """Three short videos, and their result. Read only."""
+    folder = tmp_path_factory.mktemp("library")
+    write_video(folder / "videos/one.mp4", swaying(30))
+    write_video(folder / "videos/sub/two.mkv", [scene(80 + 120j, 240 + 120j)] * 20)
+    write_video(folder / "videos/sub/none.mp4", [scene()] * 10)
+    vidalign.track_videos(folder / "videos", folder / "out", root=folder / "videos")
+    return folder
+
+
+@pytest.fixture
+def work(library, tmp_path, monkeypatch):
+    """A copy of the library, as the current folder."""
+    shutil.copytree(library, tmp_path / "work")
+    monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "work"

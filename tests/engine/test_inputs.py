@@ -1,0 +1,87 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from vidalign.engine.file_list import read_file_list
+from vidalign.engine.inputs import VIDEO_ENDINGS, default_root, find_files, local_path, name_files
+from vidalign.errors import UsageError
+
+NAMES = ["clips/a.mp4", "clips/é, b; c.mp4"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("clips")
+    for name in NAMES:
+        Path(name).touch()
+
+
+def test_a_folder_gives_each_video_once_and_nothing_else(tmp_path):
+    for name, text in {"notes.txt": "", "._a.mp4": "", "app.ts": "let x = 1;", "B.MOV": ""}.items():
+        Path("clips", name).write_text(text)
+    Path("outside.mp4").touch()
+    os.symlink(".", "clips/loop")
+    os.symlink("..", "clips/up")
+    os.symlink("self", "clips/self")
+    found = name_files(find_files([str(tmp_path / "clips")] * 2, VIDEO_ENDINGS), str(tmp_path))
+    assert list(found) == ["clips/B.MOV", *NAMES]
+
+
+def test_links_are_followed_but_not_resolved(tmp_path):
+    os.mkdir("set")
+    os.symlink("../clips", "set/linked")
+    assert (
+        next(iter(name_files(find_files([str(tmp_path / "set")], VIDEO_ENDINGS), str(tmp_path)))) == "set/linked/a.mp4"
+    )
+
+
+def test_the_root_is_the_current_folder_or_the_deepest_that_holds_all(tmp_path, monkeypatch):
+    paths = [str(tmp_path / name) for name in NAMES]
+    assert default_root(paths) == str(tmp_path)
+    os.mkdir("other")
+    monkeypatch.chdir("other")
+    assert default_root(paths) == str(tmp_path / "clips")
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/a.mp4", Path("https://localhost/a.mp4")])
+def test_a_url_is_refused(url):
+    with pytest.raises(UsageError, match="only files"):
+        local_path(url)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("clips/a.mp4\nclips/é, b; c.mp4", "utf-8"),
+        ("clips/a.mp4\r\n\r\nclips/é, b; c.mp4 \r\n", "utf-8-sig"),
+        ('"clips\\a.mp4"\r\n"clips\\é, b; c.mp4"\r\n', "utf-16"),
+        ('My videos,\r\npath,label\r\nclips/a.mp4,cat\r\n"clips/é, b; c.mp4",dog\r\n,\r\n', "utf-8-sig"),
+        ('id;path\r1;clips/a.mp4\r2;"clips/é, b; c.mp4"\r', "utf-8"),
+        ("# to do\nclips/a.mp4\t\t\nclips/é, b; c.mp4\tclips\n", "utf-16"),
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_saved(text, encoding):
+    Path("list.csv").write_bytes(text.encode(encoding))
+    assert read_file_list(Path("list.csv")) == NAMES
+
+
+def test_a_listed_file_that_is_missing_stays_in_the_list():
+    Path("list.txt").write_text("gone.mp4\nclips/a.mp4\ngone too\n")
+    assert read_file_list(Path("list.txt")) == ["gone.mp4", "clips/a.mp4", "gone too"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("clips/a.mp4\nclips/é.mp4".encode("cp1252"), "line 2: is not UTF-8"),
+        (b"clips/a.mp4,clips/a.mp4", "names both"),
+        (b"PK\3\4\x14\0\6\0", "save it as CSV"),
+        (b"\r\n", "names no video"),
+    ],
+)
+def test_an_unclear_list_is_refused_with_the_cause(data, cause):
+    Path("list.txt").write_bytes(data)
+    with pytest.raises(UsageError, match=cause):
+        read_file_list(Path("list.txt"))

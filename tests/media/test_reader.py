@@ -1,0 +1,126 @@
+import json
+import os
+import shutil
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from tests.footage import DATA, needs_data, scene, swaying, write_video
+from vidalign.errors import InputError
+from vidalign.media import reader as module
+from vidalign.media.ahead import read_ahead
+from vidalign.media.clock import Clock
+from vidalign.media.reader import VideoReader
+
+
+def read(path):
+    with VideoReader(path) as reader:
+        return [frame.time for frame in reader.frames()], reader.damage(), reader.facts()
+
+
+def refusal(path):
+    with pytest.raises(InputError) as caught:
+        read(path)
+    return caught.value.code
+
+
+@needs_data
+def test_every_sample_file_reads_as_ffprobe_does():
+    expected = json.loads((DATA / "video/expected.json").read_text())
+    files = {name: facts for name, facts in expected.get("files", expected).items() if "/" in name}
+    assert len(files) > 80
+    for name, facts in files.items():
+        if facts["status"] != "ok":
+            assert refusal(DATA / "video" / name) in ("not_video", "no_video_stream"), name
+            continue
+        times, damage, found = read(DATA / "video" / name)
+        assert (damage is not None) == ("damaged_" in name), name
+        assert (len(times), found["width"], found["height"]) == (
+            facts["frames"],
+            facts["display_width"],
+            facts["display_height"],
+        ), name
+        assert times[0] == 0 and (np.diff(times) > 0).all(), name
+        if facts["last_pts"] is not None and "pts_reset" not in name:
+            assert times[-1] == pytest.approx(facts["last_pts"] - facts["first_pts"], abs=1e-3), name
+
+
+@pytest.mark.parametrize(
+    ("stamps", "times"),
+    [
+        ([100, 110, 170], [0, 0.1, 0.7]),
+        ([None, None, None], [0, 0.1, 0.2]),
+        ([500, 510, 0, 10], [0, 0.1, 0.2, 0.3]),
+        ([0, 10, 20, 5, 40], [0, 0.1, 0.2, 0.20625, 0.4]),
+        ([0, 10, None, 30], [0, 0.1, 0.2, 0.3]),
+    ],
+)
+def test_time_rises_whatever_the_stamps_do(stamps, times):
+    clock = Clock(Fraction(1, 100), 0.1)
+    assert [clock.tick(stamp) for stamp in stamps] == pytest.approx(times)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts", "a.avi", "a.flv"])
+def test_a_file_that_is_cut_short_is_damaged_and_keeps_its_frames(tmp_path, name):
+    path = write_video(tmp_path / name, swaying(50))
+    assert read(path)[1] is None
+    os.truncate(path, path.stat().st_size * 3 // 4 - 50)
+    times, damage, _ = read(path)
+    assert damage.code == "truncated" and 10 < len(times) < 50
+
+
+def test_a_trailer_after_an_mp4_is_no_damage(tmp_path):
+    path = write_video(tmp_path / "a.mp4", swaying(5))
+    path.write_bytes(path.read_bytes() + b"PHONE MAKER'S TRAILER" * 3)
+    assert read(path)[1] is None
+
+
+def test_audio_that_outlasts_the_picture_is_no_damage(tmp_path):
+    assert read(write_video(tmp_path / "a.mkv", swaying(3), times=[0, 0.04, 0.08, 9], click=1))[1] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.mp4", "ffconcat version 1.0\nfile real.mp4\n"),
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.mp4\n#EXT-X-ENDLIST\n"),
+        ("notes.txt", "plain text, which FFmpeg would draw\n" * 200),
+        ("empty.mp4", ""),
+    ],
+)
+def test_a_file_that_names_others_is_not_followed(tmp_path, name, text):
+    write_video(tmp_path / "real.mp4", swaying(3))
+    (tmp_path / name).write_text(text)
+    assert refusal(tmp_path / name) == "not_video"
+
+
+def test_a_pipe_is_refused_rather_than_waited_on(tmp_path):
+    os.mkfifo(tmp_path / "pipe.mp4")
+    assert refusal(tmp_path / "pipe.mp4") == "unreadable"
+
+
+def test_a_frame_over_the_limit_is_refused_on_opening(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "MOST_PIXELS", 1000)
+    with pytest.raises(InputError, match="320 x 240 is over the limit"):
+        VideoReader(write_video(tmp_path / "a.mp4", [scene()]))
+
+
+def test_a_name_like_a_protocol_is_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.move(write_video(tmp_path / "a.mp4", swaying(3)), "12:30:00 100%d.mp4")
+    assert len(read(type(tmp_path)("12:30:00 100%d.mp4"))[0]) == 3
+
+
+def test_reading_ahead_keeps_order_and_passes_errors_on(library):
+    def frames():
+        with VideoReader(library / "videos/one.mp4") as reader:
+            yield from reader.frames()
+
+    def failing():
+        yield from frames()
+        raise InputError("unreadable", "gone")
+
+    assert [frame.time for frame in read_ahead(frames())] == [frame.time for frame in frames()]
+    with pytest.raises(InputError, match="gone"):
+        list(read_ahead(failing()))

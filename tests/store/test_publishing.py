@@ -1,0 +1,63 @@
+import os
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+import vidalign
+from tests.footage import rows
+from vidalign.store.publisher import ROW_TABLES, Publisher, Staged
+from vidalign.store.reading import only
+from vidalign.store.schema import TABLES
+from vidalign.store.workspace import Workspace
+
+
+def staged(result, video, **changes):
+    return Staged(
+        result.load(video).info | changes, {name: only(result.table(name), [video]) for name in ROW_TABLES}, {}
+    )
+
+
+def publish(out, video, replaces):
+    with closing(Workspace(out)) as workspace:
+        publisher = Publisher(out, workspace, vidalign.Result(out).manifest)
+        publisher.add(video, replaces)
+        publisher.flush()
+
+
+def test_a_crash_at_any_step_of_a_replacement_never_doubles_or_loses_a_row(work, monkeypatch):
+    out, before, real = work / "out", rows("out"), Path.replace
+    video = staged(vidalign.Result(out), "one.mp4")
+    for steps in count():
+        left = iter(range(steps))
+
+        def replace(source, target, left=left):
+            if next(left, None) is None:
+                raise OSError(5, "the power went")
+            return real(source, target)
+
+        monkeypatch.setattr(Path, "replace", replace)
+        try:
+            publish(out, video, vidalign.Result(out).catalog.entries["one.mp4"].stem)
+            break
+        except OSError:
+            monkeypatch.setattr(Path, "replace", real)
+        seen = rows(out).select(["video", "frame", "track"]).to_pandas()
+        assert not seen.duplicated().any()
+        assert all(len(tracks.frames) == tracks.info["frames"] for tracks in vidalign.Result(out))
+        Workspace(out).close()
+        assert rows(out).equals(before)
+    assert steps > 4 and [len(rows(out, table)) for table in TABLES] == [70, 60, 3, 3]
+
+
+def test_what_another_job_published_meanwhile_is_skipped(work):
+    publish(work / "out", staged(vidalign.Result("out"), "one.mp4", cpu_seconds=99.0), replaces=None)
+    assert vidalign.Result("out").load("one.mp4").info["cpu_seconds"] != 99 and len(rows("out")) == 70
+
+
+def test_a_journal_cannot_name_a_file_that_is_not_ours(work):
+    (work / "out/.work/journal.json").write_text('[[null, "../videos/one.mp4"]]')
+    with pytest.raises(vidalign.VidalignError, match="did not write"):
+        Workspace(work / "out")
+    assert os.path.exists("videos/one.mp4")

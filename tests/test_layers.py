@@ -1,0 +1,52 @@
+import ast
+import subprocess
+import sys
+
+import vidalign
+from tests.footage import PROJECT
+
+LAYERS = [
+    ["cli"],
+    ["export", "training"],
+    ["engine"],
+    ["store"],
+    ["track", "media"],
+    ["models"],
+    ["refine"],
+    ["align", "detect"],
+]
+DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_run_one_way():
+    wrong = []
+    for file in (PROJECT / "vidalign").rglob("*.py"):
+        own = file.relative_to(PROJECT / "vidalign").parts[0]
+        for name in imports(file) if own not in ("__init__.py", "__main__.py") else ():
+            other = name.split(".")[1] if name.startswith("vidalign.") else None
+            if other in DEPTH and other != own and DEPTH[other] <= DEPTH.get(own, len(LAYERS)):
+                wrong.append(f"{file.name} imports {name}")
+    assert wrong == []
+
+
+def test_the_tracker_knows_no_files_or_processes():
+    used = {name.split(".")[0] for file in (PROJECT / "vidalign/track").glob("*.py") for name in imports(file)}
+    assert not used & {"os", "pathlib", "multiprocessing", "threading", "av", "pyarrow"}
+
+
+def test_the_command_line_loads_no_heavy_library():
+    code = "import sys, vidalign.cli.app; print(sorted({'numpy', 'av', 'cv2', 'numba', 'pyarrow'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_every_public_name_resolves_and_is_documented():
+    manual = (PROJECT / "docs/api.md").read_text()
+    assert [name for name in dir(vidalign) if not getattr(vidalign, name) or name not in manual] == []

@@ -1,0 +1,122 @@
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.footage import error, scene, sway
+from vidalign.errors import InputError
+from vidalign.frame import Frame
+from vidalign.models.model import load_model
+from vidalign.settings import Settings
+from vidalign.track import cast, history
+from vidalign.track.finishing import Rows
+from vidalign.track.tracker import BLOCK, DELAY, Tracker
+from vidalign.track.tracks import Source
+
+HERE = 160 + 120j
+
+
+def frames_of(pictures, fps=25):
+    return (
+        Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), number / fps) for number, picture in enumerate(pictures)
+    )
+
+
+def track(pictures, fps=25, **settings):
+    tracker = Tracker(load_model(), Settings(**settings))
+    parts = [part for frame in frames_of(pictures, fps) for part in tracker.push(frame)] + tracker.finish(1 / fps)
+    rows = Rows(*map(np.concatenate, zip(*(part.rows for part in parts), strict=True)))
+    shots = [moment.shot for part in parts for moment in part.moments]
+    return SimpleNamespace(**rows._asdict(), shots=shots, dropped=tracker.dropped_faces)
+
+
+def test_a_moving_face_is_one_track_on_its_true_path():
+    found = track(scene(sway(number)) for number in range(260))
+    assert found.frame.tolist() == list(range(260)) and not found.track.any()
+    assert error(found.points, sway(found.frame)).max() < 4
+
+
+def test_frames_come_out_in_order_within_the_delay():
+    tracker, done = Tracker(load_model(), Settings()), []
+    for frame in frames_of([scene()] * 300, fps=10):
+        done += [moment.number for part in tracker.push(frame) for moment in part.moments]
+        assert frame.time - len(done) / 10 <= DELAY + BLOCK + 0.2
+    done += [moment.number for part in tracker.finish(0.1) for moment in part.moments]
+    assert done == list(range(300))
+
+
+def test_rows_begin_where_a_face_appears_between_two_scans():
+    found = track([scene()] * 17 + [scene(HERE, scale=0.6)] * 30)
+    assert found.frame.tolist() == list(range(17, 47)) and set(found.shots) == {0}
+
+
+def test_a_face_that_flickers_by_is_not_reported():
+    assert not len(track([scene()] * 24 + [scene(HERE, scale=0.6)] * 3 + [scene()] * 20).frame)
+
+
+def test_a_video_of_one_frame_gives_its_face():
+    assert track([scene(HERE)]).frame.tolist() == [0]
+
+
+def test_a_short_gap_is_interpolated_with_less_confidence():
+    face = scene(HERE, scale=0.6)
+    found = track([face] * 20 + [scene()] * 4 + [face] * 20)
+    filled = found.source == Source.INTERPOLATED
+    assert found.frame[filled].tolist() == [20, 21, 22, 23] and not found.track.any()
+    assert found.confidence[filled].max() <= 0.5 < found.confidence[~filled].min()
+
+
+@pytest.mark.parametrize("fps", [10, 60])
+@pytest.mark.parametrize(("seconds", "tracks"), [(4.5, 1), (6, 2)])
+def test_an_id_lasts_through_five_seconds_away_at_any_rate(fps, seconds, tracks):
+    face = [scene(HERE, scale=0.6)] * fps
+    found = track(face + [scene()] * int(seconds * fps) + face, fps)
+    assert len(found.frame) == 2 * fps and len(set(found.track)) == tracks
+
+
+def test_a_sudden_jump_loses_no_frame():
+    places = [HERE] * 15 + [HERE + 40] * 15
+    found = track(map(scene, places))
+    assert not found.track.any() and Source.INTERPOLATED not in found.source
+    assert error(found.points, places).max() < 5
+
+
+def test_nothing_crosses_a_cut():
+    found = track([scene(HERE, scale=0.7)] * 20 + [scene(HERE + 6, scale=0.7, wall="chelsea")] * 20)
+    assert found.shots == found.track.tolist() == [0] * 20 + [1] * 20
+    assert error(found.points[19:21], [HERE, HERE + 6], 0.7).max() < 4
+
+
+def test_a_flash_and_a_light_switched_on_are_no_cuts():
+    lit = scene(HERE)
+    found = track([lit // 5] * 15 + [lit] * 15 + [np.full_like(lit, 255)] * 2 + [lit] * 15)
+    assert set(found.shots) == set(found.track) == {0} and len(found.frame) == 47
+
+
+def test_max_faces_keeps_the_running_track_and_says_so():
+    alone = scene(80 + 120j, scale=0.6)
+    both = alone.copy()
+    both[:, 160:] = scene(240 + 120j, scale=0.9)[:, 160:]
+    found = track([alone] * 20 + [both] * 30, max_faces=1)
+    assert found.dropped and found.frame.tolist() == list(range(50)) and found.points[..., 0].max() < 160
+    assert track([both] * 10, max_faces=1).points[..., 0].min() > 160
+
+
+def test_more_faces_than_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr(cast, "MOST_FACES", 1)
+    with pytest.raises(InputError, match="set --max-faces"):
+        track([scene(80 + 120j, 240 + 120j)])
+
+
+def test_min_face_leaves_smaller_faces_out():
+    assert not len(track([scene(HERE, scale=0.5)] * 10, min_face=90).frame)
+
+
+@pytest.mark.parametrize(("size", "fps"), [((2160, 3840), 60), ((720, 1280), 1000)])
+def test_the_look_back_buffer_keeps_to_its_budget(size, fps):
+    kept, frame = history.History(), Frame.of(np.zeros(size, np.uint8))
+    for number in range(min(2 * fps, 1200)):
+        kept.add(number, frame._replace(time=number / fps))
+    slabs = {id(past.luma.base): past.luma.base.nbytes for _, past in kept.before(10**6)}
+    assert 0 < sum(slabs.values()) <= 192e6

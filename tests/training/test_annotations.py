@@ -1,0 +1,97 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from vidalign import UsageError
+from vidalign.markup import IBUG, WFLW
+from vidalign.training.data.annotations import read_annotations
+from vidalign.training.data.faces import load_faces
+from vidalign.training.data.markups import stated_markup
+
+PTS = "version: 1\nn_points: 3\n{\n11 21\n31.5 21\n21 41\n}\n"
+SHAPE = [10 + 20j, 30.5 + 20j, 20 + 40j]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cv2.imwrite("a.png", np.zeros((60, 60), np.uint8))
+
+
+def shapes(source="."):
+    return [face.shape.tolist() for face in read_annotations([Path(source)])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PTS,
+        "\ufeff" + PTS.replace("\n", "\r\n"),
+        PTS.replace("\n", "\r"),
+        PTS.upper(),
+        PTS.replace(" ", " \t ").replace("\n", " \n\n"),
+        PTS.replace(": ", ":").strip(),
+    ],
+)
+def test_a_pts_file_reads_the_same_however_it_was_saved(text):
+    Path("a.PTS").write_bytes(text.encode())
+    assert shapes() == [SHAPE]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (PTS[:-8], "cut short"),
+        (PTS.replace("21 41\n", ""), "need 6 numbers"),
+        (PTS.replace("31.5", "31,5"), "31,5"),
+        (PTS.replace("11", "nan"), "not a number"),
+    ],
+)
+def test_a_broken_file_is_named_with_the_reason(text, cause):
+    Path("a.pts").write_text(text)
+    with pytest.raises(UsageError, match=f"a.pts: .*{cause}"):
+        shapes()
+
+
+def test_dlib_parts_are_ordered_by_number():
+    parts = "".join(
+        f"<Part NAME='{name}' X=' {p.real}' Y='{p.imag}'/>" for name, p in zip(["1", "2", "10"], SHAPE, strict=True)
+    )
+    Path("set.xml").write_text(
+        f"<dataset><images><image file='a.png'><box>{parts}</box><box ignore='1'/></image></images></dataset>"
+    )
+    assert shapes("set.xml") == [SHAPE]
+
+
+def test_coco_keypoints_are_read_and_unlabelled_ones_refused():
+    def write(last):
+        face = {"id": 7, "image_id": 1, "keypoints": [10, 20, 2, 30.5, 20, 1, 20, 40, last]}
+        Path("set.json").write_text(
+            json.dumps({"images": [{"id": 1, "file_name": "a.png"}], "annotations": [face]}), "utf-8-sig"
+        )
+
+    write(2)
+    assert shapes("set.json") == [SHAPE]
+    write(0)
+    with pytest.raises(UsageError, match="annotation 7 has unlabelled points"):
+        shapes("set.json")
+
+
+def test_a_missing_or_unreadable_photo_is_named():
+    Path("b.pts").write_text(PTS)
+    with pytest.raises(UsageError, match=r"b\.pts: no photo"):
+        shapes()
+    Path("b.jpg").write_text("text")
+    with pytest.raises(UsageError, match=r"b\.jpg is not a readable picture"):
+        load_faces(read_annotations([Path()]), stated_markup(3, "0:1", "0,1", None))
+
+
+def test_a_markup_is_known_or_must_be_stated():
+    assert stated_markup(68, None, None, None) == IBUG and stated_markup(98, None, None, None) == WFLW
+    assert stated_markup(5, "0:1, 3:4", "0,1", "0").mirror == (1, 0, 2, 4, 3)
+    for mirror, cause in (None, "state --mirror"), ("0:1,1:2", "pair up"), ("0:9", "from 0 to 4"):
+        with pytest.raises(UsageError, match=cause):
+            stated_markup(5, mirror, "0,1", None)
