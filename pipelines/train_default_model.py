@@ -21,6 +21,7 @@ from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.corpus import training_faces, turned_faces
 from vidalign.training.data.faces import FaceSet, load_backgrounds
 from vidalign.training.detector.crops import Crops
+from vidalign.training.detector.quantising import quantised
 from vidalign.training.detector.scenes import empty_scene, portrait_scene, read_scenes, with_teachers_points
 from vidalign.training.head_pose import read_rotations, train_head_pose
 from vidalign.training.recipes import EnsembleRecipe
@@ -46,18 +47,18 @@ TERMS = (
 
 def detector(data: Path, work: Path, faces: FaceSet, plan: Plan) -> bytes:
     """One scene in 15 and one background in 10 are kept out for validation."""
+    scenes = read_scenes(data / "scenes/train", data / "scenes/train.json")
     if not (work / DETECTOR).exists():
         from vidalign.training.detector.trainer import train_detector
 
         teacher = YuNet(data / "yunet/yunet_n_dynamic.onnx")
-        scenes = read_scenes(data / "scenes/train", data / "scenes/train.json")
         groups = [
             ([with_teachers_points(scene, teacher) for number, scene in enumerate(scenes) if number % 15], 0.62),
             ([portrait_scene(face.image, face.shape, teacher) for face in faces.faces], 0.2),
             ([empty_scene(image) for number, image in enumerate(plan.backgrounds) if number % 10], 0.18),
         ]
         (work / DETECTOR).write_bytes(train_detector(Crops(groups), DETECTOR_STEPS, work / "detector.pt"))
-    return (work / DETECTOR).read_bytes()
+    return quantised((work / DETECTOR).read_bytes(), [scene.image for scene in scenes[1::45]])
 
 
 def head_pose(data: Path, model: Model, faces: FaceSet, _: np.random.Generator) -> list[Array]:

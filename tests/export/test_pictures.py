@@ -13,6 +13,7 @@ import pytest
 import vidalign
 from tests.footage import read_video, scene, swaying, write_video
 from vidalign import Filters, crop_tracks, render_videos
+from vidalign.export.crop import read_mean_face
 
 
 def flash_and_click(path):
@@ -60,9 +61,8 @@ def test_a_clip_has_its_size_its_rate_and_sound_on_the_same_clock(phone, tmp_pat
     assert len(manifest) == len(frames)
     if side == 96:
         assert points[48:].mean(axis=0) == pytest.approx([48, 48], abs=1.5)
-        assert np.linalg.norm(points[[36, 45]].mean(axis=0) - points[[48, 54]].mean(axis=0)) == pytest.approx(
-            63, abs=12
-        )
+        eyes, mouth = points[[36, 45]], points[[48, 54]]
+        assert np.ptp(eyes[:, 0]) + (mouth - eyes)[:, 1].mean() == pytest.approx(74 + 63, abs=12)
     else:
         assert points[:, 1].min() == pytest.approx(0, abs=6) and np.ptp(points, axis=0).max() == pytest.approx(
             160, abs=5
@@ -121,3 +121,8 @@ def test_a_users_mean_face_sets_the_scale(work):
     np.save("mean.npy", face[:5])
     with pytest.raises(vidalign.UsageError, match="68 x 2"):
         crop_tracks("out", "crops", "auto-avsr", mean_face="mean.npy")
+
+
+def test_our_mean_face_lies_where_the_lip_reading_projects_does():
+    face = read_mean_face(None)[[36, 45, 48, 54]]
+    assert face == pytest.approx([92.5 + 94j, 166.5 + 94j, 107 + 157j, 152 + 157j], abs=0.01)

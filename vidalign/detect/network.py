@@ -2,6 +2,7 @@
 
 import os
 from itertools import count
+from types import ModuleType
 
 import cv2
 import numpy as np
@@ -18,13 +19,18 @@ BLACK = 4  # the level's mean brightness is raised to `BRIGHT`, by at most this 
 BRIGHT = 80
 
 
+def runtime() -> ModuleType:
+    """ONNX Runtime, told before it loads not to send usage reports to its maker."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
 class Network:
     def __init__(self, onnx: bytes) -> None:
-        # ONNX Runtime sends usage reports to its maker unless this is set before it loads.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for every picture size that it has seen.
