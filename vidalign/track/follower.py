@@ -19,7 +19,9 @@ SURE = 0.85  # presence from which a fit needs no second opinion
 PLAUSIBLE = 0.25  # presence from which a fit is kept between the detector's looks
 FAINT = 0.02  # presence from which a fit is kept where the detector sees a face
 SEEN = 0.4  # the detector's score from which it vouches for a face
-DOUBT_SECONDS = 0.15  # between the detector's looks at a doubtful or unconfirmed face
+CERTAIN = 0.995
+# Between the detector's looks at a face: doubtful or unconfirmed, sure, and certain.
+DOUBT_SECONDS, SURE_SECONDS, CERTAIN_SECONDS = 0.15, 0.5, 1.0
 UNSEEN_SECONDS = 3.0  # a shape that the detector has not seen for this long must stay very sure
 OFF_CENTRE = 0.06  # face widths from its seed, past which a fit is repeated from where it ended
 SEARCH = Spread(starts=40, shift=24, scale=0.06, roll=0.1, finalists=3)
@@ -55,7 +57,8 @@ class Follower:
                 fit, source = again, Source.REINITIALIZED
         sure = fit.presence >= SURE and _near(fit, track.last, 0.6)
         if sure and track.confirmed:
-            due = tick_of(time) != tick_of(track.checked)
+            period = CERTAIN_SECONDS if fit.presence > CERTAIN else SURE_SECONDS
+            due = tick_of(time, period) != tick_of(track.checked, period)
         else:
             due = fit.presence < PLAUSIBLE or abs(time - track.checked) >= DOUBT_SECONDS * 0.99
         vouched = False

@@ -13,7 +13,7 @@ from vidalign.track.tracks import Sighting
 TICK = 0.5  # seconds between quick scans, which see faces from twice the smallest size at a quarter of the cost
 CLOSE_TICKS = 2  # ticks between close scans
 FORCED_TICKS = 4  # ticks between close scans of a picture in which nothing else has moved; looking back covers them
-CLOSE_UP = 3  # times the smallest size; where all faces are larger, tiny ones are rare, and forced scans do
+CLOSE_UP = 3  # times the smallest size; where all faces are larger, newcomers are rare, and scans are half as frequent
 STILL = 2  # changed cells that still count as none
 
 
@@ -41,7 +41,10 @@ class ScanPlan:
             coarseness = 1
         else:
             close_up = bool(faces) and min(face.size for face in faces) > CLOSE_UP * smallest
-            coarseness = 1 if closing or (before // CLOSE_TICKS != now // CLOSE_TICKS and not close_up) else 2
+            major = closing or before // CLOSE_TICKS != now // CLOSE_TICKS
+            if close_up and not major:
+                return None
+            coarseness = 1 if closing or (major and not close_up) else 2
             if (changed_cells(self._scanned[coarseness], thumbnail) & _clear_of(faces, frame)).sum() <= STILL:
                 return None
         self._scanned |= {coarseness: thumbnail, 2: thumbnail}
