@@ -120,3 +120,8 @@ def test_the_look_back_buffer_keeps_to_its_budget(size, fps):
         kept.add(number, frame._replace(time=number / fps))
     slabs = {id(past.luma.base): past.luma.base.nbytes for _, past in kept.before(10**6)}
     assert 0 < sum(slabs.values()) <= 192e6
+
+
+def test_a_time_lapse_is_tracked():
+    found = track([scene(HERE)] * 4, fps=0.2)
+    assert found.frame.tolist() == [0, 1, 2, 3] and not found.track.any()

@@ -57,7 +57,10 @@ VIDEO_ENDINGS = frozenset(
         ".y4m",
     ]
 )
-PHOTO_ENDINGS = frozenset([".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"])
+# HEIC and AVIF cannot be read, but are listed so that they are reported rather than passed over.
+PHOTO_ENDINGS = frozenset(
+    [".avif", ".heic", ".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"]
+)
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")  # `Path` turns :// into :/
 
 

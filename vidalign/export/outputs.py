@@ -1,5 +1,6 @@
 """Puts one video's exported files in place, and remembers them, so that no other file is ever replaced or deleted."""
 
+import errno
 import json
 import os
 import shutil
@@ -69,6 +70,10 @@ class Outputs:
                 target.lstat()  # Raises if the name is too long.
         except (FileExistsError, NotADirectoryError) as error:
             raise InputError("in_the_way", f"{error.filename} is a file where a folder is needed") from error
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            raise InputError("in_the_way", "its exported name would be too long for the file system") from error
         if foreign:
             raise InputError("in_the_way", f"{target} exists, and this export did not write it; choose another -o")
         self._new.append(name)

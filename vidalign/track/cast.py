@@ -159,9 +159,10 @@ class Cast:
 
     def _review(self, time: float) -> None:
         for track in [track for track in self.active if not track.confirmed]:
-            if len(track.scores) >= 3 and _convincing(track, SHORTEST):
+            over = time - track.born > PROBATION  # At a very low frame rate, three looks would take longer.
+            if (over or len(track.scores) >= 3) and _convincing(track, SHORTEST):
                 self._confirm(track)
-            elif time - track.born > PROBATION:
+            elif over:
                 self.active.remove(track)
 
     def _confirm(self, track: Track) -> Track:

@@ -89,9 +89,10 @@ class Follower:
     def enter(self, frame: Frame, rough: Shape, score: float) -> Fit:
         """The fit for a detection's rough shape: from many starts, unless one settles the matter either way."""
         fit = self.aligner.follow(frame, self.aligner.follow(frame, rough).shape)
-        if fit.presence >= SURE or score + fit.presence < SURE:
+        if fit.confidence >= SURE or score + fit.presence < SURE:
             return fit
-        return self.aligner.follow(frame, self.aligner.initialize(frame, rough, ENTRY, generator(frame)).shape)
+        other = self.aligner.follow(frame, self.aligner.initialize(frame, rough, ENTRY, generator(frame)).shape)
+        return max(fit, other, key=lambda one: one.confidence + one.presence)
 
     def glimpse(self, frame: Frame, around: Shape) -> Glimpse:
         """Run the detector on a small patch, turned and scaled as the face was."""

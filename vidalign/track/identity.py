@@ -9,6 +9,7 @@ from vidalign.arrays import Array
 from vidalign.track.tracks import Track
 
 MEMORY_SECONDS = 5.0
+SLIDE_SECONDS = 0.4
 ALIKE = 0.36  # likeness at which one person and two are equally likely
 LIKENESS_WEIGHT = 14.0  # log odds for each unit of likeness
 
@@ -23,8 +24,10 @@ def odds(lost: Track, found: Track) -> float:
     """The log odds that `found` continues `lost`."""
     end, start = lost.last, found.first
     gap = start.time - end.time
-    if not 0 < gap <= MEMORY_SECONDS + 0.2:
+    # A shape that was sliding off its face may have lasted a moment longer than the face took to be found again.
+    if gap > MEMORY_SECONDS + 0.2 or (gap <= 0 and (gap < -SLIDE_SECONDS or start.apart(end) > 1)):
         return -math.inf
+    gap = abs(gap)
     # A hidden face stays where it was, or goes on as it was going.
     places = end.centre, end.centre + lost.drift * min(gap, 1.0), end.centre + lost.drift * gap
     distance = min(abs(start.centre - place) for place in places) / end.size

@@ -98,7 +98,7 @@ class Track:
             self.last = next(reversed(self.sightings.values()), self.first)
 
     def absorb(self, later: "Track") -> None:
-        self.sightings |= later.sightings
+        self.sightings = {n: s for n, s in self.sightings.items() if n < later.first.number} | later.sightings
         self.looks.extend(later.looks)
         self.last, self.velocity = later.last, later.velocity
         self.checked, self.vouched = later.checked, later.vouched
