@@ -8,6 +8,7 @@ from vidalign.arrays import Array, overlaps
 from vidalign.frame import Frame, stretched
 
 SAME_FACE = 0.3  # overlap above which two boxes are one face
+NESTED = 0.25  # of the larger box: a box this near another's centre is its whole head, or a part of its face
 VOTES = 0.55  # overlap above which a weaker box helps to place the stronger one
 
 
@@ -45,7 +46,8 @@ class Detector(Protocol):
 
 def merge(parts: list[Detections]) -> Detections:
     """One detection a face, placed by the weighted mean of those that agree with the strongest."""
-    boxes, points, scores = (np.concatenate(column) for column in zip(Detections.none(), *parts, strict=True))
+    found = Detections(*map(np.concatenate, zip(Detections.none(), *parts, strict=True)))
+    (boxes, points, scores), centres, sizes = found, found.centres, found.sizes
     waiting = np.argsort(-scores, kind="stable")
     merged = []
     while len(waiting):
@@ -54,5 +56,7 @@ def merge(parts: list[Detections]) -> Detections:
         voters = waiting[overlap > VOTES]
         weights = scores[voters] ** 2 / (scores[voters] ** 2).sum()
         merged.append((weights @ boxes[voters], weights @ points[voters], scores[waiting[0]]))
-        waiting = waiting[overlap <= SAME_FACE]
+        nested = np.abs(centres[waiting] - centres[waiting[0]]) < NESTED * np.maximum(sizes[waiting], sizes[waiting[0]])
+        alike = np.abs(np.log(sizes[waiting] / sizes[waiting[0]])) < np.log(3)
+        waiting = waiting[(overlap <= SAME_FACE) & ~(nested & alike)]
     return Detections(*map(np.array, zip(*merged, strict=True))) if merged else Detections.none()
