@@ -14,6 +14,8 @@ from vidalign.engine.units import ATTEMPTS, ONE_THREAD, Listener, Task, Unit, co
 from vidalign.engine.worker import serve
 from vidalign.errors import InputError, VidalignError
 
+ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system"}  # Arrow's own keeps what a long video's row groups have freed.
+
 
 class _Worker:
     def __init__(self, task: bytes) -> None:
@@ -21,7 +23,7 @@ class _Worker:
         spawn = multiprocessing.get_context("spawn")
         self.pipe, theirs = spawn.Pipe()
         self.process = spawn.Process(target=serve, args=(theirs,), daemon=True)
-        with _environment(ONE_THREAD):
+        with _environment(ONE_THREAD | ALLOCATOR):
             self.process.start()
         theirs.close()
         self.unit: Unit | None = None

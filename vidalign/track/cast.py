@@ -40,7 +40,7 @@ class Cast:
                 track.extend(sighting)
                 self._on_sighting(sighting, frame)
             else:
-                self._lose(track)
+                self._lose(track, frame)
         if len(self.active) > 1:
             self._separate(frame)
         for track in self.active:
@@ -123,7 +123,7 @@ class Cast:
         others = (track.sightings.get(sighting.number) for track in (*self.active, *self.reported))
         return any(other is not None and other.same_face(sighting) for other in others)
 
-    def _lose(self, track: Track) -> None:
+    def _lose(self, track: Track, frame: Frame) -> None:
         self.active.remove(track)
         track.trim()
         if not track.confirmed and _convincing(track, SHORTEST):
@@ -131,6 +131,8 @@ class Cast:
         if track.confirmed:
             track.searched = track.last.time
             track.note_drift()
+            x, y = track.last.centre.real, track.last.centre.imag
+            track.at_edge = min(x, y, frame.geometry.width - x, frame.geometry.height - y) < track.last.size / 2
             self._lost.append(track)
 
     def _separate(self, frame: Frame) -> None:
@@ -142,7 +144,7 @@ class Cast:
                     pair, key=lambda track: (track.confirmed, likeness(track.looks, look) - track.swerve)
                 )
                 loser.leave(winner)
-                self._lose(loser)
+                self._lose(loser, frame)
 
     def _seek_lost(self, number: int, frame: Frame) -> None:
         time = frame.time

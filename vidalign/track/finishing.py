@@ -67,6 +67,8 @@ class Finisher:
                 continue
             at, shapes, confidence, source = self._series(track, np.array(numbers) - offset, offset, times)
             keep = (at >= start) & (at < stop)
+            for row in np.flatnonzero(keep & (source == Source.INTERPOLATED)):
+                keep[row] = not _covered(complex(shapes[row].mean()), int(at[row] + offset), tracks)
             if self._most is not None and (crowded := keep & (faces[at] >= self._most)).any():
                 keep, self.dropped_faces = keep & ~crowded, True
             if keep.any():
@@ -112,6 +114,12 @@ class Finisher:
         whole, real = np.zeros(0, np.int64), np.zeros(0, np.float32)
         points = real.reshape(0, self._model.markup.points, 2)
         return Rows(whole, whole, points, real, np.zeros(0, np.int8), real.reshape(0, len(MEASURES)))
+
+
+def _covered(centre: complex, number: int, tracks: list[Track]) -> bool:
+    """Whether another face is in this place in this frame, so that a filled row would sit on it."""
+    others = (track.sightings.get(number) for track in tracks)
+    return any(other is not None and abs(other.centre - centre) < 0.5 * other.size for other in others)
 
 
 def _in_output(shapes: Shapes, geometries: list[Geometry]) -> Array:

@@ -10,6 +10,7 @@ from vidalign.track.tracks import Track
 
 MEMORY_SECONDS = 5.0
 SLIDE_SECONDS = 0.4
+DOORWAY = 1.5  # log odds against a face that left the frame: where one went out, others come in
 ALIKE = 0.36  # likeness at which one person and two are equally likely
 LIKENESS_WEIGHT = 14.0  # log odds for each unit of likeness
 
@@ -34,6 +35,7 @@ def odds(lost: Track, found: Track) -> float:
     reach = 0.3 + 0.8 * math.sqrt(gap)
     growth = math.log(start.size / end.size) / (0.2 + 0.15 * math.sqrt(gap))
     motion = 2.0 - 2 * math.log(reach) - 1.5 * math.log1p((2 * distance / reach) ** 2) - growth**2 / 2
+    motion -= DOORWAY * min(gap, 1.0) * lost.at_edge
     return motion + LIKENESS_WEIGHT * (likeness(lost.looks, found.looks) - ALIKE)
 
 

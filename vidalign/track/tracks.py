@@ -59,6 +59,7 @@ class Track:
     looks: deque[Array] = field(default_factory=lambda: deque(maxlen=LOOKS))
     scores: list[float] = field(default_factory=list)  # the detector's, until the track is confirmed
     confirmed: bool = False
+    at_edge: bool = False  # it was lost at the frame's edge
     checked: float = 0.0  # when the detector last looked at it
     vouched: float = 0.0  # and when it last saw it
     searched: float = -np.inf  # when it was last sought from many starts
