@@ -1,6 +1,8 @@
 """Error, flicker and lag on stills under known motion; what smoothing does to blinks; and recovery from jumps."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -8,10 +10,11 @@ import vidalign
 from bench import peers
 from bench.common import CACHE, clip, percent, table
 from bench.real_clips import tracked
-from bench.synthetic import HEIGHT, WIDTH, Puppet, perform, test_stills
+from bench.synthetic import HEIGHT, WIDTH, Puppet, backdrop, film, perform, test_stills
 from vidalign.arrays import Array, Shapes, bounds, to_points
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
+from vidalign.media import reader
 from vidalign.models.model import load_model
 from vidalign.track.follower import SURE, Follower
 from vidalign.training.data.annotations import Annotation
@@ -72,6 +75,30 @@ def motion() -> None:
         flicker = np.nanmean(np.abs(np.diff(miss, axis=1)))
         rows.append([name, percent(np.isfinite(miss).mean()), np.nanmean(np.abs(miss)), flicker, f"{lag:.1f}"])
     table(["Tracker", "Found", "Error", "Flicker", "Lag, ms"], rows)
+
+
+def loop_filter() -> None:
+    """Four test faces of 60 to 200 px in 720p, through 200 frames without a keyframe: error, and flicker."""
+    puppets, wall, rows = [Puppet(still) for still in test_stills(4)], backdrop(3, (1280, 720)), []
+    times, people = np.arange(200)[:, None] / FPS, np.arange(4)
+    places = 170 + 310 * people + 30 * np.sin(2 * times + people) + 1j * (360 + 25 * np.sin(3 * times))
+    turns, truth = np.array([60, 90, 140, 200]) * np.exp(0.12j * np.sin(2.5 * times + people)), {}
+
+    def images() -> Iterator[Array]:
+        for number in range(200):
+            canvas = np.roll(wall, number // 2, axis=1)
+            truth[number] = [puppets[n].draw(canvas, places[number, n], turns[number, n]) for n in people]
+            yield canvas
+
+    for quality in 23, 33:
+        path = film(CACHE / "hd.mp4", images(), FPS, quality=quality)
+        rows.append([f"CRF {quality}"])
+        for skipped in "none", "all":
+            with patch.object(reader, "UNFILTERED_IN_HD", skipped):
+                found = ours(path)
+            miss = np.array([misses(found, shapes) for shapes in np.array(list(truth.values())).swapaxes(0, 1)])
+            rows[-1].append(f"{np.nanmean(np.abs(miss)):.2f}, {np.nanmean(np.abs(np.diff(miss, axis=1))):.2f}")
+    table(["", "With the loop filter", "Without"], rows)
 
 
 def closures(raw: Array, smooth: Array, least: float) -> list[tuple[float, float]]:

@@ -91,9 +91,10 @@ def clips() -> None:
     for name, faces in FACES.items():
         path, frames = clip(name), decode(clip(name))
         track(path)
-        bare, ours = least(partial(cpu, decode, path), partial(cpu, track, path), rounds=5) / frames
-        ten, told = least(*(partial(peers.call, "time_mediapipe", path, most) for most in (10, faces)), rounds=2)
-        dlib = peers.call("time_dlib", path, 40)
+        own = [partial(cpu, work, path) for work in (decode, track)]
+        others = [partial(peers.call, "time_mediapipe", path, most) for most in (10, faces)]
+        times = least(*own, others[0], *own, others[1], *own, partial(peers.call, "time_dlib", path, 30)).reshape(3, 3)
+        (bare, ours), (ten, told, dlib) = times[:, :2].min(axis=0) / frames, times[:, 2]
         ratios.append([ours / bare, ten / ours, told / ours, dlib / ours])
         rows.append([f"`{name}`", *(1000 * np.array([bare, ours, ten, told, dlib])), *ratios[-1]])
     header = ["Clip", "Decoding", "vidalign", "MediaPipe", "told the count", "dlib"]
@@ -159,9 +160,8 @@ def workers() -> None:
         "48 clips": folder,
         "One video of 32 minutes": looped(clip("expressions_hand_occlusion"), 97),
     }.items():
-        with one_core():
-            one = wall(*COMMAND, "track", path, "-o", "OUT", "--workers", 1)
-        two = wall(*COMMAND, "track", path, "-o", "OUT", "--workers", 2)
+        job = partial(wall, *COMMAND, "track", path, "-o", "OUT", "--workers")
+        one, two = least(one_core()(partial(job, 1)), partial(job, 2), rounds=2)
         rows.append([label, one, two, one / two])
     table(["", "One", "Two", "Ratio"], rows)
 

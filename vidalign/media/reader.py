@@ -20,6 +20,9 @@ from vidalign.media.truncation import is_cut_short
 from vidalign.settings import MOST_PHOTO_PIXELS, MOST_PIXELS
 
 USUAL_RATE = 25  # for a stream that states none
+# The frames whose loop filter is skipped. In HD the faint blocks that build up are small beside a face, and the points
+# are as good; in smaller video they are not, so there it is only frames that no other is predicted from.
+HD_PIXELS, UNFILTERED_IN_HD, UNFILTERED = 900_000, "all", "noref"
 DECODE_ORDER_STAMPS = ("avi",)  # it stores no presentation times, and those that FFmpeg invents are scrambled
 
 
@@ -66,8 +69,8 @@ class VideoReader:
         return self.container.duration / av.time_base if self.container.duration else None
 
     def frames(self, entry: Entry | None = None) -> Iterator[Frame]:
-        # No other frame is predicted from these, so the faint blocks that this leaves cannot build up.
-        self.stream.codec_context.options["skip_loop_filter"] = "noref"
+        large = self.stream.width * self.stream.height >= HD_PIXELS
+        self.stream.codec_context.options["skip_loop_filter"] = UNFILTERED_IN_HD if large else UNFILTERED
         for picture, time in self.pictures(entry):
             luma, full_range = luma_of(picture)
             # Fields are different moments, and woven together a moving face has two outlines.
