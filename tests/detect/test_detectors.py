@@ -6,6 +6,7 @@ import vidalign
 from tests.footage import DATA, error, needs_data, scene
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
+from vidalign.track.cast import NEWCOMER
 from vidalign.training.detector.evaluation import average_precision
 from vidalign.training.detector.scenes import read_scenes
 
@@ -13,8 +14,8 @@ from vidalign.training.detector.scenes import read_scenes
 @pytest.mark.parametrize("scale", [0.4, 1, 2.5, 4.5])
 def test_faces_from_the_smallest_to_one_that_fills_the_frame_are_found(scale):
     grey = cv2.cvtColor(scene(320 + 240j, scale=scale, size=(640, 480)), cv2.COLOR_RGB2GRAY)
-    found = load_model().detector.detect(Frame.of(grey), 32, 0.7)
-    assert len(found.scores) == 1
+    found = load_model().detector.detect(Frame.of(grey), 32, NEWCOMER)
+    assert found.sizes[0] == pytest.approx(105 * scale, rel=0.25)
     assert abs(found.points[0].mean() - (320 + 240j)) < 15 * scale
 
 

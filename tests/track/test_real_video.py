@@ -68,7 +68,11 @@ def test_three_people_keep_their_ids():
     video = vidalign.track_file(clip("three_people_office"))
     assert len(video.tracks) == 3
     for track in range(3):
-        assert np.abs(np.diff(to_points(video.track(track).points).mean(axis=1))).max() < 50
+        rows = video.track(track)
+        assert (np.abs(np.diff(to_points(rows.points).mean(axis=1))) / np.diff(rows.frame)).max() < 40
+    # Between these frames the man on the right passes behind the one in the middle.
+    before, after = (video.landmarks[video.landmarks.frame == frame].box[:, 0].argsort() for frame in (490, 525))
+    assert after.tolist() == before[[0, 2, 1]].tolist()
 
 
 @pytest.mark.parametrize(("name", "cuts"), [("stage_cuts_lowlight", [20, 82, 211]), ("noface_then_face", [96, 168])])
