@@ -15,8 +15,9 @@ from vidalign.training.detector.scenes import read_scenes
 def test_faces_from_the_smallest_to_one_that_fills_the_frame_are_found(scale):
     grey = cv2.cvtColor(scene(320 + 240j, scale=scale, size=(640, 480)), cv2.COLOR_RGB2GRAY)
     found = load_model().detector.detect(Frame.of(grey), 32, NEWCOMER)
-    assert found.sizes[0] == pytest.approx(105 * scale, rel=0.25)
-    assert abs(found.points[0].mean() - (320 + 240j)) < 15 * scale
+    face = found.take(np.abs(np.log(found.sizes / (105 * scale))) < 0.25)
+    assert abs(face.points[0].mean() - (320 + 240j)) < 15 * scale
+    assert len(vidalign.align_image(grey)) == 1  # The cup draws a weak box, which the judge turns down.
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 500), (500, 2), (17, 17)])
