@@ -133,19 +133,18 @@ def face() -> None:
 @one_core()
 def growth() -> None:
     """Cost against the number of faces, in two seconds of 1080p, and against length."""
-    puppets, rows = [Puppet(still) for still in test_stills(30)], []
+    puppets, crowds = [Puppet(still) for still in test_stills(30)], {}
     for count in 1, 3, 10, 30:
         crowd = backdrop(0, (1920, 1080))
         for number, puppet in enumerate(puppets[:count]):
             puppet.draw(crowd, complex(200 + 300 * (number % 6), 130 + 200 * (number // 6)), 100)
-        path = film(CACHE / "crowd.mp4", (np.roll(crowd, step, axis=1) for step in range(60)), 30)
-        rows.append([count, len(vidalign.track_file(path).tracks), 1000 * least(partial(cpu, track, path))[0] / 60])
-    table(["Faces", "Tracks", "ms a frame"], rows)
-    paths = [looped(clip("expressions_hand_occlusion"), times) for times in (1, 10)]
-    table(
-        ["Frames", "ms a frame"],
-        [[decode(path), 1000 * least(partial(cpu, track, path))[0] / decode(path)] for path in paths],
-    )
+        crowds[count] = film(CACHE / f"crowd{count}.mp4", (np.roll(crowd, step, axis=1) for step in range(60)), 30)
+    times = least(*(partial(cpu, track, path) for path in crowds.values()), rounds=5)
+    tracks = [len(vidalign.track_file(path).tracks) for path in crowds.values()]
+    table(["Faces", "Tracks", "ms a frame"], zip(crowds, tracks, 1000 * times / 60, strict=True))
+    paths = [looped(clip("expressions_hand_occlusion"), repeats) for repeats in (1, 10)]
+    frames, times = [decode(path) for path in paths], least(*(partial(cpu, track, path) for path in paths), rounds=5)
+    table(["Frames", "ms a frame"], zip(frames, 1000 * times / frames, strict=True))
 
 
 def workers() -> None:
