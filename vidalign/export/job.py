@@ -51,9 +51,10 @@ class ExportTask:
 
 
 def open_for_export(out: Location | Result) -> Result:
-    if not isinstance(out, Result):
-        local_path(out)
-    return out if isinstance(out, Result) else Result(out)
+    if isinstance(out, Result):
+        return out
+    local_path(out)  # Refuses a URL.
+    return Result(out)
 
 
 def source_root(result: Result, root: Location | None) -> Path:

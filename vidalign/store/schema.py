@@ -5,10 +5,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from vidalign.markup import MEASURES
+
 TABLES = ("landmarks", "frames", "tracks", "videos")  # in the order of publishing: `videos` is the commit
 SOURCES = ("detected", "tracked", "reinitialized", "interpolated")
 BOX = ("box_x", "box_y", "box_width", "box_height")
-MEASURES = ("yaw", "pitch", "roll", "left_eye_open", "right_eye_open", "mouth_open")
 ROW_GROUP_BYTES = 6 << 20
 METADATA_KEY = b"vidalign"
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from vidalign.arrays import Array, Shapes, to_xy
 from vidalign.frame import Geometry
+from vidalign.markup import MEASURES
 from vidalign.models.model import Model
 from vidalign.settings import Settings
-from vidalign.track.measures import MEASURES, measure
+from vidalign.track.measures import measure
 from vidalign.track.smoothing import SUPPORT, Smoother
 from vidalign.track.tracks import Source, Track
 

@@ -5,7 +5,6 @@ import numpy as np
 from vidalign.arrays import Array, Shapes
 from vidalign.markup import IBUG
 
-MEASURES = ("yaw", "pitch", "roll", "left_eye_open", "right_eye_open", "mouth_open")
 # Upper points, lower points and the two corners. The person's left eye is on the picture's right.
 OPENINGS = (([43, 44], [47, 46], 42, 45), ([37, 38], [41, 40], 36, 39), ([61, 62, 63], [67, 66, 65], 48, 54))
 
@@ -29,7 +28,7 @@ def openness(shapes: Shapes) -> Array:
 
 
 def measure(shapes: Shapes, head_pose: Array) -> Array:
-    """(n, 6) in the order of `MEASURES`."""
+    """(n, 6) in the order of `markup.MEASURES`."""
     features, tilt = pose_features(shapes)
     angles = features @ head_pose
     angles[:, 2] = (angles[:, 2] + tilt + 180) % 360 - 180
