@@ -1,10 +1,14 @@
 """Compiles kernels with numba."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba.core import event
 
 # One type for contiguous, padded and read-only planes, which would otherwise each be compiled.
@@ -15,8 +19,26 @@ FAST = {"contract", "reassoc", "nsz", "arcp"}
 Kernel = Callable[..., Any]
 
 
+@cache
+def cache_key() -> str:
+    """A digest of the processor, and of every source file that holds kernels.
+
+    numba alone keeps all processors' code under one index, which two machines that compile at once can mix up. It also
+    watches only a kernel's own file, and so misses an edit to a callee in another.
+    """
+    processor = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    features = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+    digest = hashlib.sha256(f"{binding.get_process_triple()} {processor} {features}".encode())
+    for file in sorted(Path(__file__).parent.rglob("*.py")):
+        source = file.read_bytes()
+        if b"from vidalign.compiled import" in source or b"from numba" in source:
+            digest.update(source)
+    return digest.hexdigest()[:12]
+
+
 def kernel(function: Kernel) -> Kernel:
     """Compile on first use, without the GIL, cached on disk where there is a folder to write to."""
+    function.__qualname__ += f"_{cache_key()}"  # numba names a kernel's cache files after this.
     options = {"nogil": True, "fastmath": FAST, "error_model": "numpy"}
     try:
         compiled: Kernel = numba.njit(cache=True, **options)(function)
