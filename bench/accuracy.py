@@ -83,10 +83,10 @@ def confidence() -> None:
     """Single fits on the test faces, from seeds that are good to hopeless."""
     aligner, rng, fits = load_model().aligner(), np.random.default_rng(0), []
     for face in (face for name in SETS for face in test_set(name).faces):
-        turn, shift = aligner.pose(face.shape)
+        scale_rotation, shift = aligner.pose(face.shape)
         for size in 0.5, 1, 2, 3, 4, 6:
             nudge, step = jitter(rng, size)
-            fit = aligner.follow(Frame.of(face.image), (aligner.cascade.mean * nudge + step) * turn + shift)
+            fit = aligner.follow(Frame.of(face.image), (aligner.cascade.mean * nudge + step) * scale_rotation + shift)
             fits.append((fit.confidence, IBUG.error(fit.shape, face.shape) < 10))
     said, good = np.array(fits).T
     area = (said[good == 1][:, None] > said[good == 0]).mean()

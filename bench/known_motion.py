@@ -82,12 +82,12 @@ def loop_filter() -> None:
     puppets, wall, rows = [Puppet(still) for still in test_stills(4)], backdrop(3, (1280, 720)), []
     times, people = np.arange(200)[:, None] / FPS, np.arange(4)
     places = 170 + 310 * people + 30 * np.sin(2 * times + people) + 1j * (360 + 25 * np.sin(3 * times))
-    turns, truth = np.array([60, 90, 140, 200]) * np.exp(0.12j * np.sin(2.5 * times + people)), {}
+    scale_rotations, truth = np.array([60, 90, 140, 200]) * np.exp(0.12j * np.sin(2.5 * times + people)), {}
 
     def images() -> Iterator[Array]:
         for number in range(200):
             canvas = np.roll(wall, number // 2, axis=1)
-            truth[number] = [puppets[n].draw(canvas, places[number, n], turns[number, n]) for n in people]
+            truth[number] = [puppets[n].draw(canvas, places[number, n], scale_rotations[number, n]) for n in people]
             yield canvas
 
     for quality in 23, 33:

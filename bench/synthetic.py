@@ -44,18 +44,27 @@ class Puppet:
         self._size = bounds(still.shape)[2:].max()
         self._shape = (still.shape - self._centre) / self._size
 
-    def draw(self, canvas: Array, place: complex, turn: complex, whole: bool = False) -> Shape:
-        """`turn` holds the face's size and roll. Draws the head alone, or the whole photo."""
-        step = turn / self._size
+    def draw(self, canvas: Array, place: complex, scale_rotation: complex, whole: bool = False) -> Shape:
+        """`scale_rotation` holds the face's size and roll. Draws the head alone, or the whole photo."""
+        step = scale_rotation / self._size
         axes = np.array([step, 1j * step, place - step * self._centre])
         moved = cv2.warpAffine(
             self._image, np.stack([axes.real, axes.imag]), canvas.shape[1::-1], borderMode=cv2.BORDER_REPLICATE
         )
         mask = np.full(canvas.shape[:2], whole, np.uint8)
-        head = place - 0.15j * turn
-        cv2.ellipse(mask, ((head.real, head.imag), (1.3 * abs(turn), 1.7 * abs(turn)), np.angle(turn, deg=True)), 1, -1)
+        head = place - 0.15j * scale_rotation
+        cv2.ellipse(
+            mask,
+            (
+                (head.real, head.imag),
+                (1.3 * abs(scale_rotation), 1.7 * abs(scale_rotation)),
+                np.angle(scale_rotation, deg=True),
+            ),
+            1,
+            -1,
+        )
         cv2.copyTo(moved, mask, canvas)
-        return (self._shape * turn + place).astype(np.complex64)
+        return (self._shape * scale_rotation + place).astype(np.complex64)
 
 
 def backdrop(number: int, size: tuple[int, int] = (WIDTH, HEIGHT)) -> Array:

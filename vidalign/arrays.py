@@ -25,19 +25,19 @@ def to_xy(points: Array) -> Array:
 
 
 def similarity(source: Shapes, target: Shapes) -> tuple[Array, Array]:
-    """The least-squares `turn` and `shift` for which `turn * source + shift` is `target`, each (..., 1)."""
+    """The least-squares solution of `scale_rotation * source + shift == target`, each part (..., 1)."""
     source_centre = source.mean(axis=-1, keepdims=True)
     target_centre = target.mean(axis=-1, keepdims=True)
     centred = source - source_centre
     spread = (np.abs(centred) ** 2).sum(axis=-1, keepdims=True)
-    turn = (centred.conj() * (target - target_centre)).sum(axis=-1, keepdims=True) / spread
-    return turn, target_centre - turn * source_centre
+    scale_rotation = (centred.conj() * (target - target_centre)).sum(axis=-1, keepdims=True) / spread
+    return scale_rotation, target_centre - scale_rotation * source_centre
 
 
 def fitted(source: Shapes, target: Shapes) -> Shapes:
     """`source` moved, turned and scaled onto `target`."""
-    turn, shift = similarity(source, target)
-    return (turn * source + shift).astype(np.complex64)
+    scale_rotation, shift = similarity(source, target)
+    return (scale_rotation * source + shift).astype(np.complex64)
 
 
 def bounds(shapes: Shapes) -> Array:

@@ -22,7 +22,7 @@ class Fit(NamedTuple):
     shape: Shape  # in the frame's square coordinates
     confidence: float  # the probability that it lies on a face with an error under 10 %
     presence: float  # the probability that it lies on a face at all, as it may on a profile or behind a hand
-    turn: complex  # the pose of the shape
+    scale_rotation: complex  # the pose of the shape
     shift: complex
     moved: float = 0.0  # tile pixels from its seed
 
@@ -53,42 +53,42 @@ class Aligner:
     def initialize(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Fit:
         """Align from many starts, finishing only those that agree early on."""
         cascade = self.cascade
-        turn, shift = self.pose(around)
+        scale_rotation, shift = self.pose(around)
         rough = scatter(cascade.pool, spread, rng)
-        wide = self._cut(frame, (turn, shift), TILE + 16 * int(spread.shift // 8))
+        wide = self._cut(frame, (scale_rotation, shift), TILE + 16 * int(spread.shift // 8))
         advance_all(cascade.early, cascade.reference, *wide, rough, self._scratch)
-        rough = rough * turn + shift
-        mode = mean_shift_mode(rough, BANDWIDTH * abs(turn))
+        rough = rough * scale_rotation + shift
+        mode = mean_shift_mode(rough, BANDWIDTH * abs(scale_rotation))
         # Offsets that do not turn with the shape were trained in the first tile, so they stay in it.
-        turn, shift = self.pose(mode) if cascade.reference.any() else (turn, shift)
-        finalists = (nearest(rough, mode, spread.finalists) - shift) / turn
-        tile, gain = self._cut(frame, (turn, shift))
+        scale_rotation, shift = self.pose(mode) if cascade.reference.any() else (scale_rotation, shift)
+        finalists = (nearest(rough, mode, spread.finalists) - shift) / scale_rotation
+        tile, gain = self._cut(frame, (scale_rotation, shift))
         advance_all(cascade.late, cascade.reference, tile, gain, finalists, self._scratch)
         shape = closest_pair(finalists).mean(axis=0)
-        return self._verdict(tile, gain, shape, shape * turn + shift)
+        return self._verdict(tile, gain, shape, shape * scale_rotation + shift)
 
     def polish(self, frame: Frame, shape: Shape) -> Fit:
         """The mean of several fits near `shape`, half of them in a mirror. For photos, which have no neighbours."""
-        turn, shift = self.pose(shape)
+        scale_rotation, shift = self.pose(shape)
         mirror, flipped = self._markup.mirrored, frame.mirrored()
         fits = []
         for nudge, step in NUDGES:
-            seed = (shape - shift) * nudge + shift + turn * step
+            seed = (shape - shift) * nudge + shift + scale_rotation * step
             fits += [self.follow(frame, seed).shape, mirror(self.follow(flipped, mirror(seed)).shape)]
         return self.judged(frame, np.mean(fits, axis=0))
 
     def judged(self, frame: Frame, shape: Shape) -> Fit:
-        turn, shift = self.pose(shape)
-        tile, gain = self._cut(frame, (turn, shift))
-        return self._verdict(tile, gain, (shape - shift) / turn, shape)
+        scale_rotation, shift = self.pose(shape)
+        tile, gain = self._cut(frame, (scale_rotation, shift))
+        return self._verdict(tile, gain, (shape - shift) / scale_rotation, shape)
 
     def run_blindly(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Shapes:
         """Every start through every stage: what intelligent initialization is measured against."""
-        turn, shift = self.pose(around)
-        shapes, tile = scatter(self.cascade.pool, spread, rng), self._cut(frame, (turn, shift))
+        scale_rotation, shift = self.pose(around)
+        shapes, tile = scatter(self.cascade.pool, spread, rng), self._cut(frame, (scale_rotation, shift))
         for forests in self.cascade.early, self.cascade.late:
             advance_all(forests, self.cascade.reference, *tile, shapes, self._scratch)
-        return shapes * turn + shift
+        return shapes * scale_rotation + shift
 
     def _verdict(self, tile: Array, gain: float, in_tile: Shape, in_frame: Shape) -> Fit:
         confidence, presence = judge(self.cascade, tile, gain, in_tile, self._scratch)

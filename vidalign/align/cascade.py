@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.forests import Forests, Scratch, advance, turn_of, vote
+from vidalign.align.forests import Forests, Scratch, advance, scale_rotation_of, vote
 from vidalign.align.planes import add_edges
 from vidalign.align.tile import contrast_gain, warp
 from vidalign.arrays import Array, Grey, Shape, Shapes
@@ -30,27 +30,32 @@ class Cascade(NamedTuple):
 @kernel
 def pose_of(mean: Shape, shape: Shape) -> tuple[complex, complex]:
     """The turn and shift of the tile in which `shape` lies where the mean does."""
-    turn = turn_of(mean, shape)
-    scale, roll = np.log(abs(turn) + 1e-6) / TURN_STEP, np.arctan2(turn.imag, turn.real) / TURN_STEP
-    turn = np.exp(TURN_STEP * complex(np.rint(scale), np.rint(roll)))
+    scale_rotation = scale_rotation_of(mean, shape)
+    scale, roll = (
+        np.log(abs(scale_rotation) + 1e-6) / TURN_STEP,
+        np.arctan2(scale_rotation.imag, scale_rotation.real) / TURN_STEP,
+    )
+    scale_rotation = np.exp(TURN_STEP * complex(np.rint(scale), np.rint(roll)))
     centre = 0j
     for point in shape:
         centre += point
-    step = SHIFT_STEP * abs(turn)
+    step = SHIFT_STEP * abs(scale_rotation)
     centre /= step * len(shape)
-    return turn, step * complex(np.rint(centre.real), np.rint(centre.imag))
+    return scale_rotation, step * complex(np.rint(centre.real), np.rint(centre.imag))
 
 
 @kernel
 def judge(cascade: Cascade, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> tuple[float, float]:
     """The confidence and presence of a shape in a tile."""
-    vote(cascade.judge, 0, tile, gain, shape, turn_of(cascade.mean, shape), scratch)
+    vote(cascade.judge, 0, tile, gain, shape, scale_rotation_of(cascade.mean, shape), scratch)
     confidence, presence = scratch.output[0] + cascade.judge_bias[0], scratch.output[1] + cascade.judge_bias[1]
     return 1 / (1 + np.exp(-min(confidence, presence))), 1 / (1 + np.exp(-presence))
 
 
 @kernel
-def fit_tile(cascade: Cascade, tile: Array, turn: complex, shift: complex, shape: Shape, scratch: Scratch) -> Verdict:
+def fit_tile(
+    cascade: Cascade, tile: Array, scale_rotation: complex, shift: complex, shape: Shape, scratch: Scratch
+) -> Verdict:
     """Leave the fit in `shape`, in frame coordinates. Gives its confidence, presence, pose and distance moved.
 
     The seed only poses the tile, and the cascade starts from the mean shape: a raw seed would feed its errors back.
@@ -62,9 +67,9 @@ def fit_tile(cascade: Cascade, tile: Array, turn: complex, shift: complex, shape
     advance(cascade.late, cascade.reference, tile, gain, shape, scratch)
     confidence, presence = judge(cascade, tile, gain, shape, scratch)
     for point in range(len(shape)):
-        shape[point] = shape[point] * turn + shift
-    found_turn, found_shift = pose_of(cascade.mean, shape)
-    return confidence, presence, found_turn, found_shift, abs((found_shift - shift) / turn)
+        shape[point] = shape[point] * scale_rotation + shift
+    found_scale_rotation, found_shift = pose_of(cascade.mean, shape)
+    return confidence, presence, found_scale_rotation, found_shift, abs((found_shift - shift) / scale_rotation)
 
 
 @luma_kernel
@@ -72,7 +77,7 @@ def fit_frame(
     luma: Grey, to_stored: Array, cascade: Cascade, shape: Shape, tile: Array, room: Array, scratch: Scratch
 ) -> Verdict:
     """Warp, align, judge and map back, in one call that allocates nothing."""
-    turn, shift = pose_of(cascade.mean, shape)
-    warp(luma, to_stored, turn, shift, tile[0], room)
+    scale_rotation, shift = pose_of(cascade.mean, shape)
+    warp(luma, to_stored, scale_rotation, shift, tile[0], room)
     add_edges(tile)
-    return fit_tile(cascade, tile, turn, shift, shape, scratch)
+    return fit_tile(cascade, tile, scale_rotation, shift, shape, scratch)

@@ -50,7 +50,7 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def turn_of(mean: Shape, shape: Shape) -> complex:
+def scale_rotation_of(mean: Shape, shape: Shape) -> complex:
     """The rotation and scale that take the centred `mean` onto `shape`. An all-zero `mean` asks for none."""
     product, spread = 0j, 0.0
     for point in range(len(mean)):
@@ -61,12 +61,19 @@ def turn_of(mean: Shape, shape: Shape) -> complex:
 
 @kernel
 def sample(
-    tile: Array, gain: float, shape: Shape, turn: complex, anchors: Array, offsets: Array, channels: Array, out: Array
+    tile: Array,
+    gain: float,
+    shape: Shape,
+    scale_rotation: complex,
+    anchors: Array,
+    offsets: Array,
+    channels: Array,
+    out: Array,
 ) -> None:
     """Read a stage's pixels from a (planes, side, side) tile."""
     side, places = np.int32(tile.shape[1]), stack_words()
     centre, last, zero = np.float32(side / 2), np.float32(side - 1), np.float32(0)
-    rotation, factor, flat = np.complex64(turn), np.int32(gain * 256), tile.ravel()
+    rotation, factor, flat = np.complex64(scale_rotation), np.int32(gain * 256), tile.ravel()
     for first in range(0, len(anchors), WORDS):
         count = min(WORDS, len(anchors) - first)
         for step in range(count):  # Apart from the loads, so that it runs in vector registers.
@@ -94,10 +101,21 @@ def walk(values: Array, splits: Array, nodes: Array) -> None:
 
 
 @kernel
-def vote(forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, turn: complex, scratch: Scratch) -> None:
+def vote(
+    forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, scale_rotation: complex, scratch: Scratch
+) -> None:
     """Leave one stage's output in `scratch.output`."""
     values, nodes, sums, output = scratch
-    sample(tile, gain, shape, turn, forests.anchors[stage], forests.offsets[stage], forests.channels[stage], values)
+    sample(
+        tile,
+        gain,
+        shape,
+        scale_rotation,
+        forests.anchors[stage],
+        forests.offsets[stage],
+        forests.channels[stage],
+        values,
+    )
     walk(values, forests.splits[stage], nodes)
     leaves, basis = forests.leaves[stage], forests.basis[stage]
     trees, components = len(leaves), leaves.shape[2]
@@ -127,9 +145,9 @@ def vote(forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, t
 def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
     """Move `shape` through the stages. Offsets and updates turn with it, as if the tile were warped anew each time."""
     for stage in range(len(forests.anchors)):
-        turn = turn_of(mean, shape)
-        vote(forests, stage, tile, gain, shape, turn, scratch)
-        rotation, update = np.complex64(turn), scratch.output
+        scale_rotation = scale_rotation_of(mean, shape)
+        vote(forests, stage, tile, gain, shape, scale_rotation, scratch)
+        rotation, update = np.complex64(scale_rotation), scratch.output
         for point in range(len(shape)):
             shape[point] += rotation * np.complex64(complex(update[2 * point], update[2 * point + 1]))
 

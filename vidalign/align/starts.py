@@ -21,11 +21,11 @@ class Spread(NamedTuple):
 
 def scatter(pool: Shapes, spread: Spread, rng: np.random.Generator) -> Shapes:
     count = spread.starts
-    turns = np.exp(rng.normal(0, spread.scale, count) + 1j * rng.normal(0, spread.roll, count))
+    scale_rotations = np.exp(rng.normal(0, spread.scale, count) + 1j * rng.normal(0, spread.roll, count))
     # A sunflower spiral covers the disc evenly, where random points would leave holes.
     shifts = spread.shift * np.sqrt(np.arange(count) / count) * np.exp(2.39996j * (np.arange(count) + rng.random()))
     chosen = pool[rng.choice(len(pool), count, replace=count > len(pool))]
-    return (chosen * turns[:, None] + shifts[:, None]).astype(np.complex64)
+    return (chosen * scale_rotations[:, None] + shifts[:, None]).astype(np.complex64)
 
 
 def distances(first: Shapes, second: Shapes) -> Array:

@@ -1,7 +1,7 @@
 """Warps a face into a small upright tile, straight from the stored luma plane.
 
 Tile coordinates have their origin at the tile's centre, so tiles of any size share them. A pose is the pair
-`turn`, `shift` that takes them to the frame's square coordinates.
+`scale_rotation`, `shift` that takes them to the frame's square coordinates.
 """
 
 import numpy as np
@@ -19,26 +19,29 @@ FLATTEST = 3.0  # grey levels; anything flatter would only have its noise scaled
 TAPS = np.array([0, 2 + 2j, -2 - 2j, 3 + 1j, -3 - 1j, 1 - 3j, -1 + 3j]) / 8
 
 
-def cut(frame: Frame, turn: complex, shift: complex, side: int = TILE) -> Grey:
+def cut(frame: Frame, scale_rotation: complex, shift: complex, side: int = TILE) -> Grey:
     """A new tile of the frame at this pose."""
     tile = np.empty((side, side), np.uint8)
-    _cut(frame.luma, frame.geometry.to_stored, complex(turn), complex(shift), tile, warp_room(side))
+    _cut(frame.luma, frame.geometry.to_stored, complex(scale_rotation), complex(shift), tile, warp_room(side))
     return tile
 
 
 @luma_kernel
-def _cut(luma: Grey, to_stored: Array, turn: complex, shift: complex, tile: Grey, room: Array) -> None:
-    warp(luma, to_stored, turn, shift, tile, room)
+def _cut(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, tile: Grey, room: Array) -> None:
+    warp(luma, to_stored, scale_rotation, shift, tile, room)
 
 
 @kernel
-def warp(luma: Grey, to_stored: Array, turn: complex, shift: complex, tile: Grey, room: Array) -> None:
+def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, tile: Grey, room: Array) -> None:
     """Fill `tile` with the picture at this pose, repeating the frame's edge outside it. `room` is `warp_room(side)`."""
     if min(luma.shape) < 2 or luma.strides[1] != 1:
         raise ValueError("luma must be at least 2 x 2, with adjacent columns")
     side, m = len(tile), to_stored
     x_axis, y_axis = complex(m[0, 0], m[1, 0]), complex(m[0, 1], m[1, 1])
-    across, down = x_axis * turn.real + y_axis * turn.imag, y_axis * turn.real - x_axis * turn.imag
+    across, down = (
+        x_axis * scale_rotation.real + y_axis * scale_rotation.imag,
+        y_axis * scale_rotation.real - x_axis * scale_rotation.imag,
+    )
     centre = x_axis * shift.real + y_axis * shift.imag + complex(m[0, 2], m[1, 2])
     halvings = (abs(across * down) > 2.2**2) + (abs(across * down) > 6.5**2)
     taps, sums = TAPS[(1 << halvings) - 1 : (2 << halvings) - 1], room[5]

@@ -44,9 +44,12 @@ def plan_clip(source: Source, track: int, framing: Framing) -> Clip:
         shown = (np.searchsorted(frames.time, times + 0.499 / framing.fps, "right") - 1).clip(max=rows.frame[-1])
     shapes = stretched(to_points(rows.points), *source.stretch)
     shapes = np.column_stack([np.interp(frames.time[shown], rows.time, point) for point in shapes.T])
-    turn, shift = (part[:, 0] for part in framing.preset.place(shapes, framing.face))
+    scale_rotation, shift = (part[:, 0] for part in framing.preset.place(shapes, framing.face))
     zoom, middle = framing.side / framing.preset.side / (1 + framing.margin), 0.5 + 0.5j
-    turn, shift = turn * zoom, (shift - (framing.preset.side - 1) * middle) * zoom + (framing.side - 1) * middle
-    axes = np.column_stack([turn, 1j * turn, shift])
+    scale_rotation, shift = (
+        scale_rotation * zoom,
+        (shift - (framing.preset.side - 1) * middle) * zoom + (framing.side - 1) * middle,
+    )
+    axes = np.column_stack([scale_rotation, 1j * scale_rotation, shift])
     matrices = np.stack([axes.real, axes.imag], axis=1) @ scaling(*source.stretch)
     return Clip(track, times, durations, shown, np.isin(shown, rows.frame), matrices)

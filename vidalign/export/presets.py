@@ -35,8 +35,8 @@ def _window_means(shapes: Shapes, first: Array, stop: Array) -> Shapes:
 
 
 def _on_mouth(steady: Shapes, mouths: Shapes, face: Shape, anchors: list[int]) -> tuple[Array, Array]:
-    turn, _ = similarity(steady[:, anchors], face[anchors])
-    return turn, 48 + 48j - turn * mouths[:, MOUTH].mean(axis=1, keepdims=True)
+    scale_rotation, _ = similarity(steady[:, anchors], face[anchors])
+    return scale_rotation, 48 + 48j - scale_rotation * mouths[:, MOUTH].mean(axis=1, keepdims=True)
 
 
 def _auto_avsr(shapes: Shapes, face: Shape) -> tuple[Array, Array]:

@@ -51,13 +51,13 @@ class Patch(NamedTuple):
 
     tile: Grey
     start: Shape  # in the tile
-    turn: complex
+    scale_rotation: complex
     shift: complex
 
     @staticmethod
     def of(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":
-        turn, shift = aligner.pose(shape)
-        return Patch(cut(frame, turn, shift), (shape - shift) / turn, turn, shift)
+        scale_rotation, shift = aligner.pose(shape)
+        return Patch(cut(frame, scale_rotation, shift), (shape - shift) / scale_rotation, scale_rotation, shift)
 
 
 class Ensemble:
@@ -71,14 +71,14 @@ class Ensemble:
         """(cascades + 1, faces, points) in frame coordinates: each cascade's shapes, then the fused ones."""
         parts = []
         for first in range(0, len(patches), BATCH):
-            tiles, starts, turns, shifts = map(np.array, zip(*patches[first : first + BATCH], strict=True))
+            tiles, starts, scale_rotations, shifts = map(np.array, zip(*patches[first : first + BATCH], strict=True))
             integrals = integrate(tiles)
             ends = self._regressors.run(integrals, starts)
             centre = ends.mean(axis=0)
             hog = describe(integrals, centre, float(self._regressors.cells[-1]))
             residuals = self._trees.inplace_predict(self._axes.features(starts, ends, hog)) @ self._axes.residual_axes.T
             fused = centre + residuals.view(np.complex64)
-            parts.append(np.concatenate([ends, fused[None]]) * turns[:, None] + shifts[:, None])
+            parts.append(np.concatenate([ends, fused[None]]) * scale_rotations[:, None] + shifts[:, None])
         return np.concatenate(parts, axis=1).astype(np.complex64)
 
     def refine(self, patches: list[Patch]) -> Shapes:

@@ -96,9 +96,9 @@ class Follower:
 
     def glimpse(self, frame: Frame, around: Shape) -> Glimpse:
         """Run the detector on a small patch, turned and scaled as the face was."""
-        turn, shift = self.aligner.pose(around)
-        turn *= FACE / PATCH_FACE
-        patch = Frame.of(cut(frame, turn, shift, PATCH))._replace(full_range=frame.full_range)
+        scale_rotation, shift = self.aligner.pose(around)
+        scale_rotation *= FACE / PATCH_FACE
+        patch = Frame.of(cut(frame, scale_rotation, shift, PATCH))._replace(full_range=frame.full_range)
         found = self._model.detector.detect(patch, 16, 0.1, largest=1.5 * PATCH_FACE)
         centre = (PATCH - 1) / 2 * (1 + 1j)
         distances = np.abs(found.centres - centre) / PATCH_FACE
@@ -106,16 +106,21 @@ class Follower:
         if not len(near):
             return Glimpse(0.0)
         best = found.take(near[[np.argmax(found.scores[near] - distances[near])]])
-        return Glimpse(float(best.scores[0]), (rough_shapes(best, self._model.entry)[0] - centre) * turn + shift)
+        return Glimpse(
+            float(best.scores[0]), (rough_shapes(best, self._model.entry)[0] - centre) * scale_rotation + shift
+        )
 
     def look(self, frame: Frame, fit: Fit) -> Array:
-        return self._model.appearance.describe(cut(frame, fit.turn, fit.shift))
+        return self._model.appearance.describe(cut(frame, fit.scale_rotation, fit.shift))
 
     def _second_opinion(self, frame: Frame, fit: Fit, source: Source, rough: Shape) -> tuple[Fit, Source]:
         """The fit from the detector's points, if it is clearly better or the tracked one has strayed."""
         other = self.aligner.follow(frame, rough)
-        turn, shift = self.aligner.pose(rough)
-        strayed = abs(fit.shift - shift) > 0.25 * FACE * abs(turn) or abs(math.log(abs(fit.turn / turn))) > 0.3
+        scale_rotation, shift = self.aligner.pose(rough)
+        strayed = (
+            abs(fit.shift - shift) > 0.25 * FACE * abs(scale_rotation)
+            or abs(math.log(abs(fit.scale_rotation / scale_rotation))) > 0.3
+        )
         return (other, Source.DETECTED) if strayed or other.presence > fit.presence + 0.1 else (fit, source)
 
 
@@ -126,7 +131,7 @@ def _holds(presence: float, vouched: bool, unseen_seconds: float) -> bool:
 
 
 def _near(fit: Fit, last: Sighting, widths: float) -> bool:
-    size = FACE * abs(fit.turn)
+    size = FACE * abs(fit.scale_rotation)
     return abs(fit.shift - last.centre) < widths * last.size and abs(math.log(size / last.size)) < 0.5 * widths
 
 

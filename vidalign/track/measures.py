@@ -13,9 +13,9 @@ def pose_features(shapes: Shapes) -> tuple[Array, Array]:
     """Shapes with their place, size and tilt taken out, as (n, 137) features; and that tilt in degrees."""
     across = (shapes[:, list(IBUG.mirror)] - shapes)[:, [0, 1, 2, 17, 19, 36, 39, 48]].mean(axis=1)
     down = shapes[:, [7, 8, 9]].mean(axis=1) - shapes[:, [21, 22, 27]].mean(axis=1)
-    turn = across - 1j * down
-    level = (shapes - shapes.mean(axis=1, keepdims=True)) * (2 / turn[:, None])
-    return np.column_stack([level.real, level.imag, np.ones(len(shapes))]), np.degrees(np.angle(turn))
+    scale_rotation = across - 1j * down
+    level = (shapes - shapes.mean(axis=1, keepdims=True)) * (2 / scale_rotation[:, None])
+    return np.column_stack([level.real, level.imag, np.ones(len(shapes))]), np.degrees(np.angle(scale_rotation))
 
 
 def openness(shapes: Shapes) -> Array:

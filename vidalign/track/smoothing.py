@@ -37,11 +37,11 @@ class Smoother:
         if len(times) < 3:
             return shapes
         weights = confidences.astype(np.float64) + 0.1
-        turn, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
-        expression = ((shapes - shift) / turn).astype(np.complex64)
-        pose = np.hstack([turn * REACH, shift]).astype(np.complex64)
+        scale_rotation, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
+        expression = ((shapes - shift) / scale_rotation).astype(np.complex64)
+        pose = np.hstack([scale_rotation * REACH, shift]).astype(np.complex64)
         steady = _filtered(times, pose, weights, POSE_SECONDS, 2)
-        unit = np.abs(turn)
+        unit = np.abs(scale_rotation)
         pose = steady + (pose - steady) * _kept(times, pose, steady, unit, np.full((2, 2), 0.5, np.float32), POSE_NOISE)
         calm = _filtered(times, expression, weights, EXPRESSION_SECONDS, 1)
         calm += (expression - calm) * _kept(times, expression, calm, 1.0, self._neighbours, EXPRESSION_NOISE)

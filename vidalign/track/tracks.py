@@ -37,7 +37,7 @@ class Sighting:
 
     @staticmethod
     def of(number: int, time: float, fit: Fit, source: Source) -> "Sighting":
-        return Sighting(number, time, fit, fit.shift, FACE * abs(fit.turn), source, source == Source.DETECTED)
+        return Sighting(number, time, fit, fit.shift, FACE * abs(fit.scale_rotation), source, source == Source.DETECTED)
 
     def apart(self, other: "Sighting") -> float:
         """The distance between centres, in face widths."""

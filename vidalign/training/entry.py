@@ -30,7 +30,7 @@ def train_entry(faces: FaceSet, detector: Detector, rng: np.random.Generator) ->
         raise UsageError(
             f"the detector finds only {len(matches)} of {len(chosen)} annotated faces; are they human faces?"
         )
-    turn, shift, features = normalised(Detections(*map(np.concatenate, zip(*matches, strict=True))))
+    scale_rotation, shift, features = normalised(Detections(*map(np.concatenate, zip(*matches, strict=True))))
     penalty = np.diag([0.05] * (FEATURES - 1) + [0.0])
-    entry = np.linalg.solve(features.T @ features + penalty, features.T @ ((np.array(shapes) - shift) / turn))
+    entry = np.linalg.solve(features.T @ features + penalty, features.T @ ((np.array(shapes) - shift) / scale_rotation))
     return [entry.astype(np.complex64)]

@@ -33,9 +33,9 @@ class Augmenter:
         Tiles are posed by the face's points; or, if `boxed`, by its upright box, as the papers start.
         """
         self._faces, self._markup, self._harshness = faces.faces, faces.markup, harshness
-        self._turns, self._shifts = (part[:, 0] for part in similarity(mean, faces.shapes))
+        self._scale_rotations, self._shifts = (part[:, 0] for part in similarity(mean, faces.shapes))
         if boxed:
-            self._turns, self._shifts = box_pose(mean, bounds(faces.shapes))
+            self._scale_rotations, self._shifts = box_pose(mean, bounds(faces.shapes))
         self._cumulative = np.cumsum([face.weight for face in faces.faces])
         rows, columns = np.indices((TILE, TILE)) - HALF
         self._grid = np.stack([columns, rows], axis=-1).astype(np.float32)
@@ -47,16 +47,19 @@ class Augmenter:
     def tile(self, index: int, misplacement: float, rng: np.random.Generator) -> tuple[Grey, Shape]:
         """A face in a tile whose pose is off by a jitter of this size, and its true shape there."""
         face = self._faces[index]
-        turn, shift = jitter(rng, misplacement)
-        turn, shift = self._turns[index] * turn, self._shifts[index] + self._turns[index] * shift
+        scale_rotation, shift = jitter(rng, misplacement)
+        scale_rotation, shift = (
+            self._scale_rotations[index] * scale_rotation,
+            self._shifts[index] + self._scale_rotations[index] * shift,
+        )
         strength = float(self._harshness > 0)
         squeeze = complex(*rng.normal(0, 0.03 * strength, 2))
-        axes = np.array([turn * (1 + squeeze), turn * (1j - 1j * squeeze), shift])
+        axes = np.array([scale_rotation * (1 + squeeze), scale_rotation * (1j - 1j * squeeze), shift])
         mesh = rng.standard_normal((5, 5, 2), np.float32) * BEND * strength
         bend = cv2.resize(mesh, (TILE, TILE), interpolation=cv2.INTER_CUBIC)
         source = cv2.transform(self._grid + bend, np.stack([axes.real, axes.imag]))
         tile = cv2.remap(face.image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        straight = (face.shape - shift) / turn
+        straight = (face.shape - shift) / scale_rotation
         shape = _unbend(((straight - squeeze * straight.conj()) / (1 - abs(squeeze) ** 2)).astype(np.complex64), bend)
         if rng.random() < 0.5:
             tile, shape = cv2.flip(tile, 1), self._markup.mirrored(shape)

@@ -74,8 +74,8 @@ class FaceSet:
         weights = np.array([face.weight for face in self.faces])
         shapes = self.shapes[rng.choice(len(self), POOL, replace=len(self) < POOL, p=weights / weights.sum())]
         shapes[::2] = self.markup.mirrored(shapes[::2])
-        turn, shift = similarity(mean, shapes)
-        return ((shapes - shift) / turn).astype(np.complex64)
+        scale_rotation, shift = similarity(mean, shapes)
+        return ((shapes - shift) / scale_rotation).astype(np.complex64)
 
 
 def _hash(photo: str, salt: str) -> int:

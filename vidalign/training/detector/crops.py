@@ -48,11 +48,11 @@ class Crops:
         else:
             scale = np.exp(rng.uniform(np.log(min(1.0, 0.8 * CROP / min(height, width))), np.log(1.5)))
             focus = complex(rng.uniform(0.1, 0.9) * width, rng.uniform(0.1, 0.9) * height)
-        turn = scale * np.exp(1j * rng.normal(0, 0.45 if rng.random() < 0.25 else 0.12))
+        scale_rotation = scale * np.exp(1j * rng.normal(0, 0.45 if rng.random() < 0.25 else 0.12))
         mirror, aspect = rng.random() < 0.5, np.exp(rng.normal(0, 0.05))
 
         def place(points: Array) -> Array:
-            moved = (points - focus) * turn
+            moved = (points - focus) * scale_rotation
             return moved.real * (-aspect if mirror else aspect) + 1j * moved.imag / aspect + (CROP - 1) / 2 * (1 + 1j)
 
         level = min(len(self._pyramids[index]) - 1, max(0, int(-np.log2(scale) + 0.2)))

@@ -52,8 +52,8 @@ def fill_bank(sources: list[Source], mean: Shape, samples: int, harshness: float
             face = augmenter.choose(rng)
             bank.faces[row] = face * len(sources) + number
             bank.tiles[row], bank.truth[row] = augmenter.tile(face, 0.35 if cascade else 1.0, rng)
-            turn, shift = jitter(rng, 0.5 if cascade else 0.0)
-            bank.starts[row] = mean * turn + shift
+            scale_rotation, shift = jitter(rng, 0.5 if cascade else 0.0)
+            bank.starts[row] = mean * scale_rotation + shift
             tile = tile_of(bank.tiles[row])
             for forests in cascade:
                 advance(forests, mean, *tile, bank.starts[row], scratch)

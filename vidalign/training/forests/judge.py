@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.align.aligner import Aligner
-from vidalign.align.forests import LEAVES, Forests, sample, turn_of
+from vidalign.align.forests import LEAVES, Forests, sample, scale_rotation_of
 from vidalign.align.planes import PLANES, tile_of
 from vidalign.align.tile import FACE, TILE, cut
 from vidalign.arrays import Array, Shape, Shapes
@@ -60,7 +60,9 @@ def trials(
 
 
 def _labels(shape: Shape, truth: Shape, mean: Shape, markup: Markup) -> tuple[bool, bool]:
-    return bool(markup.error(shape, truth) < GOOD), np.abs(shape - truth).mean() < NEAR * abs(turn_of(mean, truth))
+    return bool(markup.error(shape, truth) < GOOD), np.abs(shape - truth).mean() < NEAR * abs(
+        scale_rotation_of(mean, truth)
+    )
 
 
 def _drifted(aligner: Aligner, backdrop: Backdrop, rng: np.random.Generator) -> Array:
@@ -112,7 +114,7 @@ def train_judge(
 def _collect(source: Iterator[Trial], pixels: Pixels, mean: Shape, count: int) -> tuple[Array, Array]:
     values, labels = np.empty((count, len(pixels.anchors)), np.int16), np.empty((count, 2), np.float32)
     for row, trial in zip(range(count), source, strict=False):
-        sample(trial.tile, trial.gain, trial.shape, turn_of(mean, trial.shape), *pixels, values[row])
+        sample(trial.tile, trial.gain, trial.shape, scale_rotation_of(mean, trial.shape), *pixels, values[row])
         labels[row] = trial.labels
     return values, labels
 

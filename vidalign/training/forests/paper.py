@@ -40,8 +40,10 @@ class _Samples:
         planes = GABOR_PLANES if recipe.gabor else PLANES
         self.tiles, self.gains = map(np.array, zip(*(tile_of(grey, planes) for grey in greys), strict=True))
         self.truth = np.repeat(truth, recipe.starts // recipe.views, axis=0)
-        turns, shifts = np.transpose([jitter(rng, 0.6) for _ in self.truth])[..., None]
-        self.shapes = (pool[rng.integers(len(pool), size=len(turns))] * turns + shifts).astype(np.complex64)
+        scale_rotations, shifts = np.transpose([jitter(rng, 0.6) for _ in self.truth])[..., None]
+        self.shapes = (pool[rng.integers(len(pool), size=len(scale_rotations))] * scale_rotations + shifts).astype(
+            np.complex64
+        )
 
     def values(self, pixels: Pixels) -> Array:
         return _sample_all(self.tiles, self.gains, self.shapes, *pixels)

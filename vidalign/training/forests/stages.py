@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from vidalign.align.forests import LEAVES, Forests, Scratch, advance_all, sample, turn_of
+from vidalign.align.forests import LEAVES, Forests, Scratch, advance_all, sample, scale_rotation_of
 from vidalign.align.planes import PLANES, tile_of
 from vidalign.arrays import Array, Shape, Shapes
 from vidalign.training.checkpoints import Checkpoints
@@ -66,8 +66,8 @@ def _attempts(
     while True:
         misplacement = (0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4)[rng.integers(8)]
         grey, truth = augmenter.tile(augmenter.choose(rng), misplacement, rng)
-        turn, shift = jitter(rng, 0.7)
-        shapes = np.array([mean, pool[rng.integers(len(pool))] * turn + shift], np.complex64)
+        scale_rotation, shift = jitter(rng, 0.7)
+        shapes = np.array([mean, pool[rng.integers(len(pool))] * scale_rotation + shift], np.complex64)
         attempt = Attempt(*tile_of(grey), shapes, truth)
         for forests in done:
             advance_all(forests, mean, attempt.tile, attempt.gain, shapes, scratch)
@@ -102,9 +102,9 @@ def _stage(
     values, misses = np.empty((count, len(pixels.anchors)), np.int16), np.empty((count, len(mean)), np.complex64)
     for first, attempt in zip(range(0, count, STARTS), source, strict=False):
         for row, shape in enumerate(attempt.shapes, first):
-            turn = turn_of(mean, shape)
-            sample(attempt.tile, attempt.gain, shape, turn, *pixels, values[row])
-            misses[row] = (attempt.truth - shape) / turn
+            scale_rotation = scale_rotation_of(mean, shape)
+            sample(attempt.tile, attempt.gain, shape, scale_rotation, *pixels, values[row])
+            misses[row] = (attempt.truth - shape) / scale_rotation
     errors = np.abs(misses).mean(axis=1)
     weights = np.maximum(errors, np.median(errors)) ** -recipe.robustness
     weights /= weights.mean()
