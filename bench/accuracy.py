@@ -11,12 +11,12 @@ from vidalign.arrays import Array, Shapes
 from vidalign.detect.yunet import YuNet
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
+from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
 from vidalign.models.photo import CLOSER
 from vidalign.refine.ensemble import Patch
 from vidalign.settings import Settings
-from vidalign.track.measures import measure
-from vidalign.track.tracker import Tracker
+from vidalign.track.tracker import FaceTracker
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.augment import jitter
 from vidalign.training.data.corpus import turned_faces
@@ -113,11 +113,12 @@ def detector() -> None:
 
 def _tracked_angles(frame: Frame, truth: Shapes) -> Array:
     """The angles that `track` writes for a video of this photo; NaN if it writes no row."""
-    tracker = Tracker(load_model(), Settings())
-    finished = [part for number in range(15) for part in tracker.push(frame._replace(time=number / 25))]
+    tracker = FaceTracker(load_model(), Settings())
+    finished = [part for number in range(15) for part in tracker.push(frame._replace(time=number / 25, number=number))]
     rows = [*finished, *tracker.finish(0.04)][-1].rows
     on_face = [is_on(points[:, 0] + 1j * points[:, 1], truth) for points in rows.points]
-    return rows.measures[on_face][len(rows.measures[on_face]) // 2, :3] if any(on_face) else np.full(3, np.nan)
+    angles = np.column_stack([rows.measures[name] for name in ("yaw", "pitch", "roll")])[on_face]
+    return angles[len(angles) // 2] if any(on_face) else np.full(3, np.nan)
 
 
 def pose() -> None:
@@ -131,7 +132,7 @@ def pose() -> None:
         "Found by the detector, then tracked": np.array(
             [_tracked_angles(Frame.of(face.image), face.shape) for face in faces]
         ),
-        "Seeded at the true place, as by a previous frame": measure(seeded, model.head_pose)[:, :3],
+        "Seeded at the true place, as by a previous frame": head_pose(model, seeded),
     }
     rows = [
         [label, percent(np.isfinite(angles).mean()), *np.nanmean(np.abs(angles - truth), axis=0)]

@@ -11,6 +11,7 @@ LAYERS = [
     ["engine"],
     ["store"],
     ["track", "media"],
+    ["measures"],
     ["models"],
     ["refine"],
     ["align", "detect"],

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from vidalign.store.compact import compact_result as compact_result
     from vidalign.store.result import Result as Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "engine.photos": ["align_photos"],

@@ -85,11 +85,12 @@ class Frame(NamedTuple):
     time: float = 0.0  # seconds from the video's first frame
     pts: int | None = None
     corrupt: bool = False
+    number: int = 0  # among all the frames of its source, even where only some of them are tracked
 
     @staticmethod
-    def of(image: Grey, time: float = 0.0) -> "Frame":
+    def of(image: Grey, time: float = 0.0, number: int = 0) -> "Frame":
         """An upright, full-range picture with square pixels."""
-        return Frame(np.ascontiguousarray(image), Geometry.of(image.shape, Orientation()), time=time)
+        return Frame(np.ascontiguousarray(image), Geometry.of(image.shape, Orientation()), time=time, number=number)
 
     def mirrored(self) -> "Frame":
         """The picture reflected about x = 0, for warps to read."""

@@ -79,8 +79,6 @@ WFLW = Markup(
     eyes=(tuple(range(60, 68)), tuple(range(68, 76))),
 )  # fmt: skip
 KNOWN = {68: IBUG, 98: WFLW}
-# What is measured on an iBUG shape, in the order of the tracker's arrays and of the table's columns.
-MEASURES = ("yaw", "pitch", "roll", "left_eye_open", "right_eye_open", "mouth_open")
 
 
 def five_points(shapes: Shapes) -> Shapes:

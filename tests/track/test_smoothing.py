@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from vidalign.markup import IBUG
+from vidalign.measures.openness import openness
+from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
-from vidalign.track.measures import measure, openness
 from vidalign.track.smoothing import Smoother
 
 MODEL = load_model()
@@ -25,7 +26,7 @@ def test_noise_goes_and_motion_stays_in_time():
 def test_a_blink_of_two_frames_keeps_its_depth_and_its_time():
     truth = np.tile(MEAN, (90, 1))
     truth[40:42, [37, 38, 43, 44]] = MEAN[[41, 40, 47, 46]]
-    eyes = openness(smoothed(truth, noise=0.15)[1])[:, :2].mean(axis=1)
+    eyes = openness(MODEL, smoothed(truth, noise=0.15)[1])[:, :2].mean(axis=1)
     assert np.flatnonzero(eyes < 0.1 * np.median(eyes)).tolist() == [40, 41]
 
 
@@ -36,8 +37,8 @@ def test_a_gap_in_time_keeps_its_two_sides_apart():
 
 def test_the_signs_of_the_angles():
     nose = np.isin(np.arange(68), range(27, 36)) * 5 + (np.arange(68) >= 17) * 5
-    level, right, up, clockwise = measure(
-        np.array([MEAN, MEAN + nose, MEAN - 1j * nose, MEAN * np.exp(0.35j)]), MODEL.head_pose
+    level, right, up, clockwise = head_pose(
+        MODEL, np.array([MEAN, MEAN + nose, MEAN - 1j * nose, MEAN * np.exp(0.35j)])
     )
     assert np.abs(level[:3]).max() < 6
     assert right[0] > level[0] + 8 and up[1] > level[1] + 8
@@ -47,5 +48,5 @@ def test_the_signs_of_the_angles():
 def test_left_is_the_persons_own():
     wink = MEAN.copy()
     wink[[43, 44]] = wink[[47, 46]]
-    left, right, _ = openness(wink[None])[0]
+    left, right, _ = openness(MODEL, wink[None])[0]
     assert wink[42].real > 0 and left == 0 and right > 0.2

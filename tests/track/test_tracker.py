@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 
 from tests.footage import error, scene, sway
-from vidalign.errors import InputError
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
 from vidalign.track import cast, history
 from vidalign.track.finishing import Rows
-from vidalign.track.tracker import BLOCK, DELAY, Tracker
+from vidalign.track.tracker import BLOCK, DELAY, FaceTracker
 from vidalign.track.tracks import Source
 
 HERE = 160 + 120j
@@ -19,16 +18,19 @@ HERE = 160 + 120j
 
 def frames_of(pictures, fps=25):
     return (
-        Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), number / fps) for number, picture in enumerate(pictures)
+        Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), number / fps, number)
+        for number, picture in enumerate(pictures)
     )
 
 
 def track(pictures, fps=25, **settings):
-    tracker = Tracker(load_model(), Settings(**settings))
+    tracker = FaceTracker(load_model(), Settings(**settings))
     parts = [part for frame in frames_of(pictures, fps) for part in tracker.push(frame)] + tracker.finish(1 / fps)
-    rows = Rows(*map(np.concatenate, zip(*(part.rows for part in parts), strict=True)))
-    shots = [moment.shot for part in parts for moment in part.moments]
-    return SimpleNamespace(**rows._asdict(), shots=shots, dropped=tracker.dropped_faces)
+    rows = Rows.joined([part.rows for part in parts])
+    shots = [moment.shot for part in parts for moment in part.frames]
+    return SimpleNamespace(
+        **rows._asdict(), shots=shots, dropped=tracker.dropped_faces, over_limit=tracker.over_face_limit
+    )
 
 
 def test_a_moving_face_is_one_track_on_its_true_path():
@@ -38,11 +40,11 @@ def test_a_moving_face_is_one_track_on_its_true_path():
 
 
 def test_frames_come_out_in_order_within_the_delay():
-    tracker, done = Tracker(load_model(), Settings()), []
+    tracker, done = FaceTracker(load_model(), Settings()), []
     for frame in frames_of([scene()] * 300, fps=10):
-        done += [moment.number for part in tracker.push(frame) for moment in part.moments]
+        done += [moment.number for part in tracker.push(frame) for moment in part.frames]
         assert frame.time - len(done) / 10 <= DELAY + BLOCK + 0.2
-    done += [moment.number for part in tracker.finish(0.1) for moment in part.moments]
+    done += [moment.number for part in tracker.finish(0.1) for moment in part.frames]
     assert done == list(range(300))
 
 
@@ -103,10 +105,10 @@ def test_max_faces_keeps_the_running_track_and_says_so():
     assert track([both] * 10, max_faces=1).points[..., 0].min() > 160
 
 
-def test_more_faces_than_the_limit_are_refused(monkeypatch):
+def test_more_faces_than_the_limit_cost_only_the_extra_faces(monkeypatch):
     monkeypatch.setattr(cast, "MOST_FACES", 1)
-    with pytest.raises(InputError, match="set --max-faces"):
-        track([scene(80 + 120j, 240 + 120j)])
+    found = track([scene(80 + 120j, 240 + 120j)])
+    assert found.over_limit and found.frame.tolist() == [0]
 
 
 def test_min_face_leaves_smaller_faces_out():

@@ -25,6 +25,8 @@ class Fit(NamedTuple):
     scale_rotation: complex  # the pose of the shape
     shift: complex
     moved: float = 0.0  # tile pixels from its seed
+    # The probability that the mouth, the person's left eye and their right eye are in view; NaN if unknown.
+    visibility: tuple[float, float, float] = (np.nan, np.nan, np.nan)
 
 
 class Aligner:

@@ -21,7 +21,7 @@ from vidalign.store.keys import FileState
 from vidalign.store.rows import tables_of
 from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row
-from vidalign.track.tracker import WARM_UP, Tracker
+from vidalign.track.tracker import WARM_UP, FaceTracker
 
 
 class Run:
@@ -29,7 +29,7 @@ class Run:
 
     def __init__(self, video: str, settings: Settings, schemas: dict[str, pa.Schema], context: Context) -> None:
         self._video, self._schemas, self._context = video, schemas, context
-        self.tracker = Tracker(load_model(settings.model, settings.detector, settings.refine), settings)
+        self.tracker = FaceTracker(load_model(settings.model, settings.detector, settings.refine), settings)
 
     def tables(
         self, reader: VideoReader, frames: Iterator[Frame], start: float = 0.0, stop: float | None = None

@@ -17,10 +17,9 @@ from vidalign.errors import UsageError
 from vidalign.export.job import Location, open_for_export, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.export.source import Source, TrackChoice, require_ibug, track_choice
-from vidalign.markup import MEASURES
 from vidalign.store.arrays import Landmarks
 from vidalign.store.result import Result
-from vidalign.store.schema import BOX
+from vidalign.store.schema import BOX, MEASURES
 
 
 @dataclass(frozen=True)

@@ -71,12 +71,14 @@ class VideoReader:
     def frames(self, entry: Entry | None = None) -> Iterator[Frame]:
         large = self.stream.width * self.stream.height >= HD_PIXELS
         self.stream.codec_context.options["skip_loop_filter"] = UNFILTERED_IN_HD if large else UNFILTERED
-        for picture, time in self.pictures(entry):
+        for number, (picture, time) in enumerate(self.pictures(entry)):
             luma, full_range = luma_of(picture)
             # Fields are different moments, and woven together a moving face has two outlines.
             field = picture.interlaced_frame and len(luma) >= 4
             geometry = self.geometry_of(picture, field)
-            yield Frame(luma[::2] if field else luma, geometry, full_range, time, picture.pts, picture.is_corrupt)
+            yield Frame(
+                luma[::2] if field else luma, geometry, full_range, time, picture.pts, picture.is_corrupt, number
+            )
 
     def pictures(self, entry: Entry | None = None) -> Iterator[tuple[VideoFrame, float]]:
         """Decoded pictures and their times."""

@@ -37,6 +37,9 @@ class Landmarks(_Columns):
     left_eye_open: Array
     right_eye_open: Array
     mouth_open: Array
+    mouth_visible: Array
+    left_eye_visible: Array
+    right_eye_visible: Array
 
     @staticmethod
     def of(table: pa.Table) -> "Landmarks":

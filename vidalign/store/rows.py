@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 # Values are rounded to binary fractions, whose empty low bits compress away.
 PIXEL_STEPS = 16
-MEASURE_STEPS = np.array([32, 32, 32, 1024, 1024, 1024], np.float32)
 CONFIDENCE_STEPS = 4096
 
 
@@ -24,7 +23,7 @@ def coordinates(values: Array) -> pa.Array:
 
 
 def tables_of(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) -> tuple[pa.Table, pa.Table]:
-    numbers, times, pts, shots, corrupt, _ = zip(*finished.moments, strict=True)
+    _, numbers, times, pts, shots, corrupt, _ = zip(*finished.frames, strict=True)
     rows = finished.rows
     at = rows.frame - numbers[0]
     frames = [[video] * len(numbers), numbers, times, finished.durations, pts, shots]
@@ -34,7 +33,7 @@ def tables_of(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) -
     landmarks = [[video] * len(at), rows.frame, np.array(times)[at], rows.track, coordinates(x), coordinates(y)]
     landmarks += [_rounded(rows.confidence, CONFIDENCE_STEPS), [SOURCES[source] for source in rows.source.tolist()]]
     landmarks += [left, top, x.max(axis=1) - left, y.max(axis=1) - top]
-    landmarks += [pa.array(column, mask=np.isnan(column)) for column in _rounded(rows.measures, MEASURE_STEPS).T]
+    landmarks += [pa.array(column, mask=np.isnan(column)) for column in rows.measures.values()]
     return pa.table(frames, schema=schemas["frames"]), pa.table(landmarks, schema=schemas["landmarks"])
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vidalign.markup import MEASURES
+from vidalign.measures import COLUMNS
 
 TABLES = ("landmarks", "frames", "tracks", "videos")  # in the order of publishing: `videos` is the commit
 SOURCES = ("detected", "tracked", "reinitialized", "interpolated")
 BOX = ("box_x", "box_y", "box_width", "box_height")
+MEASURES = tuple(column.name for column in COLUMNS)
 ROW_GROUP_BYTES = 6 << 20
 METADATA_KEY = b"vidalign"
 

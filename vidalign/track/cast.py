@@ -7,7 +7,6 @@ import numpy as np
 
 from vidalign.arrays import Shape
 from vidalign.detect.entry import rough_shapes
-from vidalign.errors import InputError
 from vidalign.frame import Frame
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings
@@ -32,6 +31,7 @@ class Cast:
         self._lost: list[Track] = []
         self.reported: list[Track] = []  # confirmed tracks, of this shot or earlier ones, until they are written
         self.dropped_faces = False
+        self.over_face_limit = False
 
     def step(self, number: int, frame: Frame) -> None:
         self._history.add(number, frame)
@@ -53,9 +53,7 @@ class Cast:
         found = self._model.detector.detect(frame, smallest * coarseness, NEWCOMER)
         found = found.take(found.sizes >= 0.9 * smallest)
         if len(found.scores) > MOST_FACES and self._settings.max_faces is None:
-            raise InputError(
-                "too_many_faces", f"over {MOST_FACES} faces in a frame; set --max-faces or raise --min-face"
-            )
+            self.over_face_limit = True
         found = found.take(np.argsort(-found.sizes, kind="stable"))
         for rough, score in zip(rough_shapes(found, self._model.entry), found.scores, strict=True):
             self._admit(number, frame, rough, float(score))
@@ -79,7 +77,10 @@ class Cast:
         if any(abs(track.last.centre - centre) < 0.45 * track.last.size for track in self.active):
             return
         if len(self.active) >= (self._settings.max_faces or MOST_FACES):
-            self.dropped_faces = True
+            if self._settings.max_faces is None:
+                self.over_face_limit = True
+            else:
+                self.dropped_faces = True
             return
         fit = self._follower.enter(frame, rough, score)
         sighting = Sighting.of(number, frame.time, fit, Source.DETECTED)

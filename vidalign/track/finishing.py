@@ -6,10 +6,9 @@ import numpy as np
 
 from vidalign.arrays import Array, Shapes, to_xy
 from vidalign.frame import Geometry
-from vidalign.markup import MEASURES
+from vidalign.measures import COLUMNS, measure_faces
 from vidalign.models.model import Model
 from vidalign.settings import Settings
-from vidalign.track.measures import measure
 from vidalign.track.smoothing import SUPPORT, Smoother
 from vidalign.track.tracks import Source, Track
 
@@ -17,10 +16,11 @@ LONGEST_FILL = 0.4  # seconds between two sightings, up to which the frames betw
 FILL_CONFIDENCE = 0.5  # an interpolated row's share of the lower confidence at its ends
 
 
-class Moment(NamedTuple):
+class FrameInfo(NamedTuple):
     """What is kept of a frame."""
 
-    number: int
+    position: int  # among the frames that this tracker was given
+    number: int  # in the source
     time: float
     pts: int | None
     shot: int
@@ -31,18 +31,35 @@ class Moment(NamedTuple):
 class Rows(NamedTuple):
     """Faces in frames, a column each."""
 
-    frame: Array
+    frame: Array  # the source's numbers
     track: Array
     points: Array  # (rows, points, 2) in output coordinates
     confidence: Array
     source: Array
-    measures: Array  # (rows, 6), NaN where the markup does not give them
+    measures: dict[str, Array]  # by column, NaN where unknown
+
+    @staticmethod
+    def joined(parts: "list[Rows]") -> "Rows":
+        """All the rows, by frame and track."""
+        frame = np.concatenate([part.frame for part in parts])
+        track = np.concatenate([part.track for part in parts])
+        order = np.lexsort((track, frame))
+        return Rows(
+            frame=frame[order],
+            track=track[order],
+            points=np.concatenate([part.points for part in parts])[order],
+            confidence=np.concatenate([part.confidence for part in parts])[order],
+            source=np.concatenate([part.source for part in parts])[order],
+            measures={
+                name: np.concatenate([part.measures[name] for part in parts])[order] for name in parts[0].measures
+            },
+        )
 
 
 class Finished(NamedTuple):
     """Consecutive frames, and their faces by frame and track."""
 
-    moments: list[Moment]
+    frames: list[FrameInfo]
     durations: Array
     rows: Rows
 
@@ -54,9 +71,9 @@ class Finisher:
         self._ids = 0
         self.dropped_faces = False
 
-    def rows(self, tracks: list[Track], moments: list[Moment], wanted: slice) -> Rows:
+    def rows(self, tracks: list[Track], moments: list[FrameInfo], wanted: slice) -> Rows:
         """The rows of `moments[wanted]`. The other moments are context."""
-        times, offset = np.array([moment.time for moment in moments]), moments[0].number
+        times, offset = np.array([moment.time for moment in moments]), moments[0].position
         start, stop, _ = wanted.indices(len(moments))
         first, last = np.searchsorted(
             times, [times[start] - SUPPORT - LONGEST_FILL, times[stop - 1] + SUPPORT + LONGEST_FILL]
@@ -79,10 +96,12 @@ class Finisher:
                 shapes, at = shapes[keep], at[keep]
                 points = _in_output(shapes, [moments[index].geometry for index in at])
                 ids = np.full(len(at), track.id)
-                parts.append(Rows(at + offset, ids, points, confidence[keep], source[keep], self._measures(shapes)))
-        rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
-        order = np.lexsort((rows.track, rows.frame))
-        return Rows(*(column[order] for column in rows))
+                ends = np.searchsorted(numbers, at + offset, "right") - 1, np.searchsorted(numbers, at + offset)
+                fits = [track.sightings[number].fit for number in numbers]
+                measures = measure_faces(self._model, shapes, fits, ends)
+                frames = np.array([moments[index].number for index in at])
+                parts.append(Rows(frames, ids, points, confidence[keep], source[keep], measures))
+        return Rows.joined(parts)
 
     def _series(self, track: Track, seen: Array, offset: int, times: Array) -> tuple[Array, Shapes, Array, Array]:
         """A track's places in `times`, shapes, confidences and sources: smoothed, and with short gaps filled."""
@@ -106,15 +125,10 @@ class Finisher:
             np.where(filled, np.int8(Source.INTERPOLATED), source[before]),
         )
 
-    def _measures(self, shapes: Shapes) -> Array:
-        if self._model.head_pose is None:
-            return np.full((len(shapes), len(MEASURES)), np.nan, np.float32)
-        return measure(shapes, self._model.head_pose)
-
     def _no_rows(self) -> Rows:
         whole, real = np.zeros(0, np.int64), np.zeros(0, np.float32)
         points = real.reshape(0, self._model.markup.points, 2)
-        return Rows(whole, whole, points, real, np.zeros(0, np.int8), real.reshape(0, len(MEASURES)))
+        return Rows(whole, whole, points, real, np.zeros(0, np.int8), {column.name: real for column in COLUMNS})
 
 
 def _covered(centre: complex, number: int, tracks: list[Track]) -> bool:

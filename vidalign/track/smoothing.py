@@ -9,7 +9,7 @@ import numpy as np
 from vidalign.arrays import Array, Shape, Shapes, similarity
 from vidalign.compiled import kernel
 from vidalign.markup import Markup
-from vidalign.track.measures import OPENINGS
+from vidalign.measures.openness import OPENINGS
 
 RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # the iBUG points that give the pose
 REACH = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift

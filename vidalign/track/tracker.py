@@ -10,7 +10,7 @@ from vidalign.refine.ensemble import BATCH, Patch
 from vidalign.settings import Settings, smallest_face
 from vidalign.track import history
 from vidalign.track.cast import PROBATION, Cast
-from vidalign.track.finishing import LONGEST_FILL, Finished, Finisher, Moment
+from vidalign.track.finishing import LONGEST_FILL, Finished, Finisher, FrameInfo
 from vidalign.track.identity import MEMORY_SECONDS
 from vidalign.track.scans import ScanPlan, tick_of
 from vidalign.track.shots import CutFinder, Seen
@@ -23,14 +23,14 @@ WARM_UP = MEMORY_SECONDS + history.SECONDS + PROBATION  # seconds of the past th
 BLOCK = 4.0  # seconds of frames that are finished together
 
 
-class Tracker:
+class FaceTracker:
     """What it finds depends only on the frames' pixels and times."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
         self._model, self._aligner, self._min_face = model, model.aligner(), settings.min_face
         self._cuts, self._scans = CutFinder(), ScanPlan()
         self._cast, self._finisher = Cast(model, settings, self._queue_refinement), Finisher(model, settings)
-        self._moments: list[Moment] = []  # those not yet finished, after some that are
+        self._moments: list[FrameInfo] = []  # those not yet finished, after some that are
         self._finished = 0  # how many of them are
         self._latest: Seen | None = None
         self._shot, self._shot_start, self._scanned = 0, 0.0, 0.0
@@ -40,6 +40,11 @@ class Tracker:
     def dropped_faces(self) -> bool:
         """Whether `max_faces` has kept any face out."""
         return self._cast.dropped_faces or self._finisher.dropped_faces
+
+    @property
+    def over_face_limit(self) -> bool:
+        """Whether a frame had more than `MOST_FACES`, with no `max_faces` given. The largest were kept."""
+        return self._cast.over_face_limit
 
     def push(self, frame: Frame) -> list[Finished]:
         """Take the next frame, and give those that are finished: mostly none, now and then some seconds' worth."""
@@ -60,8 +65,10 @@ class Tracker:
             self._shot += 1
         if previous is None or seen.cut:
             self._shot_start = frame.time
-        number = self._moments[-1].number + 1 if self._moments else 0
-        self._moments.append(Moment(number, frame.time, frame.pts, self._shot, frame.corrupt, frame.geometry))
+        number = self._moments[-1].position + 1 if self._moments else 0
+        self._moments.append(
+            FrameInfo(number, frame.number, frame.time, frame.pts, self._shot, frame.corrupt, frame.geometry)
+        )
         self._latest = seen
         self._cast.step(number, frame)
         self._scan(seen)
@@ -74,7 +81,7 @@ class Tracker:
         faces = [track.last for track in self._cast.active]
         smallest = smallest_face(self._min_face, seen.frame.geometry.width, seen.frame.geometry.height)
         if coarseness := self._scans.coarseness(seen.frame, seen.thumbnail, faces, smallest, closing):
-            self._cast.scan(self._moments[-1].number, seen.frame, smallest, coarseness)
+            self._cast.scan(self._moments[-1].position, seen.frame, smallest, coarseness)
             self._scanned = seen.frame.time
 
     def _close_shot(self, last: Seen) -> None:
@@ -92,7 +99,7 @@ class Tracker:
         rows = self._finisher.rows(self._cast.reported, self._moments, slice(self._finished, stop))
         spent = min(self._index_at(end_time - CONTEXT), stop - 1)
         self._moments, self._finished = self._moments[spent:], stop - spent
-        self._cast.forget(self._moments[0].number)
+        self._cast.forget(self._moments[0].position)
         return Finished(moments, np.diff([moment.time for moment in moments], append=end_time), rows)
 
     def _queue_refinement(self, sighting: Sighting, frame: Frame) -> None:

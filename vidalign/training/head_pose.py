@@ -13,7 +13,7 @@ from vidalign.align.aligner import Aligner
 from vidalign.arrays import Array, Shapes, rotation_about, to_xy
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
-from vidalign.track.measures import pose_features
+from vidalign.measures.pose import pose_features
 from vidalign.training.data.faces import FaceSet
 
 RIGID = [8, *range(17, 37), 39, 42, 45, 48, 51, 54]  # the outline slides as a head turns, and lids and lips move

@@ -1,0 +1,41 @@
+"""What is measured on each face. The schema, the arrays and the CSV all follow from `MEASURES`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vidalign.arrays import Array, Shapes
+from vidalign.measures import openness, pose, visibility
+from vidalign.measures.declaration import FitMeasure, ShapeMeasure
+
+if TYPE_CHECKING:
+    from vidalign.align.aligner import Fit
+    from vidalign.models.model import Model
+
+MEASURES: tuple[ShapeMeasure | FitMeasure, ...] = (pose.MEASURE, openness.MEASURE, visibility.MEASURE)
+COLUMNS = tuple(column for measure in MEASURES for column in measure.columns)
+
+
+def measure_faces(
+    model: "Model", shapes: Shapes, fits: Sequence["Fit"], ends: tuple[Array, Array] | None = None
+) -> dict[str, Array]:
+    """Every column, rounded, with a row for each shape.
+
+    Without `ends`, each shape has its own fit. With it, a shape lies between the fits at two indices: the same one
+    twice, unless the row is interpolated.
+    """
+    values: dict[str, Array] = {}
+    for measure in MEASURES:
+        if isinstance(measure, ShapeMeasure):
+            computed = measure.compute(model, shapes)
+        else:
+            computed = measure.compute(model, fits)
+            if ends is not None:
+                computed = np.minimum(computed[ends[0]], computed[ends[1]])
+        for column, series in zip(measure.columns, computed.T, strict=True):
+            values[column.name] = (np.round(series * column.steps) / column.steps).astype(column.dtype)
+    for column in COLUMNS:
+        if column.visibility is not None:
+            values[column.name][values[column.visibility] < 0.5] = np.nan
+    return values

@@ -1,0 +1,36 @@
+"""How far the eyes and the mouth of an iBUG shape are open."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vidalign.arrays import Array, Shapes
+from vidalign.measures.declaration import Column, GapFill, ShapeMeasure
+
+if TYPE_CHECKING:
+    from vidalign.models.model import Model
+
+# Upper points, lower points and the two corners. The person's left eye is on the picture's right.
+OPENINGS = (([43, 44], [47, 46], 42, 45), ([37, 38], [41, 40], 36, 39), ([61, 62, 63], [67, 66, 65], 48, 54))
+
+
+def openness(model: "Model", shapes: Shapes) -> Array:
+    """(n, 3) the gap over the width, for the left eye, the right eye and the mouth."""
+    if not model.markup.is_ibug:
+        return np.full((len(shapes), len(OPENINGS)), np.nan)
+    columns = []
+    for upper, lower, left, right in OPENINGS:
+        gap = (shapes[:, lower] - shapes[:, upper]).mean(axis=1)
+        width = shapes[:, right] - shapes[:, left]
+        columns.append(np.maximum(0, (gap * width.conj()).imag) / (np.abs(width) ** 2 + 1e-6))
+    return np.column_stack(columns)
+
+
+MEASURE = ShapeMeasure(
+    (
+        Column("left_eye_open", 1024, GapFill.FROM_SHAPE, visibility="left_eye_visible"),
+        Column("right_eye_open", 1024, GapFill.FROM_SHAPE, visibility="right_eye_visible"),
+        Column("mouth_open", 1024, GapFill.FROM_SHAPE, visibility="mouth_visible"),
+    ),
+    openness,
+)

@@ -1,0 +1,34 @@
+"""Head pose, by a linear map from an iBUG shape."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vidalign.arrays import Array, Shapes
+from vidalign.markup import IBUG
+from vidalign.measures.declaration import Column, GapFill, ShapeMeasure
+
+if TYPE_CHECKING:
+    from vidalign.models.model import Model
+
+
+def pose_features(shapes: Shapes) -> tuple[Array, Array]:
+    """Shapes with their place, size and tilt taken out, as (n, 137) features; and that tilt in degrees."""
+    across = (shapes[:, list(IBUG.mirror)] - shapes)[:, [0, 1, 2, 17, 19, 36, 39, 48]].mean(axis=1)
+    down = shapes[:, [7, 8, 9]].mean(axis=1) - shapes[:, [21, 22, 27]].mean(axis=1)
+    scale_rotation = across - 1j * down
+    level = (shapes - shapes.mean(axis=1, keepdims=True)) * (2 / scale_rotation[:, None])
+    return np.column_stack([level.real, level.imag, np.ones(len(shapes))]), np.degrees(np.angle(scale_rotation))
+
+
+def head_pose(model: "Model", shapes: Shapes) -> Array:
+    """(n, 3) yaw, pitch and roll in degrees."""
+    if model.head_pose is None:
+        return np.full((len(shapes), 3), np.nan)
+    features, tilt = pose_features(shapes)
+    angles = features @ model.head_pose
+    angles[:, 2] = (angles[:, 2] + tilt + 180) % 360 - 180
+    return angles
+
+
+MEASURE = ShapeMeasure(tuple(Column(name, 32, GapFill.FROM_SHAPE) for name in ("yaw", "pitch", "roll")), head_pose)
