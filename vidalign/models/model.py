@@ -1,6 +1,6 @@
 """A model in memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from zipfile import BadZipFile
@@ -18,6 +18,7 @@ from vidalign.errors import UsageError
 from vidalign.markup import Markup
 from vidalign.models.folder import ALIGNER, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, ModelFolder
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
+from vidalign.models.thresholds import Thresholds
 from vidalign.refine.ensemble import Ensemble
 
 
@@ -30,6 +31,7 @@ class Model:
     detector: Detector
     head_pose: Array | None = None  # only iBUG shapes have one
     ensemble: Ensemble | None = None  # only when refinement was asked for
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
     def aligner(self) -> Aligner:
         return Aligner(self.cascade, self.markup)

@@ -1,0 +1,36 @@
+"""The tracker's thresholds on what a model puts out. Every retraining moves them, so they belong to the model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A *score* is the detector's, *presence* and *confidence* are a fit's, and *likeness* compares two appearances.
+
+    *Evidence* is the score plus half the presence: the detector and the forests make different mistakes.
+    """
+
+    # From which a place that the detector finds is aligned. Lower finds more profiles, and aligns more clutter.
+    min_score_to_align: float = 0.5
+    # From which the detector's check of a followed face counts as seeing it. The place is known, so less will do.
+    min_score_to_keep: float = 0.4
+    # From which a track is begun. It is followed on probation, which costs time but gives no rows.
+    min_evidence_to_start: float = 0.9
+    # The mean over its probation, from which a track is reported. This is what keeps dogs and walls out.
+    min_evidence_to_confirm: float = 1.05
+    # From which a fit is kept where the detector sees a face. Masks and profiles have little presence.
+    min_presence_detected: float = 0.02
+    # From which a fit is kept for a moment without the detector, as in a blur.
+    min_presence_briefly_undetected: float = 0.25
+    # From which it is kept for some seconds without the detector. Under this, a shape may be sliding off its face.
+    min_presence_undetected: float = 0.6
+    # From which it is kept for longer still. A shape that has settled on a pattern must not stay there for ever.
+    min_presence_long_undetected: float = 0.98
+    # From which a fit is taken as it is, with no search and no early check by the detector.
+    min_presence_trusted: float = 0.85
+    # From which the detector checks a face half as often. Most frames are above it, so it sets the usual cost.
+    min_presence_rarely_checked: float = 0.995
+    # From which a new face's first fit is not tried again from many starts.
+    min_confidence_single_start: float = 0.85
+    # At which one person and two are equally likely, for a face that returns.
+    even_likeness: float = 0.36
