@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
+import vidalign
 from bench import peers
-from bench.common import DATA, main, percent, table
-from vidalign.arrays import Array, Shapes
+from bench.average_precision import average_precision
+from bench.common import DATA, clip, main, percent, table
+from vidalign.arrays import Array, Shapes, error_by_size
 from vidalign.detect.yunet import YuNet
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
@@ -17,17 +21,19 @@ from vidalign.models.photo import CLOSER
 from vidalign.refine.ensemble import Patch
 from vidalign.settings import Settings
 from vidalign.track.tracker import FaceTracker
+from vidalign.training.breakdown import YAW_BANDS, scores_by_yaw
+from vidalign.training.data import corpus
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.augment import jitter
-from vidalign.training.data.corpus import turned_faces
 from vidalign.training.data.faces import FaceSet, load_faces
-from vidalign.training.detector.evaluation import average_precision
 from vidalign.training.detector.scenes import read_scenes
 from vidalign.training.evaluation import Scores, is_on, score_faces
-from vidalign.training.head_pose import angles_of, read_rotations
+from vidalign.training.forests.confidence import MAX_GOOD_ERROR
+from vidalign.training.head_pose import angles_of
 from vidalign.training.train import VALIDATION_PARTS
 
 SETS = "common", "challenging"
+HARD = DATA / "video/hard"
 
 
 @cache
@@ -60,44 +66,105 @@ def photos() -> None:
     table(["", "Common: found", "error", "Challenging: found", "error"], rows)
 
 
-def fusion() -> None:
-    """The ensemble's parts, from one pass of the forests, as in tracking: mean error."""
+def video() -> None:
+    """300-W as a video's frame is fitted: one pass of the forests from the place found before. Mean error."""
     model, columns = load_model(refine=True), []
     aligner = model.aligner()
     for name in SETS:
         found = score_faces(replace(model, ensemble=None), test_set(name))
         frames = [Frame.of(face.image) for face in test_set(name).where(found.found).faces]
-        starts = [
-            aligner.follow(frame, seed).shape for frame, seed in zip(frames, found.shapes[found.found], strict=True)
-        ]
-        *three, fused = model.ensemble.predictions(
-            [Patch.of(aligner, *pair) for pair in zip(frames, starts, strict=True)]
-        )
-        variants = np.array(starts), np.array(three), np.mean(three, axis=0), fused
-        columns.append([f"{IBUG.error(shapes, found.truth[found.found]).mean():.3f}" for shapes in variants])
-    labels = "Forests", "One cascade (average of the three)", "Mean of three", "GBRT fusion"
-    table(["", "Common", "Challenging"], zip(labels, *columns, strict=True))
+        seeds = found.shapes[found.found]
+        passes = [aligner.follow(frame, seed).shape for frame, seed in zip(frames, seeds, strict=True)]
+        patches = [Patch.of(aligner, frame, shape) for frame, shape in zip(frames, passes, strict=True)]
+        *three, fused = model.ensemble.predictions(patches)
+        variants = {
+            "`track`": np.array(passes),
+            "Six more passes, averaged": np.array([p.start * p.scale_rotation + p.shift for p in patches]),
+            "and one cascade (average of the three)": np.array(three),
+            "and the mean of three": np.mean(three, axis=0),
+            "and GBRT fusion: `track --refine`": fused,
+        }
+        columns.append([IBUG.error(shapes, found.truth[found.found]).mean() for shapes in variants.values()])
+    table(["", "Common", "Challenging"], zip(variants, *columns, strict=True))
 
 
-def confidence() -> None:
-    """Single fits on the test faces, from seeds that are good to hopeless."""
-    aligner, rng, fits = load_model().aligner(), np.random.default_rng(0), []
-    for face in (face for name in SETS for face in test_set(name).faces):
+def profiles() -> None:
+    """AFLW2000 by yaw, as `align` finds it. Error is of the inner 51 points, in percent of the face's size."""
+    aflw, rows = corpus.AFLW2000.read(DATA), []
+    scores = score_faces(load_model(), aflw.faces)
+    yaws = head_pose(load_model(), np.where(scores.found[:, None], scores.shapes, scores.truth))[:, 0]
+    for name, band in scores_by_yaw(scores, aflw.yaws).items():
+        above, up_to = YAW_BANDS[name]
+        chosen = scores.found & (np.abs(aflw.yaws) > above) & (np.abs(aflw.yaws) <= up_to)
+        yaw_error = np.median(np.abs(yaws + aflw.yaws)[chosen])
+        cells = percent(band["found"]), band["median_error"], percent(band["well_placed"])
+        rows.append([name, band["faces"], *cells, scores.confidence[chosen].mean(), yaw_error])
+    table(["Yaw", "Faces", "Found", "Median error", "Well placed", "Mean confidence", "Median yaw error"], rows)
+
+
+def _confidence_and_outcome(faces: FaceSet) -> tuple[Array, Array]:
+    aligner, rng, said, good = load_model().aligner(), np.random.default_rng(0), [], []
+    for face in faces.faces:
         scale_rotation, shift = aligner.pose(face.shape)
         for size in 0.5, 1, 2, 3, 4, 6:
             nudge, step = jitter(rng, size)
             fit = aligner.follow(Frame.of(face.image), (aligner.cascade.mean * nudge + step) * scale_rotation + shift)
-            fits.append((fit.confidence, IBUG.error(fit.shape, face.shape) < 10))
-    said, good = np.array(fits).T
-    area = (said[good == 1][:, None] > said[good == 0]).mean()
-    print(f"\nArea under the ROC curve: {area:.3f} ({good.sum():.0f} good fits, {(1 - good).sum():.0f} failed)")
+            said.append(fit.confidence)
+            good.append(error_by_size(fit.shape, face.shape) < MAX_GOOD_ERROR)
+    return np.array(said), np.array(good)
+
+
+def confidence() -> None:
+    """Single fits, from seeds that are good to hopeless: the share that is good, by confidence."""
+    turned = corpus.turned_faces(DATA).faces.split(VALIDATION_PARTS)[1]
+    sets = {"300-W": FaceSet.joined([test_set(name) for name in SETS]), "300W-LP": turned}
     edges = 0, 0.1, 0.3, 0.5, 0.7, 0.9, 1
-    bins = [np.digitize(said, edges[1:-1]) == number for number in range(6)]
-    rows = [
-        [f"{edges[n]} to {edges[n + 1]}", rows.sum(), said[rows].mean(), good[rows].mean()]
-        for n, rows in enumerate(bins)
-    ]
-    table(["Confidence", "Fits", "Mean confidence", "Share under 10 % error"], rows)
+    header, rows = ["Confidence"], [[f"{low} to {high}"] for low, high in pairwise(edges)]
+    for name, faces in sets.items():
+        said, good = _confidence_and_outcome(faces)
+        print(f"\n{name}: the area under the ROC curve is {(said[good][:, None] > said[~good]).mean():.3f}")
+        header += [f"{name}: fits", "mean confidence", "share good"]
+        for number, row in enumerate(rows):
+            chosen = np.digitize(said, edges[1:-1]) == number
+            row += [chosen.sum(), said[chosen].mean(), good[chosen].mean()]
+    table(header, rows)
+
+
+def _landmarks(path: Path) -> vidalign.Landmarks:
+    return vidalign.track_file(path).landmarks
+
+
+def visibility() -> None:
+    """The share of rows in which the mouth, or either eye, is called hidden."""
+    hand, rows = _landmarks(clip("expressions_hand_occlusion")), []
+    speech = [_landmarks(path) for path in sorted((DATA / "video/speech").rglob("*.mp*"))]
+    # The hand's frames are model-labelled. In those left out, it covers about half of the mouth.
+    cases = {
+        "A hand over the mouth": [(hand, (hand.frame >= 75) & (hand.frame <= 137))],
+        "`real_mask`": [(_landmarks(HARD / "real_mask.mp4"), slice(None))],
+        "`drawn_masks`": [(_landmarks(HARD / "drawn_masks.mp4"), slice(None))],
+        "The hand's clip, with no hand in view": [(hand, (hand.frame <= 57) | (hand.frame >= 231))],
+        "`video/speech`": [(one, slice(None)) for one in speech],
+    }
+    for name, parts in cases.items():
+        mouth = np.concatenate([one.mouth_visible[chosen] for one, chosen in parts])
+        eyes = np.concatenate(
+            [np.minimum(one.left_eye_visible, one.right_eye_visible)[chosen] for one, chosen in parts]
+        )
+        rows.append([name, len(mouth), percent((mouth < 0.5).mean()), percent((eyes < 0.5).mean())])
+    table(["", "Rows", "Mouth hidden", "An eye hidden"], rows)
+
+
+def winks() -> None:
+    """The shut eye's openness over the open one's."""
+    rows = []
+    for path in sorted(HARD.glob("wink_*.mp4")):
+        face = _landmarks(path)
+        ratio = face.right_eye_open / face.left_eye_open
+        rows.append(
+            [f"`{path.stem}`", np.median(ratio[face.frame // 10 == 1]), 1 / np.median(ratio[face.frame // 10 == 2])]
+        )
+    table(["Clip", "Right eye shut", "Left eye shut"], rows)
 
 
 def detector() -> None:
@@ -122,11 +189,10 @@ def _tracked_angles(frame: Frame, truth: Shapes) -> Array:
 
 
 def pose() -> None:
-    """300W-LP heads turned by 30 to 75 degrees, from photos kept out of all training: mean error in degrees."""
-    model, faces = load_model(), turned_faces(DATA)
-    kept_out = {face.photo for face in faces.split(VALIDATION_PARTS)[1].faces}
-    chosen = np.array([face.photo in kept_out for face in faces.faces])
-    truth, faces = angles_of(read_rotations(DATA / "faces/300w_lp/pose.csv"))[chosen], faces.where(chosen).faces
+    """300W-LP heads turned by up to 90 degrees, from photos kept out of all training: mean error in degrees."""
+    model, turned = load_model(), corpus.turned_faces(DATA)
+    kept_out = turned.faces.in_part(VALIDATION_PARTS)
+    truth, faces = angles_of(turned.rotations[kept_out]), turned.faces.where(kept_out).faces
     seeded = np.array([model.aligner().follow(Frame.of(face.image), face.shape).shape for face in faces])
     ways = {
         "Found by the detector, then tracked": np.array(
@@ -142,4 +208,4 @@ def pose() -> None:
 
 
 if __name__ == "__main__":
-    main(photos, fusion, confidence, detector, pose)
+    main(photos, video, profiles, confidence, visibility, winks, detector, pose)

@@ -15,8 +15,11 @@ from bench import peers
 from bench.common import CACHE, DATA, PROJECT, main, percent, table
 from vidalign.align.aligner import Aligner
 from vidalign.align.cascade import Cascade
-from vidalign.align.forests import Forests
-from vidalign.align.starts import Spread, closest_pair
+from vidalign.align.forests import Forests, Scratch, advance_all
+from vidalign.align.planes import tile_of
+from vidalign.align.starts import Spread, closest_pair, scatter
+from vidalign.align.tile import cut
+from vidalign.align.views import Views
 from vidalign.arrays import Array, Shape, Shapes, bounds, overlaps
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
@@ -27,9 +30,8 @@ from vidalign.training.data.annotations import Annotation, read_annotations
 from vidalign.training.data.faces import FaceSet, load_faces
 from vidalign.training.ensemble.trainer import train_ensemble
 from vidalign.training.evaluation import Scores, plot_scores
-from vidalign.training.forests.judge import blank_judge
-from vidalign.training.forests.paper import train_paper_stages
 from vidalign.training.recipes import PAPER, WITH_GABOR, EnsembleRecipe, PaperRecipe
+from vidalign.training.train import train_cascade
 
 POINTS_66 = [point for point in range(68) if point not in (60, 64)]
 POINTS_49 = POINTS_66[17:]
@@ -51,19 +53,22 @@ def photos(name: str, part: str = "common") -> tuple[list[Annotation], list[Fram
 
 @cache
 def cascade(recipe: PaperRecipe) -> Cascade:
-    faces, checkpoints = (
-        faces_of("lfpw", "helen", "helen_lowres"),
-        Checkpoints(CACHE / f"paper{recipe.stages}-{recipe.gabor}", 0),
-    )
-    mean = faces.mean_shape()
-    pool = faces.pool(mean, checkpoints.rng("pool"))
-    early, late = train_paper_stages(faces, mean, pool, recipe, checkpoints)
-    return Cascade(mean, 0 * mean, pool, early, late, blank_judge(), np.zeros(2, np.float32))
+    return train_cascade(faces_of("lfpw", "helen", "helen_lowres"), recipe, Checkpoints(CACHE / "paper", 0))
 
 
 def shortened(whole: Cascade, stages: int) -> Cascade:
-    joined = Forests.joined([whole.early, whole.late])
-    return whole._replace(early=joined.part(0, stages // 10), late=joined.part(stages // 10, stages))
+    joined = Forests.joined([whole.early, whole.late.frontal])
+    late = Views.single(joined.part(stages // 10, stages), IBUG.points)
+    return whole._replace(early=joined.part(0, stages // 10), late=late)
+
+
+def run_blindly(aligner: Aligner, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Shapes:
+    """Every start through every stage: what intelligent initialization is measured against."""
+    model, (scale_rotation, shift) = aligner.cascade, aligner.pose(around)
+    shapes, tile = scatter(model.pool, spread, rng), tile_of(cut(frame, scale_rotation, shift))
+    for stages in model.early, model.late.frontal:
+        advance_all(stages, model.reference, *tile, shapes, Scratch.fitting(stages))
+    return shapes * scale_rotation + shift
 
 
 def _our_boxes(faces: list[Annotation], frames: list[Frame]) -> list[Array]:
@@ -111,11 +116,10 @@ def run(
     started, boxed = time.process_time(), np.flatnonzero(~np.isnan(starts[:, 0]))
     for index in boxed:
         frame, start = photos(name)[1][index], starts[index]
-        starts[index] = (
-            closest_pair(aligner.run_blindly(frame, start, blind, rng)).mean(axis=0)
-            if blind
-            else aligner.initialize(frame, start, STARTS, rng).shape
-        )
+        if blind:
+            starts[index] = closest_pair(run_blindly(aligner, frame, start, blind, rng)).mean(axis=0)
+        else:
+            starts[index] = aligner.initialize(frame, start, STARTS, rng).shape
     return starts, len(boxed) / (time.process_time() - started)
 
 
@@ -164,17 +168,15 @@ def forests() -> None:
 def ensemble() -> None:
     """Ensemble of regressions, trained on LFPW, from the mean shape in Viola-Jones boxes, on HELEN."""
     training, validation = faces_of("lfpw").split(6)
-    model = load_model().cascade._replace(mean=training.mean_shape())
+    model = load_model().cascade
+    model = model._replace(mean=training.mean_shape(), late=Views.single(model.late.frontal, IBUG.points))
     recipe = EnsembleRecipe(pool=12, bank=20_000, subset=6000, penalty=0.002, cells=(14, 11, 8, 6, 5), from_mean=True)
     parts = train_ensemble(training, validation, model, PAPER, recipe, Checkpoints(CACHE / "ensemble", 0))
-    aligner, (_, frames, truth), starts = (
-        Aligner(model, IBUG),
-        photos("helen"),
-        placed(model.mean, _viola_jones_boxes, "helen"),
-    )
+    aligner, starts = Aligner(model, IBUG), placed(model.mean, _viola_jones_boxes, "helen")
+    _, frames, truth = photos("helen")
     boxed = np.flatnonzero(~np.isnan(starts[:, 0]))
     *cascades, fused = Ensemble(*parts).predictions(
-        [Patch.of(aligner, frames[index], starts[index]) for index in boxed]
+        [Patch.at(aligner, frames[index], starts[index]) for index in boxed]
     )
     limits, rows = (3, 4, 5, 6, 8, 10), []
     for label, shapes in {

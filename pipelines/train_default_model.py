@@ -1,84 +1,171 @@
 """Train the default model from the public data that docs/training.md describes, with fixed seeds.
 
-Usage: python pipelines/train_default_model.py DATA WORK
+    python pipelines/train_default_model.py DATA WORK
+    python pipelines/train_default_model.py --thresholds MODEL
 
-Needs the `train` and `train-detector` extras. Checkpoints go to WORK, so a stopped run goes on; the model goes to
-WORK/model, to be copied over vidalign/models/default.
+The first needs the `train` and `train-detector` extras. Checkpoints go to WORK, so a stopped run goes on. The
+model goes to WORK/model, to be copied over vidalign/models/default. The second is the last step alone: it writes the
+tracker's thresholds from vidalign/models/thresholds.py into a model folder.
 """
 
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array
-from vidalign.detect.network import Network
-from vidalign.detect.yunet import YuNet
-from vidalign.models.folder import DETECTOR
-from vidalign.models.model import Model
+from vidalign.align.cascade import Cascade
+from vidalign.arrays import Grey
+from vidalign.files import replacing
+from vidalign.markup import IBUG
+from vidalign.models.folder import DETECTOR, FORMAT1_FOLDER, HEAD_POSE
+from vidalign.models.packing import pack
+from vidalign.models.thresholds import Thresholds
+from vidalign.training.breakdown import found_by_group, scores_by_yaw
 from vidalign.training.checkpoints import Checkpoints
-from vidalign.training.data.corpus import training_faces, turned_faces
-from vidalign.training.data.faces import FaceSet, load_backgrounds
-from vidalign.training.detector.crops import Crops
+from vidalign.training.data import corpus
+from vidalign.training.data.faces import FaceSet, LabelledFace, cut_out
+from vidalign.training.data.occluders import Occluders
+from vidalign.training.detector.material import Material, crops_of
 from vidalign.training.detector.quantising import quantised
-from vidalign.training.detector.scenes import empty_scene, portrait_scene, read_scenes, with_teachers_points
-from vidalign.training.head_pose import read_rotations, train_head_pose
-from vidalign.training.recipes import EnsembleRecipe
-from vidalign.training.train import Plan, save_model, split_for_validation, train_parts
+from vidalign.training.entry import train_entry
+from vidalign.training.evaluation import score_faces
+from vidalign.training.forests.stages import StageRecipe
+from vidalign.training.forests.views import ForestsRecipe, asymmetries
+from vidalign.training.head_pose import train_head_pose
+from vidalign.training.recipes import DEFAULT, EnsembleRecipe, Plan, Recipe
+from vidalign.training.saving import describe_training, save_model, save_thresholds, validation_scores
+from vidalign.training.teaching import Teacher, label_photos
+from vidalign.training.train import VALIDATION_PARTS, load_trained, train_cascade, train_parts
 
-DETECTOR_STEPS = 48_000
-POOL = 30
-SOURCES = (
-    "300-W: points by iBUG, Imperial College London (Sagonas et al. 2016), on LFPW (Belhumeur et al. 2011),",
-    "HELEN (Le et al. 2012) and AFW (Zhu and Ramanan 2012).",
-    "WFLW (Wu et al. 2018). 300W-LP (Zhu et al. 2016), whose angles also give the head pose map.",
-    "Detector: those faces, and WIDER FACE boxes (Yang et al. 2016) with five points model-labelled by YuNet",
-    "(Wu, Peng and Yu).",
-    "Without faces: ImageNet samples (Deng et al. 2009), Houses (Ahmed and Moustafa 2016),",
-    "Asirra (Elson et al. 2007) and BSDS500 (Arbelaez et al. 2011).",
-)
 TERMS = (
     "**Non-commercial research only.** The training data allows no other use, and 300-W's makers extend that to "
     "trained models. For any other use, train on faces of your own with `vidalign train`, and detect with "
     "`--detector`; docs/training.md says how."
 )
+TEACHER = ForestsRecipe(
+    early=StageRecipe((30, 22, 16, 12), 272, 32, 70_000, penalty=1500, harshness=0.7, tree_samples=12_000),
+    late=StageRecipe((10, 7), 272, 32, 40_000, penalty=4000, harshness=0.4),
+    turned=StageRecipe((14, 10, 7), 272, 32, 50_000, penalty=4000, harshness=0.6),
+)
+ENSEMBLE = EnsembleRecipe(pool=4, bank=70_000, cells=(8.0, 6.5, 5.0, 4.5))
+TEACHER_TURNED_WEIGHT = 2.0  # the teacher's job is the profiles
+MIN_TURNED_ASYMMETRY = 7.0  # about 30 degrees of yaw
 
 
-def detector(data: Path, work: Path, faces: FaceSet, plan: Plan) -> bytes:
+@dataclass(frozen=True)
+class Sizes:
+    detector_steps: int = 9000
+    detector_photos: int = 8000  # of FairFace
+    teacher: ForestsRecipe = TEACHER
+    taught_photos: int = 24_000  # of FairFace
+    taught_frontal: int = 4000  # of those that are kept; every turned one is
+    recipe: Recipe = DEFAULT
+    ensemble: EnsembleRecipe | None = ENSEMBLE
+
+
+def detector_material(data: Path, frontal: FaceSet, turned: FaceSet, occluders: Occluders, photos: int) -> Material:
     """One scene in 15 and one background in 10 are kept out for validation."""
-    scenes = read_scenes(data / "scenes/train", data / "scenes/train.json")
-    if not (work / DETECTOR).exists():
+    unlabelled = [corpus.read_photo(photo.file, 112) for photo in corpus.FAIRFACE.read(data)["train"][:photos]]
+    unlabelled += [corpus.read_photo(file, 224) for file in corpus.LONDON.read(data)]
+    return Material(
+        scenes=[scene for number, scene in enumerate(corpus.WIDER.read(data)) if number % 15],
+        frontal=[(face.image, face.shape) for face in frontal.faces],
+        turned=[(face.image, face.shape) for face in turned.faces],
+        unlabelled=unlabelled,
+        backgrounds=[image for number, image in enumerate(corpus.NO_FACE.read(data)) if number % 10],
+        occluders=occluders,
+        teacher=corpus.YUNET.read(data),
+    )
+
+
+def trained_detector(material: Material, steps: int, checkpoints: Checkpoints) -> bytes:
+    """It goes on from the detector that is kept for format 1 models, which saves over an hour."""
+    start = (FORMAT1_FOLDER / DETECTOR).read_bytes()
+    path = checkpoints.path("detector", material, steps, start)
+    finished = path.with_suffix(".onnx")
+    if not finished.exists():
         from vidalign.training.detector.trainer import train_detector
 
-        teacher = YuNet(data / "yunet/yunet_n_dynamic.onnx")
-        groups = [
-            ([with_teachers_points(scene, teacher) for number, scene in enumerate(scenes) if number % 15], 0.62),
-            ([portrait_scene(face.image, face.shape, teacher) for face in faces.faces], 0.2),
-            ([empty_scene(image) for number, image in enumerate(plan.backgrounds) if number % 10], 0.18),
-        ]
-        (work / DETECTOR).write_bytes(train_detector(Crops(groups), DETECTOR_STEPS, work / "detector.pt"))
-    return quantised((work / DETECTOR).read_bytes(), [scene.image for scene in scenes[1::45]])
+        crops = crops_of(material, checkpoints.rng("detector"))
+        network = train_detector(crops, steps, path.with_suffix(".pt"), checkpoints.seed, start)
+        with replacing(finished) as partial:
+            partial.write_bytes(quantised(network, [scene.image for scene in material.scenes[::42]]))
+    return finished.read_bytes()
 
 
-def head_pose(data: Path, model: Model, faces: FaceSet, _: np.random.Generator) -> list[Array]:
-    turned, photos = turned_faces(data), {face.photo for face in faces.faces}
-    seen = np.array([face.photo in photos for face in turned.faces])
-    frontal = faces.where(np.array([face.weight == 1 for face in faces.faces]))
-    rotations = read_rotations(data / "faces/300w_lp/pose.csv")
-    return [train_head_pose(model.aligner(), turned.where(seen), rotations[seen], frontal)]
+def taught(teacher: Teacher, photos: list[Grey], names: list[str], checkpoints: Checkpoints) -> FaceSet:
+    """The photos that the teacher is sure of, model-labelled."""
+    (shapes,) = checkpoints.step("labels", label_photos, teacher, photos)
+    faces = [
+        LabelledFace(*cut_out(photo, shape, IBUG), name)
+        for photo, shape, name in zip(photos, shapes, names, strict=True)
+        if np.isfinite(shape).all()
+    ]
+    return FaceSet(faces, IBUG)
 
 
-def main(data: Path, work: Path) -> None:
-    (work / "model").mkdir(parents=True, exist_ok=True)
-    backgrounds = load_backgrounds(data / "scenes/no_face")
-    plan = Plan(ensemble=EnsembleRecipe(POOL), name="default", sources=SOURCES, terms=TERMS, backgrounds=backgrounds)
-    training, validation = split_for_validation(training_faces(data))
-    network, checkpoints = detector(data, work, training, plan), Checkpoints(work, plan.seed)
-    model, files = train_parts(training, validation, Network(network), plan, checkpoints)
-    model = replace(model, head_pose=checkpoints.step("head-pose", head_pose, data, model, training)[0])
-    print(save_model(work / "model", model, files | {DETECTOR: network}, plan, training, validation)["validation"])
+def taught_faces(data: Path, teacher: Teacher, sizes: Sizes, checkpoints: Checkpoints) -> list[FaceSet]:
+    """FairFace, with all its turned faces and some of the rest; and the London set, named by person."""
+    files = [photo.file for photo in corpus.FAIRFACE.read(data)["train"][: sizes.taught_photos]]
+    photos, names = [corpus.read_photo(file, 176) for file in files], [f"fairface {file.stem}" for file in files]
+    fairface = taught(teacher, photos, names, checkpoints.within("fairface"))
+    frontal = np.abs(asymmetries(fairface, teacher.cascade.late.axis, teacher.cascade.mean)) < MIN_TURNED_ASYMMETRY
+    fairface = fairface.where(~frontal | (np.cumsum(frontal) <= sizes.taught_frontal))
+
+    files = corpus.LONDON.read(data)
+    photos, names = [corpus.read_photo(file, 360) for file in files], [f"london {file.stem[:3]}" for file in files]
+    london = taught(teacher, photos, names, checkpoints.within("london"))
+    return [fairface.weighted(corpus.FAIRFACE.weight), london.weighted(corpus.LONDON.weight)]
+
+
+def head_pose_file(cascade: Cascade, frontal: FaceSet, turned: corpus.PosedFaces, checkpoints: Checkpoints) -> bytes:
+    seen = ~turned.faces.in_part(VALIDATION_PARTS)
+    faces, rotations = turned.faces.where(seen), turned.rotations[seen]
+    (pose_map,) = checkpoints.step("head-pose", train_head_pose, cascade, faces, rotations, frontal)
+    return pack({"map": pose_map})
+
+
+def train_default_model(data: Path, work: Path, sizes: Sizes) -> dict[str, Any]:
+    credits = [data_set.credit_for(data) for data_set in corpus.SETS]
+    plan = Plan(sizes.recipe, sizes.ensemble, 0, "default", credits, TERMS, corpus.NO_FACE.read(data))
+    checkpoints = Checkpoints(work, plan.seed)
+    occluders, posed = Occluders(corpus.HANDS.read(data), corpus.MASKS.read(data)), corpus.turned_faces(data)
+    frontal, frontal_validation = replace(corpus.frontal_faces(data), occluders=occluders).split(VALIDATION_PARTS)
+    turned, turned_validation = posed.faces.split(VALIDATION_PARTS)
+
+    material = detector_material(data, frontal, turned, occluders, sizes.detector_photos)
+    detector = trained_detector(material, sizes.detector_steps, checkpoints)
+
+    labelled = FaceSet.joined([frontal, turned.weighted(TEACHER_TURNED_WEIGHT)])
+    (entry,) = checkpoints.step("teacher-entry", train_entry, labelled, detector)
+    teacher = Teacher(train_cascade(labelled, sizes.teacher, checkpoints.within("teacher")), entry, detector)
+    training = FaceSet.joined([frontal, turned, *taught_faces(data, teacher, sizes, checkpoints)])
+    validation = FaceSet.joined([frontal_validation, turned_validation])
+
+    cascade, files = train_parts(training, validation, detector, plan, checkpoints)
+    files[HEAD_POSE] = head_pose_file(cascade, frontal, posed, checkpoints)
+
+    model = load_trained(files, IBUG)
+    unrefined, aflw = replace(model, ensemble=None), corpus.AFLW2000.read(data)
+    record = {
+        "training": describe_training(plan, training, validation),
+        "validation": validation_scores(model, validation),
+        "by_yaw": scores_by_yaw(score_faces(unrefined, aflw.faces), aflw.yaws),
+        "found_by_group": found_by_group(unrefined, corpus.FAIRFACE.read(data)["val"]),
+    }
+    record["training"]["settings"]["detector"] = {"steps": sizes.detector_steps, "start": "vidalign 0.1's detector"}
+    (work / "model").mkdir(exist_ok=True)
+    return save_model(work / "model", plan.name, IBUG, files, record)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    match sys.argv[1:]:
+        case ["--thresholds", model_folder]:
+            save_thresholds(Path(model_folder), Thresholds())
+        case [data_folder, work_folder]:
+            train_default_model(Path(data_folder), Path(work_folder), Sizes())
+            print(Path(work_folder, "model/README.md").read_text())
+        case _:
+            sys.exit(__doc__)

@@ -35,7 +35,7 @@ def similarity(source: Shapes, target: Shapes) -> tuple[Array, Array]:
 
 
 def fitted(source: Shapes, target: Shapes) -> Shapes:
-    """`source` moved, turned and scaled onto `target`."""
+    """`source` moved, rotated and scaled onto `target`."""
     scale_rotation, shift = similarity(source, target)
     return (scale_rotation * source + shift).astype(np.complex64)
 
@@ -44,6 +44,20 @@ def bounds(shapes: Shapes) -> Array:
     """(..., 4) x, y, width and height of the box around each shape."""
     left, top = shapes.real.min(axis=-1), shapes.imag.min(axis=-1)
     return np.stack([left, top, shapes.real.max(axis=-1) - left, shapes.imag.max(axis=-1) - top], axis=-1)
+
+
+def face_size(shapes: Shapes) -> Array:
+    """The geometric mean of the sides of the box around each shape, which does not vanish in profile.
+
+    For points that lie nearly in a line, it is half the longer side.
+    """
+    sides = bounds(shapes)[..., 2:]
+    return np.maximum(np.sqrt(sides.prod(axis=-1)), sides.max(axis=-1) / 2)
+
+
+def error_by_size(shapes: Shapes, truth: Shapes, points: slice = slice(None)) -> Array:
+    """The mean distance of these points from the truth, in percent of the true face's size."""
+    return 100 * np.abs(shapes - truth)[..., points].mean(axis=-1) / face_size(truth)
 
 
 def overlaps(first: Array, second: Array) -> Array:
@@ -55,7 +69,7 @@ def overlaps(first: Array, second: Array) -> Array:
 
 
 def rotation_about(axis: int, angles: Array) -> Array:
-    """(n, 3, 3) right-handed turns, in radians, about x (right), y (down) or z (away from the camera)."""
+    """(n, 3, 3) right-handed rotations, in radians, about x (right), y (down) or z (away from the camera)."""
     a, b = (axis + 1) % 3, (axis + 2) % 3
     matrices = np.tile(np.eye(3), (len(angles), 1, 1))
     matrices[:, a, a] = matrices[:, b, b] = np.cos(angles)

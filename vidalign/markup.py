@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes
+from vidalign.arrays import Array, Shapes, face_size
+
+MIN_EYE_DISTANCE = 0.1  # of the face's size; in a full profile the eyes coincide, and no error could be stated by them
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,8 @@ class Markup:
     eyes: tuple[tuple[int, ...], ...] = ()  # each eye's points, whose mean stands for the pupil; empty if unknown
 
     def __post_init__(self) -> None:
-        if sorted(self.mirror) != list(range(self.points)) or any(
-            self.mirror[to] != at for at, to in enumerate(self.mirror)
-        ):
+        in_order = list(range(self.points))
+        if sorted(self.mirror) != in_order or [self.mirror[point] for point in self.mirror] != in_order:
             raise ValueError(f"the mirror map must pair up the points 0 to {self.points - 1}, each exactly once")
         named = [*self.eye_corners, *(point for eye in self.eyes for point in eye)]
         if len(set(self.eye_corners)) != 2 or len(self.eyes) not in (0, 2) or not set(named) <= set(self.mirror):
@@ -42,11 +43,12 @@ class Markup:
         return np.ascontiguousarray(-shapes[..., list(self.mirror)].conj())
 
     def eye_distance(self, shapes: Shapes) -> Array:
-        return np.abs(shapes[..., self.eye_corners[0]] - shapes[..., self.eye_corners[1]])
+        first, second = (shapes[..., corner] for corner in self.eye_corners)
+        return np.maximum(np.abs(first - second), MIN_EYE_DISTANCE * face_size(shapes))
 
     def pupil_distance(self, shapes: Shapes) -> Array:
         first, second = (shapes[..., list(eye)].mean(axis=-1) for eye in self.eyes)
-        return np.abs(first - second)
+        return np.maximum(np.abs(first - second), MIN_EYE_DISTANCE * face_size(shapes))
 
     def error(self, shapes: Shapes, truth: Shapes) -> Array:
         """Mean point distance, in percent of the true distance between the outer eye corners."""

@@ -22,10 +22,10 @@ def frame_of(picture):
     return Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
 
 
-@pytest.mark.parametrize("run", ["early", "late", "judge"])
-def test_the_kernel_gives_what_walking_the_trees_by_hand_does(run):
+@pytest.mark.parametrize("number", range(6))
+def test_the_kernel_gives_what_walking_the_trees_by_hand_does(number):
     cascade = load_model().cascade
-    forests, (tile, gain) = getattr(cascade, run), tile_of(cut(frame_of(scene(PLACE)), 1.1, PLACE))
+    forests, (tile, gain) = cascade.all_forests[number], tile_of(cut(frame_of(scene(PLACE)), 1.1, PLACE))
     scratch, values = Scratch.fitting(forests), np.empty(forests.anchors.shape[1], np.int16)
     vote(forests, 0, tile, gain, cascade.mean, 1 + 0j, scratch)
     sample(tile, gain, cascade.mean, 1 + 0j, forests.anchors[0], forests.offsets[0], forests.channels[0], values)

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 import vidalign
+from bench.average_precision import average_precision
 from tests.footage import DATA, error, needs_data, scene
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.track.cast import NEWCOMER
-from vidalign.training.detector.evaluation import average_precision
 from vidalign.training.detector.scenes import read_scenes
 
 
@@ -17,7 +17,7 @@ def test_faces_from_the_smallest_to_one_that_fills_the_frame_are_found(scale):
     found = load_model().detector.detect(Frame.of(grey), 32, NEWCOMER)
     face = found.take(np.abs(np.log(found.sizes / (105 * scale))) < 0.25)
     assert abs(face.points[0].mean() - (320 + 240j)) < 15 * scale
-    assert len(vidalign.align_image(grey)) == 1  # The cup draws a weak box, which the judge turns down.
+    assert len(vidalign.align_image(grey)) == 1  # The cup draws a weak box, whose fit has little presence.
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 500), (500, 2), (17, 17)])

@@ -1,14 +1,17 @@
 import io
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from vidalign import UsageError
-from vidalign.models.folder import ALIGNER, DEFAULT_MODEL, MANIFEST, checksum
+from vidalign.models.folder import ALIGNER, DEFAULT_MODEL, MANIFEST, ModelFolder, checksum
 from vidalign.models.model import load_model
 from vidalign.models.packing import pack
+from vidalign.models.thresholds import Thresholds
 
 
 @pytest.fixture
@@ -35,7 +38,11 @@ def test_a_damaged_file_is_named(model):
     ("changes", "cause"),
     [
         ({"format": "layers-model"}, "another program"),
-        ({"version": 2}, "newer vidalign"),
+        ({"version": 3}, "newer vidalign"),
+        ({"version": 2, "files": {ALIGNER: ""}}, "lists no detector.onnx"),
+        ({"version": 2, "thresholds": {"min_scor": 1}}, "no threshold 'min_scor'"),
+        ({"version": 2, "thresholds": {"min_score_to_align": "high"}}, "must be a number"),
+        ({"version": 2, "thresholds": {"min_score_to_align": float("nan")}}, "must be a number"),
         ({"markup": {}}, "not a vidalign"),
     ],
 )
@@ -56,6 +63,20 @@ def test_a_folder_without_a_model_is_refused(tmp_path):
 def test_arrays_that_would_mislead_a_kernel_or_need_a_pickle_are_refused(model, spoil):
     arrays = dict(np.load(io.BytesIO((model / ALIGNER).read_bytes())))
     (model / ALIGNER).write_bytes(data := pack(arrays | {"late.anchors": spoil(arrays["late.anchors"])}))
-    edit_manifest(model, files={ALIGNER: checksum(data)})
+    edit_manifest(model, files=ModelFolder.open(model).checksums | {ALIGNER: checksum(data)})
     with pytest.raises(UsageError, match="is not valid"):
         load_model(model)
+
+
+def test_thresholds_are_read_from_the_folder_and_change_its_identity(model):
+    edit_manifest(model, version=2, thresholds={})
+    before = ModelFolder.open(model)
+    edit_manifest(model, thresholds={"min_score_to_align": 0.123})
+    after = ModelFolder.open(model)
+    assert before.thresholds == Thresholds() and after.thresholds == Thresholds(min_score_to_align=0.123)
+    assert before.identity != after.identity
+
+
+def test_opening_a_folder_loads_no_kernel():
+    code = "import sys, vidalign.models.folder as f; f.ModelFolder.open(); print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -21,7 +21,7 @@ def test_an_edge_fills_one_direction_of_the_cells_that_it_crosses():
 
 def test_refinement_moves_a_displaced_shape_towards_the_face_whatever_the_batch():
     model, truth = load_model(refine=True), portrait_shape() + (160 + 120j)
-    patch = Patch.of(model.aligner(), Frame.of(cv2.cvtColor(scene(160 + 120j), cv2.COLOR_RGB2GRAY)), truth + 3)
+    patch = Patch.at(model.aligner(), Frame.of(cv2.cvtColor(scene(160 + 120j), cv2.COLOR_RGB2GRAY)), truth + 3)
     alone, many = model.ensemble.refine([patch]), model.ensemble.refine([patch] * 20)
     assert IBUG.error(alone[0], truth) < 0.75 * IBUG.error(truth + 3, truth)
     assert np.abs(many - alone).max() < 0.01

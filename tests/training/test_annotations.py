@@ -4,8 +4,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from vidalign import UsageError
+from vidalign.arrays import error_by_size
 from vidalign.markup import IBUG, WFLW
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
@@ -95,3 +97,54 @@ def test_a_markup_is_known_or_must_be_stated():
     for mirror, cause in (None, "state --mirror"), ("0:1,1:2", "pair up"), ("0:9", "from 0 to 4"):
         with pytest.raises(UsageError, match=cause):
             stated_markup(5, mirror, "0,1", None)
+
+
+def write_coco(listed_id=1, **fields):
+    face = {"id": 7, "image_id": 1, "keypoints": [10, 20, 2, 30.5, 20, "2", 20, 40, 2]}
+    document = {"images": [{"id": listed_id, "file_name": "a.png"}], "annotations": [face, face | fields]}
+    Path("set.json").write_text(json.dumps(document))
+
+
+@pytest.mark.parametrize(("flag", "faces"), [(0, 2), ("0", 2), ("False", 2), (None, 2), (1, 1), ("1", 1), (True, 1)])
+def test_a_flag_means_the_same_as_a_number_or_as_text(flag, faces):
+    write_coco(iscrowd=flag)
+    parts = "".join(f"<part name='{number}' x='{p.real}' y='{p.imag}'/>" for number, p in enumerate(SHAPE))
+    boxes = f"<box>{parts}</box><box ignore='{flag}'>{parts}</box>"
+    Path("set.xml").write_text(f"<dataset><images><image file='a.png'>{boxes}</image></images></dataset>")
+    assert shapes("set.json") == shapes("set.xml") == [SHAPE] * faces
+
+
+def test_an_id_means_the_same_as_a_number_or_as_text():
+    write_coco(listed_id="1")
+    assert shapes("set.json") == [SHAPE] * 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [({"iscrowd": "maybe"}, "must be 0 or 1"), ({"image_id": 5}, "not listed")]
+)
+def test_a_flag_or_id_that_means_nothing_is_refused(fields, cause):
+    write_coco(**fields)
+    with pytest.raises(UsageError, match=cause):
+        shapes("set.json")
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])  # The formats with EXIF that dlib reads.
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_dlib_points_refer_to_the_stored_pixels_and_pts_to_the_upright_ones(ending, orientation):
+    stored, tags = np.zeros((60, 80), np.uint8), Image.Exif()
+    stored[16:45, 6:35], tags[0x0112] = 255, orientation
+    Image.fromarray(stored).save(f"b.{ending}", exif=tags)
+    parts = "".join(f"<part name='{number}' x='{p.real}' y='{p.imag}'/>" for number, p in enumerate(SHAPE))
+    Path("set.xml").write_text(f"<dataset><image file='b.{ending}'><box>{parts}</box></image></dataset>")
+    upright = [79 + 59j - p if orientation == 3 else 59 + 1j * p for p in SHAPE]
+    Path("b.pts").write_text("{" + " ".join(f"{p.real + 1} {p.imag + 1}" for p in upright) + "}")
+    for source in "set.xml", "b.pts":
+        (face,) = load_faces(read_annotations([Path(source)]), stated_markup(3, "0:1", "0,1", None)).faces
+        assert face.image[face.shape.imag.astype(int), face.shape.real.astype(int)].min() > 200, source
+
+
+def test_a_full_profile_whose_eye_corners_coincide_is_accepted_and_scored():
+    Path("a.pts").write_text("{ 21 11  21 11  31 41 }")
+    faces = load_faces(read_annotations([Path()]), stated_markup(3, "0:1", "0,1", None))
+    assert error_by_size(faces.shapes + 1, faces.shapes) == pytest.approx(100 / 300**0.5)
+    assert np.isfinite(faces.markup.error(faces.shapes + 1, faces.shapes)).all()

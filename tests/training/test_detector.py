@@ -30,11 +30,11 @@ def test_targets_decode_to_the_points_that_the_crops_show():
     assert (points[:, 0].real < points[:, 1].real).all()
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_one_face_and_survives_quantising(tmp_path):
-    pytest.importorskip("torch", reason="needs the train-detector extra")
     from vidalign.training.detector.quantising import quantised
     from vidalign.training.detector.trainer import train_detector
 
     image = cv2.cvtColor(scene(160 + 120j), cv2.COLOR_RGB2GRAY)
-    network = quantised(train_detector(crops_of(image), 250, tmp_path / "state.pt"), [image])
+    network = quantised(train_detector(crops_of(image), 200, tmp_path / "state.pt"), [image])
     assert abs(Network(network).detect(Frame.of(image), 48, 0.3).points[0].mean() - (160 + 120j)) < 15

@@ -1,1 +1,1 @@
-"""The face tile, the forest cascade, intelligent initialization and confidence."""
+"""The face tile, the forest cascade, intelligent initialization, confidence and visibility."""

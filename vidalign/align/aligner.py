@@ -4,24 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.cascade import Cascade, fit_frame, fit_tile, judge, pose_of
+from vidalign.align.cascade import Assessment, Cascade, assess, fit_frame, fit_tile, pose_of
 from vidalign.align.forests import Scratch, advance_all
 from vidalign.align.planes import GABOR_PLANES, PLANES, empty_tile, tile_of
 from vidalign.align.starts import Spread, closest_pair, mean_shift_mode, nearest, scatter
 from vidalign.align.tile import TILE, cut, warp_room
-from vidalign.arrays import Array, Shape, Shapes
+from vidalign.align.views import advance_by_view, asymmetry_of, turned_share
+from vidalign.align.visibility import shares_inside
+from vidalign.arrays import Array, Shape
 from vidalign.frame import Frame
 from vidalign.markup import Markup
 
 BANDWIDTH = 3.0  # tile pixels: starts that end this near each other found the same face
-# The poses from which a photo's face is fitted again, in tile coordinates.
+# The scale_rotation and shift, in tile coordinates, of the poses from which `polish` fits a face again.
 NUDGES = ((1.0, 0j), (1.03 + 0.04j, 1.3 - 0.6j), (0.97 - 0.04j, -0.7 + 1.4j))
 
 
 class Fit(NamedTuple):
     shape: Shape  # in the frame's square coordinates
-    confidence: float  # the probability that it lies on a face with an error under 10 %
-    presence: float  # the probability that it lies on a face at all, as it may on a profile or behind a hand
+    confidence: float  # the probability that it lies on a face, with an error under 6 % of the face's size
+    presence: float  # the probability that it lies on a face at all, as it may behind a hand
     scale_rotation: complex  # the pose of the shape
     shift: complex
     moved: float = 0.0  # tile pixels from its seed
@@ -34,23 +36,28 @@ class Aligner:
 
     def __init__(self, cascade: Cascade, markup: Markup) -> None:
         self.cascade, self._markup = cascade, markup
-        stages = cascade.early, cascade.late, cascade.judge
-        self._planes = GABOR_PLANES if max(part.channels.max(initial=0) for part in stages) >= PLANES else PLANES
-        self._scratch = Scratch.fitting(*stages)
+        last_channel = max(forests.channels.max(initial=0) for forests in cascade.all_forests)
+        self._planes = GABOR_PLANES if last_channel >= PLANES else PLANES
+        self._scratch = Scratch.fitting(*cascade.all_forests)
         self._memory = empty_tile(PLANES, TILE), warp_room(TILE), self._scratch
 
     def pose(self, shape: Shape) -> tuple[complex, complex]:
         return pose_of(self.cascade.mean, shape)
 
+    def turned_share(self, shape: Shape) -> float:
+        """From 0 for a face that the frontal stages fit, to 1 for a profile."""
+        return turned_share(asymmetry_of(self.cascade.late.axis, self.cascade.mean, shape))
+
     def follow(self, frame: Frame, seed: Shape) -> Fit:
         """One run of the cascade, in a tile posed by `seed`."""
         shape = seed.astype(np.complex64)
         if self._planes == PLANES:
-            verdict = fit_frame(frame.luma, frame.geometry.to_stored, self.cascade, shape, *self._memory)
+            outcome = fit_frame(frame.luma, frame.geometry.to_stored, self.cascade, shape, *self._memory)
         else:
             pose = self.pose(shape)
-            verdict = fit_tile(self.cascade, self._cut(frame, pose)[0], *pose, shape, self._scratch)
-        return Fit(shape, *verdict)
+            tile, _ = self._cut(frame, pose)
+            outcome = fit_tile(self.cascade, tile, *pose, shape, self._scratch)
+        return _fit(frame, shape, *outcome)
 
     def initialize(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Fit:
         """Align from many starts, finishing only those that agree early on."""
@@ -61,40 +68,42 @@ class Aligner:
         advance_all(cascade.early, cascade.reference, *wide, rough, self._scratch)
         rough = rough * scale_rotation + shift
         mode = mean_shift_mode(rough, BANDWIDTH * abs(scale_rotation))
-        # Offsets that do not turn with the shape were trained in the first tile, so they stay in it.
-        scale_rotation, shift = self.pose(mode) if cascade.reference.any() else (scale_rotation, shift)
+        if cascade.reference.any():  # Offsets that do not rotate with the shape were trained in the first tile.
+            scale_rotation, shift = self.pose(mode)
         finalists = (nearest(rough, mode, spread.finalists) - shift) / scale_rotation
         tile, gain = self._cut(frame, (scale_rotation, shift))
-        advance_all(cascade.late, cascade.reference, tile, gain, finalists, self._scratch)
-        shape = closest_pair(finalists).mean(axis=0)
-        return self._verdict(tile, gain, shape, shape * scale_rotation + shift)
+        for finalist in finalists:
+            advance_by_view(cascade.late, cascade.reference, tile, gain, finalist, self._scratch)
+        in_tile = closest_pair(finalists).mean(axis=0)
+        shape = in_tile * scale_rotation + shift
+        return _fit(frame, shape, assess(cascade, tile, gain, in_tile, self._scratch), *self.pose(shape))
 
     def polish(self, frame: Frame, shape: Shape) -> Fit:
-        """The mean of several fits near `shape`, half of them in a mirror. For photos, which have no neighbours."""
+        """The mean of several fits near `shape`, half of them in a mirror."""
         scale_rotation, shift = self.pose(shape)
         mirror, flipped = self._markup.mirrored, frame.mirrored()
-        fits = []
+        shapes = []
         for nudge, step in NUDGES:
             seed = (shape - shift) * nudge + shift + scale_rotation * step
-            fits += [self.follow(frame, seed).shape, mirror(self.follow(flipped, mirror(seed)).shape)]
-        return self.judged(frame, np.mean(fits, axis=0))
+            shapes.append(self.follow(frame, seed).shape)
+            shapes.append(mirror(self.follow(flipped, mirror(seed)).shape))
+        return self.assessed(frame, np.mean(shapes, axis=0))
 
-    def judged(self, frame: Frame, shape: Shape) -> Fit:
+    def assessed(self, frame: Frame, shape: Shape) -> Fit:
+        """`shape` as it is, with its confidence and visibility."""
         scale_rotation, shift = self.pose(shape)
         tile, gain = self._cut(frame, (scale_rotation, shift))
-        return self._verdict(tile, gain, (shape - shift) / scale_rotation, shape)
-
-    def run_blindly(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Shapes:
-        """Every start through every stage: what intelligent initialization is measured against."""
-        scale_rotation, shift = self.pose(around)
-        shapes, tile = scatter(self.cascade.pool, spread, rng), self._cut(frame, (scale_rotation, shift))
-        for forests in self.cascade.early, self.cascade.late:
-            advance_all(forests, self.cascade.reference, *tile, shapes, self._scratch)
-        return shapes * scale_rotation + shift
-
-    def _verdict(self, tile: Array, gain: float, in_tile: Shape, in_frame: Shape) -> Fit:
-        confidence, presence = judge(self.cascade, tile, gain, in_tile, self._scratch)
-        return Fit(in_frame, confidence, presence, *self.pose(in_frame))
+        assessment = assess(self.cascade, tile, gain, (shape - shift) / scale_rotation, self._scratch)
+        return _fit(frame, shape, assessment, scale_rotation, shift)
 
     def _cut(self, frame: Frame, pose: tuple[complex, complex], side: int = TILE) -> tuple[Array, float]:
         return tile_of(cut(frame, *pose, side), self._planes)
+
+
+def _fit(
+    frame: Frame, shape: Shape, assessment: Assessment, scale_rotation: complex, shift: complex, moved: float = 0.0
+) -> Fit:
+    confidence, presence, mouth, left_eye, right_eye = assessment
+    inside = shares_inside(shape, frame.geometry.to_stored, *frame.luma.shape)
+    visibility = mouth * inside[0], left_eye * inside[1], right_eye * inside[2]
+    return Fit(shape, confidence, presence, scale_rotation, shift, moved, visibility)

@@ -1,41 +1,49 @@
-"""A trained cascade, and the kernels that take it from a frame to a judged shape."""
+"""A trained cascade, and the kernels that take it from a frame to a shape and an assessment of it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.forests import Forests, Scratch, advance, scale_rotation_of, vote
+from vidalign.align.forests import Classifier, Forests, Scratch, advance, scale_rotation_of, vote
 from vidalign.align.planes import add_edges
 from vidalign.align.tile import contrast_gain, warp
+from vidalign.align.views import Views, advance_by_view, asymmetry_of
+from vidalign.align.visibility import facing
 from vidalign.arrays import Array, Grey, Shape, Shapes
 from vidalign.compiled import kernel, luma_kernel
 
 # Poses snap to a grid, so that two runs which come close become identical, as the segments of a long video must.
-TURN_STEP = 0.02  # radians, and the log of scale
+SCALE_ROTATION_STEP = 0.02  # radians, and the log of scale
 SHIFT_STEP = 1.0  # tile pixels
 
-Verdict = tuple[float, float, complex, complex, float]
+# Confidence, presence, and the probabilities that the mouth, the left eye and the right eye are uncovered and face us.
+Assessment = tuple[float, float, float, float, float]
+# An assessment, the scale_rotation and shift of the shape, and the tile pixels that it moved from its seed.
+Outcome = tuple[Assessment, complex, complex, float]
 
 
 class Cascade(NamedTuple):
     mean: Shape  # in tile coordinates, centred
-    reference: Shape  # `mean`, for offsets that turn with the shape; zeros, for offsets that do not
+    reference: Shape  # `mean`, for offsets that rotate with the shape; zeros, for offsets that do not
     pool: Shapes  # training shapes fitted to the mean, as starts
     early: Forests  # the stages that find the pose
-    late: Forests  # the stages that find the details
-    judge: Forests  # one stage, giving the logits of confidence and presence
-    judge_bias: Array  # (2,)
+    late: Views  # the stages that find the details
+    confidence_forest: Classifier  # for confidence and presence
+    visibility_forest: Classifier  # for the mouth, the left eye and the right eye being uncovered
+
+    @property
+    def all_forests(self) -> tuple[Forests, ...]:
+        late = self.late.frontal, self.late.facing_right, self.late.facing_left
+        return self.early, *late, self.confidence_forest.trees, self.visibility_forest.trees
 
 
 @kernel
 def pose_of(mean: Shape, shape: Shape) -> tuple[complex, complex]:
-    """The turn and shift of the tile in which `shape` lies where the mean does."""
+    """The scale_rotation and shift of the tile in which `shape` lies where the mean does."""
     scale_rotation = scale_rotation_of(mean, shape)
-    scale, roll = (
-        np.log(abs(scale_rotation) + 1e-6) / TURN_STEP,
-        np.arctan2(scale_rotation.imag, scale_rotation.real) / TURN_STEP,
-    )
-    scale_rotation = np.exp(TURN_STEP * complex(np.rint(scale), np.rint(roll)))
+    scale_steps = np.rint(np.log(abs(scale_rotation) + 1e-6) / SCALE_ROTATION_STEP)
+    roll_steps = np.rint(np.arctan2(scale_rotation.imag, scale_rotation.real) / SCALE_ROTATION_STEP)
+    scale_rotation = np.exp(SCALE_ROTATION_STEP * complex(scale_steps, roll_steps))
     centre = 0j
     for point in shape:
         centre += point
@@ -45,18 +53,29 @@ def pose_of(mean: Shape, shape: Shape) -> tuple[complex, complex]:
 
 
 @kernel
-def judge(cascade: Cascade, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> tuple[float, float]:
-    """The confidence and presence of a shape in a tile."""
-    vote(cascade.judge, 0, tile, gain, shape, scale_rotation_of(cascade.mean, shape), scratch)
-    confidence, presence = scratch.output[0] + cascade.judge_bias[0], scratch.output[1] + cascade.judge_bias[1]
-    return 1 / (1 + np.exp(-min(confidence, presence))), 1 / (1 + np.exp(-presence))
+def _probability(classifier: Classifier, output: int, scratch: Scratch) -> float:
+    return 1 / (1 + np.exp(-np.float64(scratch.output[output] + classifier.bias[output])))
+
+
+@kernel
+def assess(cascade: Cascade, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> Assessment:
+    scale_rotation = scale_rotation_of(cascade.mean, shape)
+    vote(cascade.confidence_forest.trees, 0, tile, gain, shape, scale_rotation, scratch)
+    presence = _probability(cascade.confidence_forest, 1, scratch)
+    confidence = min(presence, _probability(cascade.confidence_forest, 0, scratch))
+    vote(cascade.visibility_forest.trees, 0, tile, gain, shape, scale_rotation, scratch)
+    asymmetry = asymmetry_of(cascade.late.axis, cascade.mean, shape)
+    mouth = _probability(cascade.visibility_forest, 0, scratch)
+    left_eye = _probability(cascade.visibility_forest, 1, scratch) * facing(asymmetry)
+    right_eye = _probability(cascade.visibility_forest, 2, scratch) * facing(-asymmetry)
+    return confidence, presence, mouth, left_eye, right_eye
 
 
 @kernel
 def fit_tile(
     cascade: Cascade, tile: Array, scale_rotation: complex, shift: complex, shape: Shape, scratch: Scratch
-) -> Verdict:
-    """Leave the fit in `shape`, in frame coordinates. Gives its confidence, presence, pose and distance moved.
+) -> Outcome:
+    """Leave the fit in `shape`, in frame coordinates.
 
     The seed only poses the tile, and the cascade starts from the mean shape: a raw seed would feed its errors back.
     """
@@ -64,19 +83,19 @@ def fit_tile(
     for point in range(len(shape)):
         shape[point] = cascade.mean[point]
     advance(cascade.early, cascade.reference, tile, gain, shape, scratch)
-    advance(cascade.late, cascade.reference, tile, gain, shape, scratch)
-    confidence, presence = judge(cascade, tile, gain, shape, scratch)
+    advance_by_view(cascade.late, cascade.reference, tile, gain, shape, scratch)
+    assessment = assess(cascade, tile, gain, shape, scratch)
     for point in range(len(shape)):
         shape[point] = shape[point] * scale_rotation + shift
     found_scale_rotation, found_shift = pose_of(cascade.mean, shape)
-    return confidence, presence, found_scale_rotation, found_shift, abs((found_shift - shift) / scale_rotation)
+    return assessment, found_scale_rotation, found_shift, abs((found_shift - shift) / scale_rotation)
 
 
 @luma_kernel
 def fit_frame(
     luma: Grey, to_stored: Array, cascade: Cascade, shape: Shape, tile: Array, room: Array, scratch: Scratch
-) -> Verdict:
-    """Warp, align, judge and map back, in one call that allocates nothing."""
+) -> Outcome:
+    """Warp, align, assess and map back, in one call that allocates nothing."""
     scale_rotation, shift = pose_of(cascade.mean, shape)
     warp(luma, to_stored, scale_rotation, shift, tile[0], room)
     add_edges(tile)

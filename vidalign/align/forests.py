@@ -13,7 +13,7 @@ LEAVES = 1 << DEPTH
 
 
 class Forests(NamedTuple):
-    """Consecutive stages of one size. A stage's leaves sum to components, which its basis turns into its output."""
+    """Consecutive stages of one size. A stage's leaves sum to components, which its basis maps to its output."""
 
     anchors: Array  # (stages, pixels) uint16: the landmark that each sampled pixel follows
     offsets: Array  # (stages, pixels) complex64: from that landmark, in tile pixels
@@ -34,6 +34,26 @@ class Forests(NamedTuple):
         return Forests(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+class Classifier(NamedTuple):
+    """One stage, whose outputs plus a bias are logits."""
+
+    trees: Forests
+    bias: Array  # (outputs,) float32
+
+    @staticmethod
+    def unknowing(outputs: int) -> "Classifier":
+        """One that says NaN, for a model that has not learnt this."""
+        trees = Forests(
+            anchors=np.zeros((1, 1), np.uint16),
+            offsets=np.zeros((1, 1), np.complex64),
+            channels=np.zeros((1, 1), np.uint8),
+            splits=np.zeros((1, 1, LEAVES, 4), np.int16),
+            leaves=np.zeros((1, 1, LEAVES, 1), np.int8),
+            basis=np.zeros((1, 1, outputs), np.float32),
+        )
+        return Classifier(trees, np.full(outputs, np.nan, np.float32))
+
+
 class Scratch(NamedTuple):
     """Working memory, so that a kernel allocates nothing for a face."""
 
@@ -41,12 +61,18 @@ class Scratch(NamedTuple):
     nodes: Array
     sums: Array
     output: Array
+    shape: Shape
 
     @staticmethod
     def fitting(*all_forests: Forests) -> "Scratch":
-        sizes = [(f.anchors.shape[1], f.splits.shape[1], *f.basis.shape[1:]) for f in all_forests]
-        types = np.int16, np.uint32, np.int32, np.float32
-        return Scratch(*(np.zeros(size, kind) for size, kind in zip(np.max(sizes, axis=0), types, strict=True)))
+        outputs = max(forests.basis.shape[2] for forests in all_forests)
+        return Scratch(
+            values=np.zeros(max(forests.anchors.shape[1] for forests in all_forests), np.int16),
+            nodes=np.zeros(max(forests.splits.shape[1] for forests in all_forests), np.uint32),
+            sums=np.zeros(max(forests.basis.shape[1] for forests in all_forests), np.int32),
+            output=np.zeros(outputs, np.float32),
+            shape=np.zeros(outputs // 2, np.complex64),
+        )
 
 
 @kernel
@@ -105,17 +131,9 @@ def vote(
     forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, scale_rotation: complex, scratch: Scratch
 ) -> None:
     """Leave one stage's output in `scratch.output`."""
-    values, nodes, sums, output = scratch
-    sample(
-        tile,
-        gain,
-        shape,
-        scale_rotation,
-        forests.anchors[stage],
-        forests.offsets[stage],
-        forests.channels[stage],
-        values,
-    )
+    values, nodes, sums, output, _ = scratch
+    anchors, offsets, channels = forests.anchors[stage], forests.offsets[stage], forests.channels[stage]
+    sample(tile, gain, shape, scale_rotation, anchors, offsets, channels, values)
     walk(values, forests.splits[stage], nodes)
     leaves, basis = forests.leaves[stage], forests.basis[stage]
     trees, components = len(leaves), leaves.shape[2]
@@ -143,7 +161,7 @@ def vote(
 
 @kernel
 def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
-    """Move `shape` through the stages. Offsets and updates turn with it, as if the tile were warped anew each time."""
+    """Move `shape` through the stages. Offsets and updates rotate with it, as if the tile were warped anew."""
     for stage in range(len(forests.anchors)):
         scale_rotation = scale_rotation_of(mean, shape)
         vote(forests, stage, tile, gain, shape, scale_rotation, scratch)

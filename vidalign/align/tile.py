@@ -36,13 +36,11 @@ def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, 
     """Fill `tile` with the picture at this pose, repeating the frame's edge outside it. `room` is `warp_room(side)`."""
     if min(luma.shape) < 2 or luma.strides[1] != 1:
         raise ValueError("luma must be at least 2 x 2, with adjacent columns")
-    side, m = len(tile), to_stored
-    x_axis, y_axis = complex(m[0, 0], m[1, 0]), complex(m[0, 1], m[1, 1])
-    across, down = (
-        x_axis * scale_rotation.real + y_axis * scale_rotation.imag,
-        y_axis * scale_rotation.real - x_axis * scale_rotation.imag,
-    )
-    centre = x_axis * shift.real + y_axis * shift.imag + complex(m[0, 2], m[1, 2])
+    side = len(tile)
+    x_axis, y_axis = complex(to_stored[0, 0], to_stored[1, 0]), complex(to_stored[0, 1], to_stored[1, 1])
+    across = x_axis * scale_rotation.real + y_axis * scale_rotation.imag
+    down = y_axis * scale_rotation.real - x_axis * scale_rotation.imag
+    centre = x_axis * shift.real + y_axis * shift.imag + complex(to_stored[0, 2], to_stored[1, 2])
     halvings = (abs(across * down) > 2.2**2) + (abs(across * down) > 6.5**2)
     taps, sums = TAPS[(1 << halvings) - 1 : (2 << halvings) - 1], room[5]
     for row in range(side):

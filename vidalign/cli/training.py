@@ -42,8 +42,9 @@ def train(
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_backgrounds, load_faces
         from vidalign.training.data.markups import stated_markup
-        from vidalign.training.recipes import ensemble_for, recipe_named
-        from vidalign.training.train import Plan, check_destination, train_model
+        from vidalign.training.data.sets import Credit
+        from vidalign.training.recipes import Plan, ensemble_for, recipe_named
+        from vidalign.training.train import check_destination, train_model
 
         chosen, out = recipe_named(recipe, gabor), Path(local_path(output))
         if ensemble:
@@ -52,9 +53,12 @@ def train(
         annotations = read_annotations(data)
         faces = load_faces(annotations, stated_markup(len(annotations[0].shape), mirror, eye_corners, eyes))
         plan = Plan(
-            chosen, ensemble_for(chosen, pool) if ensemble else None, seed, sources=[str(source) for source in data],
+            recipe=chosen,
+            ensemble=ensemble_for(chosen, pool) if ensemble else None,
+            seed=seed,
+            data=[Credit(str(source)) for source in data],
             backgrounds=load_backgrounds(backgrounds) if backgrounds else (),
-        )  # fmt: skip
+        )
         manifest = train_model(faces, out, plan)
     for name, summary in manifest["validation"].items():
         print(f"Validation, {name}:\n{_table(summary)}", file=sys.stderr)
@@ -101,6 +105,7 @@ def _table(summary: dict[str, Any]) -> str:
         "found": percent(100 * summary["found"]),
         "mean error by eye corners": percent(summary["mean_error"]),
         "mean error by pupils": percent(summary["mean_error_by_pupils"]),
+        "mean error by face size": percent(summary["mean_error_by_size"]),
         "missed, or over 10 %": percent(100 * summary["failure_rate"]),
         "AUC up to 10 %": f"{summary['auc']:.3f}",
     }

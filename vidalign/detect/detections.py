@@ -8,8 +8,8 @@ from vidalign.arrays import Array, overlaps
 from vidalign.frame import Frame, stretched
 
 SAME_FACE = 0.3  # overlap above which two boxes are one face
-NESTED = 0.25  # of the larger box: a box this near another's centre is its whole head, or a part of its face
-VOTES = 0.55  # overlap above which a weaker box helps to place the stronger one
+NESTED_DISTANCE = 0.25  # of the larger box: a box this near another's centre is its whole head, or a part of its face
+MIN_OVERLAP_TO_VOTE = 0.55  # overlap above which a weaker box helps to place the stronger one
 
 
 class Detections(NamedTuple):
@@ -40,7 +40,7 @@ class Detections(NamedTuple):
 
 class Detector(Protocol):
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
-        """Faces from about `smallest` to at least `largest` square pixels, in square coordinates, the surest first."""
+        """Faces from about `smallest` to at least `largest` square pixels, in square coordinates, the best first."""
         ...
 
 
@@ -53,10 +53,11 @@ def merge(parts: list[Detections]) -> Detections:
     while len(waiting):
         overlap = overlaps(boxes[waiting[:1]], boxes[waiting])[0]
         overlap[0] = 1
-        voters = waiting[overlap > VOTES]
+        voters = waiting[overlap > MIN_OVERLAP_TO_VOTE]
         weights = scores[voters] ** 2 / (scores[voters] ** 2).sum()
         merged.append((weights @ boxes[voters], weights @ points[voters], scores[waiting[0]]))
-        nested = np.abs(centres[waiting] - centres[waiting[0]]) < NESTED * np.maximum(sizes[waiting], sizes[waiting[0]])
+        distances = np.abs(centres[waiting] - centres[waiting[0]])
+        nested = distances < NESTED_DISTANCE * np.maximum(sizes[waiting], sizes[waiting[0]])
         alike = np.abs(np.log(sizes[waiting] / sizes[waiting[0]])) < np.log(3)
         waiting = waiting[(overlap <= SAME_FACE) & ~(nested & alike)]
     return Detections(*map(np.array, zip(*merged, strict=True))) if merged else Detections.none()

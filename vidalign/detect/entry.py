@@ -9,7 +9,7 @@ FEATURES = 12
 
 
 def normalised(found: Detections) -> tuple[Array, Array, Array]:
-    """Each detection's turn and shift, and its (faces, 12) features with those taken out."""
+    """Each detection's scale_rotation and shift, and its (faces, 12) features with those taken out."""
     eyes, mouth = found.points[:, :2], found.points[:, 3:]
     across = eyes[:, 1] - eyes[:, 0] - 1j * (mouth.mean(axis=1) - eyes.mean(axis=1))
     scale_rotation, shift = (found.sizes * np.exp(1j * np.angle(across)))[:, None], found.centres[:, None]

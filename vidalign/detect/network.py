@@ -14,9 +14,9 @@ from vidalign.frame import Frame, shrink
 STRIDE = 8  # pixels to an output cell
 UNIT = 24.0  # pixels that an output of 1 stands for
 SMALLEST = 16  # pixels that the smallest wanted face is scaled to; the network knows 11 to 60
-LAST_LEVEL = 40  # a face that fills a picture this small is within that range
-BLACK = 4  # the level's mean brightness is raised to `BRIGHT`, by at most this factor
-BRIGHT = 80
+LAST_LEVEL_SIDE = 40  # a face that fills a picture this small is within that range
+MIN_BRIGHTNESS = 80  # a darker picture's mean is raised to this,
+MAX_GAIN = 4  # by at most this factor
 
 
 def runtime() -> ModuleType:
@@ -41,7 +41,8 @@ class Network:
         image = frame.upright(SMALLEST / smallest)
         black, white = (0, 255) if frame.full_range else (16, 235)
         gain = 255 / (white - black)
-        gain *= min(BLACK, max(1.0, BRIGHT / max(1.0, gain * (cv2.mean(image)[0] - black))))
+        brightness = max(1.0, gain * (cv2.mean(image)[0] - black))
+        gain *= min(MAX_GAIN, max(1.0, MIN_BRIGHTNESS / brightness))
         image = cv2.addWeighted(image, gain, image, 0, -black * gain)
         parts, levels = [], count()
         while True:
@@ -50,7 +51,7 @@ class Network:
                 parts.append(
                     found.resized(frame.geometry.width / image.shape[1], frame.geometry.height / image.shape[0])
                 )
-            if min(image.shape) <= LAST_LEVEL or 3 * smallest * 2 ** next(levels) >= largest:
+            if min(image.shape) <= LAST_LEVEL_SIDE or 3 * smallest * 2 ** next(levels) >= largest:
                 return merge(parts)
             image = shrink(image, (image.shape[1] // 2, image.shape[0] // 2))
 

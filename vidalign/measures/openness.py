@@ -15,9 +15,11 @@ OPENINGS = (([43, 44], [47, 46], 42, 45), ([37, 38], [41, 40], 36, 39), ([61, 62
 
 
 def openness(model: "Model", shapes: Shapes) -> Array:
-    """(n, 3) the gap over the width, for the left eye, the right eye and the mouth."""
-    if not model.markup.is_ibug:
-        return np.full((len(shapes), len(OPENINGS)), np.nan)
+    return gaps_over_widths(shapes) if model.markup.is_ibug else np.full((len(shapes), len(OPENINGS)), np.nan)
+
+
+def gaps_over_widths(shapes: Shapes) -> Array:
+    """(n, 3) for the left eye, the right eye and the mouth."""
     columns = []
     for upper, lower, left, right in OPENINGS:
         gap = (shapes[:, lower] - shapes[:, upper]).mean(axis=1)

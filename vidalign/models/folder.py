@@ -2,19 +2,28 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from vidalign.errors import UsageError
 from vidalign.markup import IBUG
+from vidalign.models.thresholds import Thresholds
 
 DEFAULT_MODEL = Path(__file__).parent / "default"
 MANIFEST = "model.json"
 FORMAT = "vidalign-model"
-VERSION = 1
+VERSION = 2
 ALIGNER, ENSEMBLE, FUSION = "aligner.npz", "ensemble.npz", "fusion.ubj"
-DETECTOR, HEAD_POSE = "detector.onnx", "head_pose.npz"  # a folder without these uses the default model's
+DETECTOR, HEAD_POSE = "detector.onnx", "head_pose.npz"
+
+# A format 1 folder may lack these files. Its entry map was fitted to this very detector, so they never change.
+FORMAT1_FOLDER = Path(__file__).parent / "format1"
+FORMAT1_CHECKSUMS = {
+    DETECTOR: "77fdb2cfe47f5dd47af3edd4fbdf4e8888dc39a0331dbeb13820ddb7297c0951",
+    HEAD_POSE: "496009796efb2c1360e54d62940b977cd10c0abac3e70b79fb1efb0eb3218674",
+}
 
 
 def checksum(data: bytes) -> str:
@@ -24,27 +33,21 @@ def checksum(data: bytes) -> str:
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
+    version: int
     name: str
     markup: dict[str, Any]
-    checksums: dict[str, str]
+    checksums: dict[str, str]  # of the files in the folder
+    thresholds: Thresholds
 
     @staticmethod
     def open(path: Path | None = None) -> "ModelFolder":
         path = (path or DEFAULT_MODEL).absolute()
         try:
-            manifest = json.loads((path / MANIFEST).read_bytes())
-            if manifest["format"] != FORMAT:
-                raise ValueError("it belongs to another program")
-            if manifest["version"] > VERSION:
-                raise UsageError(f"{path}: model format {manifest['version']} needs a newer vidalign")
-            folder = ModelFolder(path, str(manifest["name"]), dict(manifest["markup"]), dict(manifest["files"]))
-            if ALIGNER not in folder.checksums or not folder.points:
-                raise ValueError(f"it lists no {ALIGNER}")
+            return _from_manifest(path, json.loads((path / MANIFEST).read_bytes()))
         except OSError as error:
             raise UsageError(f"{path}: not a vidalign model folder ({MANIFEST}: {error.strerror})") from error
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{path / MANIFEST}: not a vidalign model's manifest ({error})") from error
-        return folder
 
     @property
     def points(self) -> int:
@@ -56,25 +59,56 @@ class ModelFolder:
 
     @property
     def identity(self) -> str:
-        """The name, and a digest of every file that shapes a result."""
-        borrowed = {name: self._holder(name).checksums.get(name) for name in (DETECTOR, HEAD_POSE)}
-        parts = json.dumps([self.checksums | borrowed, self.markup], sort_keys=True)
-        return f"{self.name}-{checksum(parts.encode())[:12]}"
+        """The name, and a digest of everything that shapes a result. Stored results name it, so it must not change."""
+        if self.version == 1:
+            parts = [FORMAT1_CHECKSUMS | self.checksums, self.markup]
+        else:
+            parts = [self.checksums, self.markup, asdict(self.thresholds)]
+        return f"{self.name}-{checksum(json.dumps(parts, sort_keys=True).encode())[:12]}"
 
     def require_ensemble(self) -> None:
         if ENSEMBLE not in self.checksums:
             raise UsageError(f"{self.path}: this model cannot refine; train it with --ensemble, or leave out --refine")
 
     def read(self, name: str) -> bytes:
-        holder = self._holder(name)
+        file, expected = self.path / name, self.checksums.get(name)
+        if self.version == 1 and expected is None and name in FORMAT1_CHECKSUMS:
+            file, expected = FORMAT1_FOLDER / name, FORMAT1_CHECKSUMS[name]
         try:
-            data = (holder.path / name).read_bytes()
+            data = file.read_bytes()
         except OSError as error:
-            raise UsageError(f"{holder.path / name}: {error.strerror}; the model folder is incomplete") from error
-        if checksum(data) != holder.checksums.get(name):
-            raise UsageError(f"{holder.path / name}: damaged or replaced (its checksum is wrong); copy the model again")
+            raise UsageError(f"{file}: {error.strerror}; the model folder is incomplete") from error
+        if checksum(data) != expected:
+            raise UsageError(f"{file}: damaged or replaced (its checksum is wrong); copy the model again")
         return data
 
-    def _holder(self, name: str) -> "ModelFolder":
-        lent = name in (DETECTOR, HEAD_POSE) and name not in self.checksums and self.path != DEFAULT_MODEL.absolute()
-        return ModelFolder.open() if lent else self
+
+def _from_manifest(path: Path, manifest: dict[str, Any]) -> ModelFolder:
+    if manifest["format"] != FORMAT:
+        raise ValueError("it belongs to another program")
+    version = manifest["version"]
+    if version > VERSION:
+        raise UsageError(f"{path}: model format {version} needs a newer vidalign")
+    thresholds = Thresholds() if version == 1 else _thresholds(path / MANIFEST, dict(manifest.get("thresholds", {})))
+    markup, checksums = dict(manifest["markup"]), dict(manifest["files"])
+    folder = ModelFolder(path, version, str(manifest["name"]), markup, checksums, thresholds)
+    if not folder.points:
+        raise ValueError("its markup has no points")
+    required = [ALIGNER]
+    if version > 1:
+        required += [DETECTOR, HEAD_POSE] if folder.is_ibug else [DETECTOR]
+    for name in required:
+        if name not in checksums:
+            raise ValueError(f"it lists no {name}")
+    return folder
+
+
+def _thresholds(file: Path, stored: dict[str, Any]) -> Thresholds:
+    """One that is left out has its default."""
+    known = asdict(Thresholds())
+    for name, value in stored.items():
+        if name not in known:
+            raise UsageError(f"{file}: there is no threshold {name!r}; there are {', '.join(known)}")
+        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+            raise UsageError(f"{file}: the threshold {name} must be a number, not {json.dumps(value)}")
+    return Thresholds(**{name: float(value) for name, value in stored.items()})

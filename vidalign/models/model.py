@@ -1,5 +1,6 @@
 """A model in memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -47,14 +48,18 @@ def load_model(path: Path | None = None, detector: Path | None = None, refine: b
 @lru_cache(maxsize=2)
 def _load(path: Path, identity: str, refine: bool) -> Model:
     folder = ModelFolder.open(path)
+    if refine:
+        folder.require_ensemble()
     try:
-        markup = Markup.of(folder.markup)
-        head_pose = Unpacker(folder.read(HEAD_POSE))("map", np.float32, 137, 3) if markup.is_ibug else None
-        ensemble = None
-        if refine:
-            folder.require_ensemble()
-            ensemble = Ensemble(*unpack_ensemble(folder.read(ENSEMBLE), markup.points), folder.read(FUSION))
-        parts = unpack_aligner(folder.read(ALIGNER), markup.points)
-        return Model(markup, *parts, Network(folder.read(DETECTOR)), head_pose, ensemble)
+        model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine)
     except (ValueError, KeyError, TypeError, BadZipFile) as error:
         raise UsageError(f"{path}: model {identity} is not valid: {error}") from error
+    return replace(model, thresholds=folder.thresholds)
+
+
+def model_from_files(read: Callable[[str], bytes], markup: Markup, version: int, refine: bool) -> Model:
+    """`read` gives the bytes of a file of a model folder, by its name."""
+    cascade, entry, appearance = unpack_aligner(read(ALIGNER), markup, version)
+    head_pose = Unpacker(read(HEAD_POSE))("map", np.float32, 2 * markup.points + 1, 3) if markup.is_ibug else None
+    ensemble = Ensemble(*unpack_ensemble(read(ENSEMBLE), markup.points), read(FUSION)) if refine else None
+    return Model(markup, cascade, entry, appearance, Network(read(DETECTOR)), head_pose, ensemble)

@@ -8,15 +8,17 @@ import numpy as np
 
 from vidalign.align.appearance import GRID, Appearance
 from vidalign.align.cascade import Cascade
-from vidalign.align.forests import LEAVES, Forests
+from vidalign.align.forests import LEAVES, Classifier, Forests
 from vidalign.align.planes import GABOR_PLANES, PLANES
+from vidalign.align.views import Views
+from vidalign.align.visibility import PARTS
 from vidalign.arrays import Array
 from vidalign.detect.entry import FEATURES
+from vidalign.markup import Markup
 from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.refine.hog import LENGTH
 
-RUNS = ("early", "late", "judge")
-LINE = 64  # bytes
+CACHE_LINE = 64  # bytes
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:
@@ -26,11 +28,14 @@ def pack(arrays: Mapping[str, Any]) -> bytes:
 
 
 class Unpacker:
-    """Gives arrays of a stated type and shape. A letter in a shape is any size, but the same one each time."""
+    """Gives arrays of a stated type and shape. A name in a shape is any size, but the same one each time."""
 
     def __init__(self, data: bytes) -> None:
         self._arrays = np.load(io.BytesIO(data), allow_pickle=False)
         self._sizes: dict[str, int] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
 
     def __call__(self, name: str, kind: type, *shape: int | str) -> Array:
         array = self._arrays[name]
@@ -42,61 +47,85 @@ class Unpacker:
 
 
 def pack_aligner(cascade: Cascade, entry: Array, appearance: Appearance) -> bytes:
-    arrays = {name: part for name, part in cascade._asdict().items() if name not in RUNS}
-    arrays |= {f"{run}.{name}": array for run in RUNS for name, array in getattr(cascade, run)._asdict().items()}
-    return pack(arrays | {"entry": entry, "appearance.centre": appearance.centre, "appearance.axes": appearance.axes})
+    """The turned stages and the visibility forest are left out where the model has none."""
+    arrays = {"mean": cascade.mean, "reference": cascade.reference, "pool": cascade.pool, "entry": entry}
+    arrays["confidence_bias"] = cascade.confidence_forest.bias
+    groups: dict[str, Forests | Appearance] = {
+        "early": cascade.early,
+        "late": cascade.late.frontal,
+        "confidence": cascade.confidence_forest.trees,
+        "appearance": appearance,
+    }
+    if cascade.late.axis.any():
+        groups["turned"], arrays["asymmetry_axis"] = cascade.late.facing_right, cascade.late.axis
+    if not np.isnan(cascade.visibility_forest.bias).any():
+        groups["visibility"], arrays["visibility_bias"] = cascade.visibility_forest
+    for prefix, group in groups.items():
+        arrays |= {f"{prefix}.{name}": array for name, array in group._asdict().items()}
+    return pack(arrays)
 
 
-def unpack_aligner(data: bytes, points: int) -> tuple[Cascade, Array, Appearance]:
-    take = Unpacker(data)
-    early, late, judge = _in_one_block(
-        [_forests(take, run, points, 2 if run == "judge" else 2 * points) for run in RUNS]
-    )
+def unpack_aligner(data: bytes, markup: Markup, version: int) -> tuple[Cascade, Array, Appearance]:
+    take, points = Unpacker(data), markup.points
+    confidence = "judge" if version == 1 else "confidence"
+    outputs = {"early": 2 * points, "late": 2 * points, confidence: 2}
+    if "asymmetry_axis" in take:
+        outputs["turned"] = 2 * points
+    if "visibility_bias" in take:
+        outputs["visibility"] = len(PARTS)
+    forests = _in_one_block({name: _forests(take, name, points, count) for name, count in outputs.items()})
+
+    late = Views.single(forests["late"], points)
+    if "turned" in forests:
+        late = Views.of(forests["late"], forests["turned"], take("asymmetry_axis", np.complex64, points), markup)
+    visibility_forest = Classifier.unknowing(len(PARTS))
+    if "visibility" in forests:
+        visibility_forest = Classifier(forests["visibility"], take("visibility_bias", np.float32, len(PARTS)))
     cascade = Cascade(
-        take("mean", np.complex64, points),
-        take("reference", np.complex64, points),
-        take("pool", np.complex64, "pool", points),
-        early,
-        late,
-        judge,
-        take("judge_bias", np.float32, 2),
+        mean=take("mean", np.complex64, points),
+        reference=take("reference", np.complex64, points),
+        pool=take("pool", np.complex64, "pool", points),
+        early=forests["early"],
+        late=late,
+        confidence_forest=Classifier(forests[confidence], take(f"{confidence}_bias", np.float32, 2)),
+        visibility_forest=visibility_forest,
     )
     cells = PLANES * GRID * GRID
     appearance = Appearance(
-        take("appearance.centre", np.float32, cells), take("appearance.axes", np.float32, cells, "a")
+        take("appearance.centre", np.float32, cells), take("appearance.axes", np.float32, cells, "dimensions")
     )
     return cascade, take("entry", np.complex64, FEATURES, points), appearance
 
 
-def _in_one_block(runs: list[Forests]) -> list[Forests]:
+def _in_one_block(named: dict[str, Forests]) -> dict[str, Forests]:
     """Copies that start on cache lines, so that a leaf is one line, in a block large enough to get huge pages."""
-    block = np.empty(sum(array.nbytes + LINE for forests in runs for array in forests) + LINE, np.uint8)
-    at = 0
+    size = sum(array.nbytes + CACHE_LINE for forests in named.values() for array in forests)
+    block, used = np.empty(size + CACHE_LINE, np.uint8), 0
 
     def moved(array: Array) -> Array:
-        nonlocal at
-        start = at + -(block.ctypes.data + at) % LINE
-        at = start + array.nbytes
-        copy = block[start:at].view(array.dtype).reshape(array.shape)
+        nonlocal used
+        start = used + -(block.ctypes.data + used) % CACHE_LINE
+        used = start + array.nbytes
+        copy = block[start:used].view(array.dtype).reshape(array.shape)
         copy[:] = array
         return copy
 
-    return [Forests(*map(moved, forests)) for forests in runs]
+    return {name: Forests(*map(moved, forests)) for name, forests in named.items()}
 
 
-def _forests(take: Unpacker, run: str, points: int, outputs: int) -> Forests:
-    stages, pixels, trees, components = (run + size for size in "sptc")
+def _forests(take: Unpacker, name: str, points: int, outputs: int) -> Forests:
+    stages, pixels, trees, components = (f"{name} {size}" for size in ("stages", "pixels", "trees", "components"))
     forests = Forests(
-        take(f"{run}.anchors", np.uint16, stages, pixels),
-        take(f"{run}.offsets", np.complex64, stages, pixels),
-        take(f"{run}.channels", np.uint8, stages, pixels),
-        take(f"{run}.splits", np.int16, stages, trees, LEAVES, 4),
-        take(f"{run}.leaves", np.int8, stages, trees, LEAVES, components),
-        take(f"{run}.basis", np.float32, stages, components, outputs),
+        take(f"{name}.anchors", np.uint16, stages, pixels),
+        take(f"{name}.offsets", np.complex64, stages, pixels),
+        take(f"{name}.channels", np.uint8, stages, pixels),
+        take(f"{name}.splits", np.int16, stages, trees, LEAVES, 4),
+        take(f"{name}.leaves", np.int8, stages, trees, LEAVES, components),
+        take(f"{name}.basis", np.float32, stages, components, outputs),
     )
     sampled = forests.splits.view(np.uint16)[..., :2].max()
     if forests.anchors.max() >= points or forests.channels.max() >= GABOR_PLANES or sampled >= forests.anchors.shape[1]:
-        raise ValueError(f"an index in {run} is out of range")
+        raise ValueError(f"an index in {name} is out of range")
     return forests
 
 
@@ -106,18 +135,18 @@ def pack_ensemble(regressors: Regressors, axes: FusionAxes) -> bytes:
 
 
 def unpack_ensemble(data: bytes, points: int) -> tuple[Regressors, FusionAxes]:
-    take, real = Unpacker(data), np.float32
+    take = Unpacker(data)
     regressors = Regressors(
-        take("cells", real, "stages"),
-        take("weights", real, "cascades", "stages", points * LENGTH, "rank"),
-        take("bias", real, "cascades", "stages", "rank"),
-        take("bases", real, "cascades", "stages", "rank", 2 * points),
-        take("trust", real, 1),
+        take("cells", np.float32, "stages"),
+        take("weights", np.float32, "cascades", "stages", points * LENGTH, "rank"),
+        take("bias", np.float32, "cascades", "stages", "rank"),
+        take("bases", np.float32, "cascades", "stages", "rank", 2 * points),
+        take("trust", np.float32, 1),
     )
     axes = FusionAxes(
         take("mean", np.complex64, points),
-        take("shape_axes", real, 2 * points, "n"),
-        take("residual_axes", real, 2 * points, "m"),
-        take("hog_axes", real, points * LENGTH, "k"),
+        take("shape_axes", np.float32, 2 * points, "shape axes"),
+        take("residual_axes", np.float32, 2 * points, "residual axes"),
+        take("hog_axes", np.float32, points * LENGTH, "HOG axes"),
     )
     return regressors, axes

@@ -11,8 +11,8 @@ from vidalign.models.model import Model
 from vidalign.refine.ensemble import Patch
 from vidalign.settings import smallest_face
 
-CANDIDATE = 0.3  # the detector's score from which a place is aligned
-ACCEPTED = 0.75  # that score plus half the judge's presence, from which it is reported
+MIN_SCORE = 0.3  # the detector's score from which a place is aligned
+MIN_EVIDENCE = 0.75  # that score plus half the fit's presence, from which it is reported
 CLOSER = 1.5  # a photo is looked at once, so at a finer scale than a video's frames
 SPREAD = Spread(starts=32, shift=7, scale=0.06, roll=0.1)
 
@@ -21,13 +21,13 @@ def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> li
     """Every face, the largest first, in square coordinates."""
     aligner = model.aligner()
     smallest = smallest_face(min_face, frame.geometry.width, frame.geometry.height)
-    found = model.detector.detect(frame, smallest / CLOSER, CANDIDATE)
+    found = model.detector.detect(frame, smallest / CLOSER, MIN_SCORE)
     found = found.take(found.sizes >= 0.85 * smallest)
     fits: list[Fit] = []
     for rough, score in zip(rough_shapes(found, model.entry), found.scores, strict=True):
         fit = align_near(model, aligner, frame, rough)
         repeated = fits and overlaps(bounds(fit.shape)[None], bounds(np.array([f.shape for f in fits]))).max() > 0.5
-        if score + fit.presence / 2 >= ACCEPTED and not repeated:
+        if score + fit.presence / 2 >= MIN_EVIDENCE and not repeated:
             fits.append(fit)
     return sorted(fits, key=lambda fit: -bounds(fit.shape)[2:].prod())
 
@@ -38,6 +38,6 @@ def align_near(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fi
     if model.ensemble is None:
         return fit
     mirror = model.markup.mirrored
-    patches = [Patch.of(aligner, frame, fit.shape), Patch.of(aligner, frame.mirrored(), mirror(fit.shape))]
+    patches = [Patch.at(aligner, frame, fit.shape), Patch.at(aligner, frame.mirrored(), mirror(fit.shape))]
     straight, flipped = model.ensemble.refine(patches)
-    return aligner.judged(frame, (straight + mirror(flipped)) / 2)
+    return aligner.assessed(frame, (straight + mirror(flipped)) / 2)

@@ -53,11 +53,18 @@ class Patch(NamedTuple):
     start: Shape  # in the tile
     scale_rotation: complex
     shift: complex
+    frontal_share: float  # of the ensemble's update that is taken: it is trained without profiles
 
     @staticmethod
     def of(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":
+        """For a video frame's shape, which came from one pass of the forests. It is polished first, as a photo's is."""
+        return Patch.at(aligner, frame, aligner.polish(frame, shape).shape)
+
+    @staticmethod
+    def at(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":
         scale_rotation, shift = aligner.pose(shape)
-        return Patch(cut(frame, scale_rotation, shift), (shape - shift) / scale_rotation, scale_rotation, shift)
+        tile, start = cut(frame, scale_rotation, shift), (shape - shift) / scale_rotation
+        return Patch(tile, start, scale_rotation, shift, 1 - aligner.turned_share(shape))
 
 
 class Ensemble:
@@ -71,14 +78,16 @@ class Ensemble:
         """(cascades + 1, faces, points) in frame coordinates: each cascade's shapes, then the fused ones."""
         parts = []
         for first in range(0, len(patches), BATCH):
-            tiles, starts, scale_rotations, shifts = map(np.array, zip(*patches[first : first + BATCH], strict=True))
+            columns = zip(*patches[first : first + BATCH], strict=True)
+            tiles, starts, scale_rotations, shifts, frontal_shares = map(np.array, columns)
             integrals = integrate(tiles)
             ends = self._regressors.run(integrals, starts)
             centre = ends.mean(axis=0)
             hog = describe(integrals, centre, float(self._regressors.cells[-1]))
             residuals = self._trees.inplace_predict(self._axes.features(starts, ends, hog)) @ self._axes.residual_axes.T
             fused = centre + residuals.view(np.complex64)
-            parts.append(np.concatenate([ends, fused[None]]) * scale_rotations[:, None] + shifts[:, None])
+            shapes = starts + frontal_shares[:, None] * (np.concatenate([ends, fused[None]]) - starts)
+            parts.append(shapes * scale_rotations[:, None] + shifts[:, None])
         return np.concatenate(parts, axis=1).astype(np.complex64)
 
     def refine(self, patches: list[Patch]) -> Shapes:

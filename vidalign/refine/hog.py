@@ -43,10 +43,8 @@ def _gradients(tile: Array, row: int, gain: np.float32, amounts: Array, places: 
     """Each pixel's gradient as an amount along an axis and one along a diagonal, and where in the line they belong."""
     left, right, above, below = tile[row], tile[row, 2:], tile[row - 1, 1:], tile[row + 1, 1:]
     for column in range(amounts.shape[1]):
-        dx, dy = (
-            np.float32(right[column]) - np.float32(left[column]),
-            np.float32(below[column]) - np.float32(above[column]),
-        )
+        dx = np.float32(right[column]) - np.float32(left[column])
+        dy = np.float32(below[column]) - np.float32(above[column])
         wide, high, at = abs(dx), abs(dy), ((column + 1 + POOL) >> 1) * BINS
         amounts[0, column], amounts[1, column] = gain * abs(wide - high), gain * np.float32(1.4142135) * min(wide, high)
         places[0, column] = at + (0 + (dx < 0) if wide > high else 2 + (dy < 0))
@@ -71,10 +69,8 @@ def describe(integrals: Array, shapes: Shapes, cell: float) -> Array:
                         top = sums[row, left] + along * (sums[row, right] - sums[row, left])
                         under = sums[row + 1, left] + along * (sums[row + 1, right] - sums[row + 1, left])
                         corners[j, i * BINS + direction] = top + down * (under - top)
-            descriptor, total = (
-                out[face, point * LENGTH : (point + 1) * LENGTH],
-                np.float32(FLOOR * (CELLS * cell) ** 2),
-            )
+            descriptor = out[face, point * LENGTH : (point + 1) * LENGTH]
+            total = np.float32(FLOOR * (CELLS * cell) ** 2)
             for j in range(CELLS):
                 for at in range(CELLS * BINS):
                     amount = corners[j + 1, at + BINS] - corners[j + 1, at] - corners[j, at + BINS] + corners[j, at]

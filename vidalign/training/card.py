@@ -1,51 +1,89 @@
-"""A model's card: what it was trained on, how, and how well it does."""
+"""A model's card: what it was trained on, how, and how well it does. All of it follows from the manifest."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 OWN_TERMS = (
-    "The landmark model carries the terms of the data above. The built-in detector and head pose map, which it uses "
-    "unless `--detector` replaces the first, were trained on data that allows non-commercial research only."
+    "The landmark model carries the terms of the data above. `detector.onnx` and any `head_pose.npz` are copies of the "
+    "default model's, which were trained on data that allows non-commercial research only. `--detector` replaces the "
+    "first."
 )
 
 
 def model_card(manifest: dict[str, Any]) -> str:
     training = manifest["training"]
-    settings = {name: training[name] for name in ("vidalign_version", "seed", "recipe", "ensemble")}
-    scores = [
-        f"| {name} | {score['found']:.1%} | {_number(score['mean_error'])} | {score['failure_rate']:.1%} |"
-        for name, score in manifest["validation"].items()
-    ]
-    lines = [
+    settings = {"vidalign_version": training["vidalign_version"]} | training["settings"]
+    paragraphs = [
         f"# Model `{manifest['name']}`",
-        "",
         f"A vidalign model of {len(manifest['markup']['mirror'])} points.",
-        "",
         "## Data",
-        "",
-        *(f"    {' '.join(source.splitlines())}" for source in training["sources"]),
-        "",
+        _data_table(training["data"]),
         f"{training['faces']:,} faces were trained on, and {training['validation_faces']:,} from other photos were "
         f"kept out for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence.",
-        "",
         "## Terms",
-        "",
         training["terms"] or OWN_TERMS,
-        "",
         "## Validation",
-        "",
-        "Error is the mean point distance in percent of the outer eye-corner distance, over the faces",
-        "that the detector found. Validation faces come from all the data above, hard ones included.",
-        "",
-        "| | Found | Mean error | Missed, or over 10 % |",
-        "|---|---|---|---|",
-        *scores,
-        "",
+        "Error is the mean point distance, over the faces that were found, in percent of the face's size: the "
+        "geometric mean of the sides of the box around its points. Hard faces are among them.",
+        _validation_table(manifest["validation"]),
+        *_by_yaw(manifest.get("by_yaw")),
+        *_by_group(manifest.get("found_by_group")),
         "## Settings",
-        "",
-        *(f"- `{name}`: `{json.dumps(value)}`" for name, value in settings.items()),
+        "\n".join(f"- `{name}`: `{json.dumps(value)}`" for name, value in settings.items()),
     ]
-    return "\n".join(lines) + "\n"
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _data_table(data: list[dict[str, Any]]) -> str:
+    """With the columns that some set fills."""
+    columns = [name for name in ("credit", "licence", "use", "weight", "checksum") if any(row[name] for row in data)]
+    rows = [[f"`{row['name']}`", *(row[name] or "" for name in columns)] for row in data]
+    return _table(["Set", *(name.capitalize() for name in columns)], rows)
+
+
+def _validation_table(scores: dict[str, dict[str, Any]]) -> str:
+    rows = [[name, _percent(score["found"]), _number(score["mean_error_by_size"])] for name, score in scores.items()]
+    return _table(["", "Found", "Mean error"], rows)
+
+
+def _by_yaw(bands: dict[str, dict[str, Any]] | None) -> list[str]:
+    if not bands:
+        return []
+    rows = [
+        [name, band["faces"], _percent(band["found"]), _number(band["median_error"]), _percent(band["well_placed"])]
+        for name, band in bands.items()
+    ]
+    return [
+        "### By yaw",
+        "On AFLW2000, which nothing was trained on, and on the 51 points inside the jaw. A face is well placed if it "
+        "is found with an error under 8 %. The labels are model-fitted, and a few are far off.",
+        _table(["Yaw, degrees", "Faces", "Found", "Median error", "Well placed"], rows),
+    ]
+
+
+def _by_group(groupings: dict[str, dict[str, Any]] | None) -> list[str]:
+    if not groupings:
+        return []
+    paragraphs = [
+        "### By age and race",
+        "The share of FairFace's validation crops in which `align` finds the face. The groups are FairFace's.",
+    ]
+    for grouping, groups in groupings.items():
+        rows = [[name, group["faces"], _percent(group["found"])] for name, group in groups.items()]
+        paragraphs.append(_table([grouping.capitalize(), "Faces", "Found"], rows))
+    return paragraphs
+
+
+def _table(header: list[str], rows: Iterable[list[Any]]) -> str:
+    def line(cells: list[Any]) -> str:
+        return "| " + " | ".join(" ".join(str(cell).replace("|", "\\|").splitlines()) for cell in cells) + " |"
+
+    return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f} %"
 
 
 def _number(value: float | None) -> str:

@@ -3,30 +3,30 @@
 import numpy as np
 
 from vidalign.arrays import Array, bounds
-from vidalign.detect.detections import Detections, Detector
+from vidalign.detect.detections import Detections
 from vidalign.detect.entry import FEATURES, normalised
+from vidalign.detect.network import Network
 from vidalign.errors import UsageError
 from vidalign.frame import Frame
 from vidalign.training.data.faces import FaceSet
 
-MOST = 1500  # faces; more change nothing
-FEWEST = 8
+MOST_FACES = 1500  # more change nothing
+FEWEST_FACES = 8
 
 
-def train_entry(faces: FaceSet, detector: Detector, rng: np.random.Generator) -> list[Array]:
-    matches, shapes = [], []
-    chosen = rng.permutation(len(faces))[:MOST]
+def train_entry(faces: FaceSet, network: bytes, rng: np.random.Generator) -> list[Array]:
+    detector, matches, shapes = Network(network), [], []
+    chosen = rng.permutation(len(faces))[:MOST_FACES]
     for index in chosen:
-        image, shape = faces.faces[index][:2]
-        if index % 2:
-            image, shape = image[:, ::-1], faces.markup.mirrored(shape) + image.shape[1] - 1
+        face = faces.faces[index]
+        image, shape = (face.mirrored(faces.markup) if index % 2 else face)[:2]
         size = bounds(shape)[2:].max()
         found = detector.detect(Frame.of(image), size * rng.uniform(0.4, 0.9), 0.3)
         near = np.flatnonzero((np.abs(found.centres - shape.mean()) < 0.4 * found.sizes) & (found.sizes > 0.6 * size))
         if len(near):
             matches.append(found.take(near[:1]))
             shapes.append(shape)
-    if len(matches) < FEWEST:
+    if len(matches) < FEWEST_FACES:
         raise UsageError(
             f"the detector finds only {len(matches)} of {len(chosen)} annotated faces; are they human faces?"
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vidalign.align.aligner import Fit
-from vidalign.arrays import Array, Shape, Shapes, bounds
+from vidalign.arrays import Array, Shape, Shapes, bounds, error_by_size
 from vidalign.errors import UsageError, writing_to
 from vidalign.files import replacing
 from vidalign.frame import Frame
@@ -38,14 +38,15 @@ class Scores:
     def summary(self) -> dict[str, Any]:
         """Means are over the faces found. A missed face counts as a failure, and against the area under the curve."""
         errors, truth = self.errors[self.found], self.truth[self.found]
-        by_pupils = (
-            errors * self.markup.eye_distance(truth) / self.markup.pupil_distance(truth) if self.markup.eyes else []
-        )
+        by_size, by_pupils = error_by_size(self.shapes[self.found], truth), np.zeros(0)
+        if self.markup.eyes:
+            by_pupils = errors * self.markup.eye_distance(truth) / self.markup.pupil_distance(truth)
         return {
             "faces": len(self.truth),
             "found": float(self.found.mean()),
             "mean_error": float(errors.mean()) if len(errors) else None,
             "mean_error_by_pupils": float(np.mean(by_pupils)) if len(by_pupils) else None,
+            "mean_error_by_size": float(by_size.mean()) if len(by_size) else None,
             "failure_rate": float((self.errors > FAILURE).mean()),
             "auc": float(np.clip(1 - self.errors / FAILURE, 0, 1).mean()),
         }

@@ -4,13 +4,11 @@
 the frontal photos too, and the map is then fitted on both, from the shapes that the aligner itself finds.
 """
 
-import csv
-from pathlib import Path
-
 import numpy as np
 
 from vidalign.align.aligner import Aligner
-from vidalign.arrays import Array, Shapes, rotation_about, to_xy
+from vidalign.align.cascade import Cascade
+from vidalign.arrays import Array, Shapes, to_xy
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.measures.pose import pose_features
@@ -18,15 +16,6 @@ from vidalign.training.data.faces import FaceSet
 
 RIGID = [8, *range(17, 37), 39, 42, 45, 48, 51, 54]  # the outline slides as a head turns, and lids and lips move
 PENALTY = 0.1
-TURNED_WEIGHT = 3.0  # their angles are given, and the others' are only estimated
-
-
-def read_rotations(table: Path) -> Array:
-    """300W-LP's angles, in file-name order, as matrices from head to picture axes: x right, y down, z away."""
-    with table.open(newline="", encoding="utf-8-sig") as file:
-        rows = sorted(csv.DictReader(file), key=lambda row: row["name"] + ".")
-    pitch, yaw, roll = (np.radians([float(row[f"{name}_deg"]) for row in rows]) for name in ("pitch", "yaw", "roll"))
-    return rotation_about(0, -pitch) @ rotation_about(1, yaw) @ rotation_about(2, roll)
 
 
 def angles_of(rotations: Array) -> Array:
@@ -36,17 +25,19 @@ def angles_of(rotations: Array) -> Array:
     return np.degrees(np.column_stack([yaw, pitch, np.arctan2(-rotations[:, 0, 1], rotations[:, 1, 1])]))
 
 
-def train_head_pose(aligner: Aligner, turned: FaceSet, rotations: Array, frontal: FaceSet) -> Array:
+def train_head_pose(
+    cascade: Cascade, turned: FaceSet, rotations: Array, frontal: FaceSet, _: np.random.Generator
+) -> list[Array]:
     """The (features, 3) map."""
+    aligner = Aligner(cascade, IBUG)
     head = _rigid_head(turned.shapes, rotations)
     angles = angles_of(np.concatenate([rotations, _rotations_of(head, frontal.shapes)]))
     shapes = np.array([aligner.polish(Frame.of(face.image), face.shape).shape for face in turned.faces + frontal.faces])
     features, tilt = pose_features(np.concatenate([shapes, IBUG.mirrored(shapes)]))
     targets = np.concatenate([angles, angles * [-1, 1, -1]])
     targets[:, 2] -= tilt
-    weighted = features.T * np.tile(np.repeat([TURNED_WEIGHT, 1.0], [len(turned), len(frontal)]), 2)
     penalty = np.diag([PENALTY] * (features.shape[1] - 1) + [0.0])
-    return np.linalg.solve(weighted @ features + penalty, weighted @ targets).astype(np.float32)
+    return [np.linalg.solve(features.T @ features + penalty, features.T @ targets).astype(np.float32)]
 
 
 def _centred(shapes: Shapes) -> Array:

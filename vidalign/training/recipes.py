@@ -1,9 +1,13 @@
 """How large a model is, and how long it trains."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from vidalign.arrays import Grey
 from vidalign.errors import UsageError
+from vidalign.training.data.sets import Credit
 from vidalign.training.forests.stages import StageRecipe
+from vidalign.training.forests.views import ForestsRecipe
 
 
 @dataclass(frozen=True)
@@ -21,38 +25,33 @@ class PaperRecipe:
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    forests: tuple[StageRecipe, StageRecipe] | PaperRecipe  # early and late stages, or the paper's
-    judge_samples: int
+    forests: ForestsRecipe | PaperRecipe
+    classifier_samples: int  # for the confidence forest, and as many for the visibility forest
 
-    def for_folds(self) -> tuple[StageRecipe, ...]:
+    def for_folds(self) -> list[StageRecipe]:
         """Cheaper forests of the same kind, which show how this model errs on faces that it has not seen."""
-        stages = DEFAULT.forests if isinstance(self.forests, PaperRecipe) else self.forests
-        assert isinstance(stages, tuple)
-        return tuple(
-            replace(s, samples=min(s.samples, 50_000), penalty=min(s.penalty, 5000), tree_samples=5000) for s in stages
-        )
+        forests = DEFAULT_FORESTS if isinstance(self.forests, PaperRecipe) else self.forests
+        return [
+            replace(run, samples=min(run.samples, 30_000), penalty=min(run.penalty, 3000), tree_samples=4000)
+            for run in (forests.early, forests.late)
+        ]
 
 
-DEFAULT = Recipe(
-    "default",
-    (
-        StageRecipe((28, 20, 15, 12), 272, 32, 160_000, penalty=2500, harshness=0.9, tree_samples=24_000),
-        StageRecipe(
-            (10, 8, 7, 6, 5), 408, 64, 300_000, penalty=20_000, harshness=0.6, tree_samples=30_000, robustness=1.5
-        ),
+DEFAULT_FORESTS = ForestsRecipe(
+    early=StageRecipe((30, 22, 16, 12), 340, 32, 200_000, penalty=2500, harshness=0.9, tree_samples=24_000),
+    late=StageRecipe(
+        (10, 8, 7, 6, 5), 408, 64, 300_000, penalty=20_000, harshness=0.6, tree_samples=30_000, robustness=1.5
     ),
-    judge_samples=200_000,
+    turned=StageRecipe((15, 12, 9, 7, 6), 340, 32, 150_000, penalty=8000, harshness=0.7, tree_samples=20_000),
 )
-QUICK = Recipe(
-    "quick",
-    (
-        StageRecipe((26, 18, 13), 204, 32, 16_000, penalty=800, harshness=0.5, run=7, tree_samples=2500, candidates=48),
-        StageRecipe((10, 8, 6), 272, 32, 16_000, penalty=2500, harshness=0.4, run=7, tree_samples=2500, candidates=48),
-    ),
-    judge_samples=12_000,
+DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=160_000)
+QUICK_EARLY = StageRecipe(
+    (26, 18, 13), 204, 32, 16_000, penalty=800, harshness=0.5, run=7, tree_samples=2500, candidates=48
 )
+QUICK_LATE = replace(QUICK_EARLY, radii=(10, 8, 6), trees=272, penalty=2500, harshness=0.4)
+QUICK = Recipe("quick", ForestsRecipe(QUICK_EARLY, QUICK_LATE, turned=QUICK_LATE), classifier_samples=12_000)
 WITH_GABOR = PaperRecipe(gabor=True, views=4)  # each of its tiles takes 600 KB
-PAPER = Recipe("paper", PaperRecipe(), judge_samples=20_000)
+PAPER = Recipe("paper", PaperRecipe(), classifier_samples=20_000)
 
 
 def recipe_named(name: str, gabor: bool = False) -> Recipe:
@@ -80,3 +79,14 @@ def ensemble_for(recipe: Recipe, pool: int) -> EnsembleRecipe:
     if recipe is QUICK:
         return EnsembleRecipe(pool, bank=6000, subset=3000, components=48, rank=24, penalty=0.01)
     return EnsembleRecipe(pool)
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe = DEFAULT
+    ensemble: EnsembleRecipe | None = None
+    seed: int = 0
+    name: str = "custom"
+    data: Sequence[Credit] = ()  # for the card: what the data is
+    terms: str = ""  # and what it allows
+    backgrounds: Sequence[Grey] = field(default=(), repr=False)  # pictures without a face

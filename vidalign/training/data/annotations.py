@@ -13,12 +13,14 @@ from vidalign.engine.inputs import PHOTO_ENDINGS
 from vidalign.errors import UsageError
 
 FEWEST_POINTS = 3
+FLAGS = dict.fromkeys(["0", "0.0", "false", "none", ""], False) | dict.fromkeys(["1", "1.0", "true"], True)
 
 
 class Annotation(NamedTuple):
     origin: str  # the file, and the place in it, for messages
     photo: Path
     shape: Shape  # 0-based
+    as_stored: bool = False  # the points refer to the stored pixels, whatever the photo's EXIF orientation
 
 
 def read_annotations(sources: list[Path]) -> list[Annotation]:
@@ -97,25 +99,42 @@ def _read_dlib(file: Path) -> Iterator[Annotation]:
         name = image.attrib["file"]
         for box in image.iter("box"):
             parts = {part.attrib["name"]: part.attrib for part in box.iter("part")}
-            if parts and box.get("ignore") != "1":
+            if parts and not _flag(box.get("ignore"), f"{name}: ignore"):
                 order = sorted(parts, key=lambda part: part.zfill(12) if part.isdigit() else part)
                 xy = np.array([[parts[part]["x"], parts[part]["y"]] for part in order], np.float32)
-                yield Annotation(f"{file}: {name}", file.parent / name.replace("\\", "/"), to_points(xy))
+                # dlib and its labelling tool ignore EXIF.
+                photo = file.parent / name.replace("\\", "/")
+                yield Annotation(f"{file}: {name}", photo, to_points(xy), as_stored=True)
 
 
 def _read_coco(file: Path) -> Iterator[Annotation]:
     document = json.loads(file.read_bytes())
-    names = {image["id"]: image["file_name"].replace("\\", "/") for image in document["images"]}
+    names = {_id(image["id"]): image["file_name"].replace("\\", "/") for image in document["images"]}
     for entry in document["annotations"]:
         triples = np.array(entry.get("keypoints", []), np.float32).reshape(-1, 3)
-        if entry.get("iscrowd") or not triples[:, 2].any():
+        if _flag(entry.get("iscrowd"), f"annotation {entry.get('id')}: iscrowd") or not triples[:, 2].any():
             continue
         if not triples[:, 2].all():
             raise ValueError(f"annotation {entry.get('id')} has unlabelled points (visibility 0); label or remove it")
-        name = names[entry["image_id"]]
+        name = names.get(_id(entry["image_id"]))
+        if name is None:
+            raise ValueError(f"annotation {entry.get('id')} is of image {entry['image_id']}, which is not listed")
         places = [file.parent / name, file.parent / "images" / name, file.parent.parent / "images" / name]
         photo = next((place for place in places if place.exists()), places[0])
         yield Annotation(f"{file}: annotation {entry.get('id')}", photo, to_points(triples[:, :2]))
+
+
+def _flag(value: object, name: str) -> bool:
+    """Tools write a flag as a number, a boolean, or the text of either."""
+    text = str(value).strip().lower()
+    if text not in FLAGS:
+        raise ValueError(f"{name} must be 0 or 1, not {value!r}")
+    return FLAGS[text]
+
+
+def _id(value: object) -> str:
+    """Tools write an id as a number or as text, at times both in one file."""
+    return str(value).strip().removesuffix(".0")
 
 
 READERS = {".pts": _read_pts, ".xml": _read_dlib, ".json": _read_coco}

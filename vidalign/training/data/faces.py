@@ -3,7 +3,8 @@
 import hashlib
 import re
 import zlib
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,24 +18,32 @@ from vidalign.errors import UsageError
 from vidalign.frame import shrink, stretched
 from vidalign.markup import Markup
 from vidalign.training.data.annotations import Annotation, refuse
+from vidalign.training.data.occluders import Occluders
 
-EYES = 52.0  # tile pixels between the outer eye corners, where the shape's own width does not set its size
-LARGEST = 132  # pixels across a face; more would alias in a tile
-POOL = 500
+EYE_DISTANCE = 52.0  # tile pixels between the outer eye corners, where the shape's own width does not set its size
+MAX_FACE_SIZE = 132  # pixels across a face; more would alias in a tile
+POOL_SIZE = 500
 MARGIN = 0.9  # of the face's size, kept on each side
 
 
-class Face(NamedTuple):
+class LabelledFace(NamedTuple):
     image: Grey
     shape: Shape
     photo: str  # faces that share it stay on one side of any split
     weight: float = 1.0  # how often it is drawn, against the others
 
+    def mirrored(self, markup: Markup) -> "LabelledFace":
+        image = np.ascontiguousarray(self.image[:, ::-1])
+        return self._replace(image=image, shape=markup.mirrored(self.shape) + (image.shape[1] - 1))
+
 
 @dataclass(frozen=True)
 class FaceSet:
-    faces: list[Face]
+    faces: list[LabelledFace]
     markup: Markup
+    # What may be laid over the faces in training.
+    occluders: Occluders = field(default_factory=Occluders, repr=False)
+    backgrounds: Sequence[Grey] = field(default=(), repr=False)  # pictures without a face
 
     def __len__(self) -> int:
         return len(self.faces)
@@ -45,17 +54,21 @@ class FaceSet:
 
     def split(self, parts: int, part: int = 0, salt: str = "") -> tuple["FaceSet", "FaceSet"]:
         """The rest, and one of `parts` parts, by photo."""
-        chosen = [_hash(face.photo, salt) % parts == part for face in self.faces]
-        return self.where(~np.array(chosen)), self.where(np.array(chosen))
+        chosen = self.in_part(parts, part, salt)
+        return self.where(~chosen), self.where(chosen)
+
+    def in_part(self, parts: int, part: int = 0, salt: str = "") -> Array:
+        return np.array([_hash(face.photo, salt) % parts == part for face in self.faces], bool)
 
     def where(self, chosen: Array) -> "FaceSet":
         return replace(self, faces=[face for face, keep in zip(self.faces, chosen, strict=True) if keep])
 
-    def digest(self) -> str:
-        digest = hashlib.sha256(repr(self.markup).encode())
-        for face in self.faces:
-            digest.update(face.image.tobytes() + face.shape.tobytes() + repr(face.weight).encode())
-        return digest.hexdigest()[:16]
+    def weighted(self, factor: float) -> "FaceSet":
+        return replace(self, faces=[face._replace(weight=face.weight * factor) for face in self.faces])
+
+    @staticmethod
+    def joined(parts: "list[FaceSet]") -> "FaceSet":
+        return replace(parts[0], faces=[face for part in parts for face in part.faces])
 
     def mean_shape(self) -> Shape:
         """The Procrustes mean in tile coordinates: centred, symmetric, and so upright."""
@@ -66,13 +79,13 @@ class FaceSet:
         mean = weights @ shapes
         for _ in range(3):
             mean = weights @ fitted(shapes, mean / weights.sum())
-        scale = min(FACE / bounds(mean)[2:].max(), 1.1 * EYES / self.markup.eye_distance(mean))
+        scale = min(FACE / bounds(mean)[2:].max(), 1.1 * EYE_DISTANCE / self.markup.eye_distance(mean))
         return (mean * scale).astype(np.complex64)
 
     def pool(self, mean: Shape, rng: np.random.Generator) -> Shapes:
         """Training shapes fitted to the mean, for alignment to start from."""
         weights = np.array([face.weight for face in self.faces])
-        shapes = self.shapes[rng.choice(len(self), POOL, replace=len(self) < POOL, p=weights / weights.sum())]
+        shapes = self.shapes[rng.choice(len(self), POOL_SIZE, replace=len(self) < POOL_SIZE, p=weights / weights.sum())]
         shapes[::2] = self.markup.mirrored(shapes[::2])
         scale_rotation, shift = similarity(mean, shapes)
         return ((shapes - shift) / scale_rotation).astype(np.complex64)
@@ -84,35 +97,37 @@ def _hash(photo: str, salt: str) -> int:
     return zlib.crc32(hashlib.sha256(salt.encode() + name).digest() if salt else name)
 
 
-def load_faces(annotations: list[Annotation], markup: Markup, weight: float = 1.0) -> FaceSet:
+def load_faces(annotations: list[Annotation], markup: Markup) -> FaceSet:
     if len(annotations[0].shape) != markup.points:
         raise UsageError(f"the data has {len(annotations[0].shape)} points a face, and the model {markup.points}")
     faces, problems = [], []
-    for origin, photo, shape in annotations:
-        image, centre = _read_grey(photo), shape.mean()
+    for origin, photo, shape, as_stored in annotations:
+        image, centre = read_grey(photo, as_stored), shape.mean()
         if image is None:
             problems.append(f"{origin}: {photo} is not a readable picture")
         elif not (0 <= centre.real < image.shape[1] and 0 <= centre.imag < image.shape[0]):
             problems.append(f"{origin}: the points lie outside the {image.shape[1]} x {image.shape[0]} photo")
-        elif markup.eye_distance(shape) < 1:
-            problems.append(f"{origin}: the eye corners are under a pixel apart; points must be in pixels")
+        elif bounds(shape)[2:].max() < 2:
+            problems.append(f"{origin}: the face is under two pixels across; points must be in pixels")
         else:
-            faces.append(Face(*_cut(image, shape, markup), photo_name(photo.stem), weight))
+            faces.append(LabelledFace(*cut_out(image, shape, markup), photo_name(photo.stem)))
     refuse(problems)
     return FaceSet(faces, markup)
 
 
 def load_backgrounds(folder: Path) -> list[Grey]:
-    images = {file: _read_grey(Path(file)) for file in sorted(find_files(named_paths(folder), PHOTO_ENDINGS))}
+    images = {file: read_grey(Path(file)) for file in sorted(find_files(named_paths(folder), PHOTO_ENDINGS))}
     refuse(
         [f"{file}: not a readable picture" for file, image in images.items() if image is None or min(image.shape) < 2]
     )
     return [image for image in images.values() if image is not None]
 
 
-def _read_grey(photo: Path) -> Grey | None:
+def read_grey(photo: Path, as_stored: bool = False) -> Grey | None:
+    """Upright as its EXIF tag says, unless `as_stored`."""
     data = np.fromfile(photo, np.uint8)
-    return cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if len(data) else None
+    flags = cv2.IMREAD_GRAYSCALE | (cv2.IMREAD_IGNORE_ORIENTATION if as_stored else 0)
+    return cv2.imdecode(data, flags) if len(data) else None
 
 
 def photo_name(stem: str) -> str:
@@ -120,12 +135,12 @@ def photo_name(stem: str) -> str:
     return re.sub(r"_+[1-9]$", "", stem)
 
 
-def _cut(image: Grey, shape: Shape, markup: Markup) -> tuple[Grey, Shape]:
+def cut_out(image: Grey, shape: Shape, markup: Markup) -> tuple[Grey, Shape]:
     size = max(bounds(shape)[2:].max(), markup.eye_distance(shape) * 1.3)
     centre, reach = shape.mean(), (0.5 + MARGIN) * size
     left, top = max(0, int(centre.real - reach)), max(0, int(centre.imag - reach))
     image = image[top : int(centre.imag + reach) + 1, left : int(centre.real + reach) + 1]
     height, width = image.shape
-    scale = min(1.0, LARGEST / size)
+    scale = min(1.0, MAX_FACE_SIZE / size)
     small = shrink(image, (max(1, round(width * scale)), max(1, round(height * scale)))).copy()
     return small, stretched(shape - complex(left, top), small.shape[1] / width, small.shape[0] / height)

@@ -10,6 +10,7 @@ from vidalign.training.detector.scenes import Scene
 CROP = 80
 CELLS = CROP // STRIDE
 SIZES = (11.0, 60.0)  # faces that the network must find; it may or may not fire on those a little outside
+PADDING = 112  # the grey level that the network takes for zero
 CENTRES = cell_centres(*np.mgrid[:CELLS, :CELLS])
 LEVELS = np.arange(256, dtype=np.float32) / 255
 
@@ -20,6 +21,7 @@ class Crops:
     def __init__(self, groups: list[tuple[list[Scene], float]]) -> None:
         self._scenes = [scene for scenes, _ in groups for scene in scenes]
         self._pyramids = [_pyramid(scene.image) for scene in self._scenes]
+        self._empty = [scene.image for scene in self._scenes if not len(scene.boxes)]
         weights = []
         for scenes, share in groups:
             faces = np.array([max(1, (~scene.ignored).sum()) ** 0.7 for scene in scenes])
@@ -35,12 +37,21 @@ class Crops:
         images, targets = zip(*(self._crop(int(index), rng) for index in chosen), strict=True)
         return _mosaic(np.stack(images)[:, None]), _mosaic(np.stack(targets))
 
+    def _surroundings(self, rng: np.random.Generator) -> Grey:
+        """What lies outside a scene. Were it always black, a small bright square would be taken for a portrait."""
+        if not self._empty or rng.random() < 0.25:
+            return np.zeros((CROP, CROP), np.uint8)
+        image = self._empty[rng.integers(len(self._empty))]
+        top, left = (rng.integers(max(1, side - 2 * CROP)) for side in image.shape)
+        return cv2.resize(image[top : top + 2 * CROP, left : left + 2 * CROP], (CROP, CROP))
+
     def _crop(self, index: int, rng: np.random.Generator) -> tuple[Grey, Array]:
         scene = self._scenes[index]
         height, width = scene.image.shape
         centres = scene.boxes[:, 0] + scene.boxes[:, 2] / 2 + 1j * (scene.boxes[:, 1] + scene.boxes[:, 3] / 2)
         sizes = np.sqrt(scene.boxes[:, 2] * scene.boxes[:, 3])
         wanted = np.flatnonzero(~scene.ignored & (sizes > 12))
+        face = None
         if len(wanted) and rng.random() < 0.75:
             face = wanted[rng.integers(len(wanted))]
             scale = min(2.0, np.exp(rng.uniform(np.log(12), np.log(56))) / sizes[face])
@@ -48,7 +59,7 @@ class Crops:
         else:
             scale = np.exp(rng.uniform(np.log(min(1.0, 0.8 * CROP / min(height, width))), np.log(1.5)))
             focus = complex(rng.uniform(0.1, 0.9) * width, rng.uniform(0.1, 0.9) * height)
-        scale_rotation = scale * np.exp(1j * rng.normal(0, 0.45 if rng.random() < 0.25 else 0.12))
+        scale_rotation = scale * np.exp(1j * rng.normal(0, 0.5 if rng.random() < 0.3 else 0.12))
         mirror, aspect = rng.random() < 0.5, np.exp(rng.normal(0, 0.05))
 
         def place(points: Array) -> Array:
@@ -59,10 +70,28 @@ class Crops:
         step = 2**level
         origin, right, down = place(np.array([0, step, 1j * step]) + (step - 1) / 2 * (1 + 1j))
         axes = np.array([right - origin, down - origin, origin])
-        image = cv2.warpAffine(self._pyramids[index][level], np.stack([axes.real, axes.imag]), (CROP, CROP))
+        image, matrix = self._surroundings(rng), np.stack([axes.real, axes.imag])
+        cv2.warpAffine(self._pyramids[index][level], matrix, (CROP, CROP), image, borderMode=cv2.BORDER_TRANSPARENT)
         points = place(scene.points)[:, [1, 0, 2, 4, 3]] if mirror else place(scene.points)
         sides = scene.boxes[:, 2:] * scale * np.array([aspect, 1 / aspect])
-        return _degrade(image, rng), _targets(place(centres), sides, points, scene.ignored)
+        centres, ignored = place(centres), scene.ignored
+        image = _degrade(image, rng)
+        if face is not None and rng.random() < 0.12:
+            ignored = ignored | _cut_off(image, centres, centres[face], scale * sizes[face], rng)
+        return image, _targets(centres, sides, points, ignored)
+
+
+def _cut_off(image: Grey, centres: Array, centre: complex, size: float, rng: np.random.Generator) -> Array:
+    """End the picture inside the face at `centre`, as a frame's edge does. Gives which `centres` are then outside."""
+    quarter_turns = int(rng.integers(4))
+    view = np.rot90(image, quarter_turns)
+    middle = (CROP - 1) / 2
+    columns = ((np.append(centres, centre) - middle * (1 + 1j)) * (-1j) ** quarter_turns).real + middle
+    edge = int(np.clip(columns[-1] + size * rng.uniform(0.1, 0.5), 1, CROP))
+    # Past a frame's edge the network sees black, its own padding, or the last pixel repeated.
+    view[:, edge:] = (0, PADDING, view[:, edge - 1 : edge].copy())[rng.integers(3)]
+    outside: Array = columns[:-1] > edge
+    return outside
 
 
 def _pyramid(image: Grey) -> list[Grey]:
@@ -87,7 +116,8 @@ def _degrade(image: Grey, rng: np.random.Generator) -> Grey:
         image[y : y + rng.integers(4, 20), x : x + rng.integers(4, 20)] = rng.integers(256)
     if rng.random() < 0.2:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.1))
-    gain = rng.uniform(0.2, 0.7) if rng.random() < 0.3 else rng.uniform(0.7, 1.3)
+    darkest, brightest = ((0.12, 0.7), (0.7, 1.3), (1.3, 2.2))[rng.choice(3, p=[0.28, 0.6, 0.12])]
+    gain = rng.uniform(darkest, brightest)
     black = rng.random() ** 3 * max(0.0, 1 - gain) + rng.normal(0, 0.02)
     tones = 255 * (black + gain * LEVELS ** np.exp(rng.normal(0, 0.3)))
     image = cv2.LUT(image, tones.clip(0, 255).astype(np.uint8))

@@ -11,7 +11,7 @@ from vidalign.arrays import Array, Grey, Shape, bounds, overlaps
 from vidalign.detect.yunet import YuNet
 from vidalign.markup import five_points
 
-TEACHER_SURE = 0.75  # YuNet's points are used from this score up
+MIN_TEACHER_SCORE = 0.75  # YuNet's points are used from this score up
 
 
 class Scene(NamedTuple):
@@ -38,7 +38,7 @@ def read_scenes(folder: Path, labels: Path) -> list[Scene]:
 
 def with_teachers_points(scene: Scene, teacher: YuNet) -> Scene:
     """Add model-labelled points to the boxes, and ignore faces that only the teacher sees."""
-    found = teacher.scan(scene.image, TEACHER_SURE)
+    found = teacher.scan(scene.image, MIN_TEACHER_SCORE)
     if not len(found.scores) or not len(scene.boxes):
         return scene
     overlap = overlaps(scene.boxes, found.boxes)
@@ -55,6 +55,14 @@ def portrait_scene(image: Grey, shape: Shape, teacher: YuNet) -> Scene:
     if len(overlap) and overlap.max() > 0.5:
         box = found.boxes[[overlap.argmax()]]
     return _ignoring(Scene(image, box, five_points(shape)[None], np.zeros(1, bool)), found.boxes[overlap < 0.3])
+
+
+def taught_scene(image: Grey, teacher: YuNet) -> Scene | None:
+    """A photo whose faces are all model-labelled; None if the teacher is sure of none."""
+    found = teacher.scan(image, 0.3)
+    if not (found.scores >= MIN_TEACHER_SCORE).any():
+        return None
+    return Scene(image, found.boxes, found.points, found.scores < MIN_TEACHER_SCORE)
 
 
 def _ignoring(scene: Scene, boxes: Array) -> Scene:

@@ -2,18 +2,23 @@
 
 import io
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from vidalign.training.detector.crops import Crops
+from vidalign.files import replacing
+from vidalign.training.detector.crops import PADDING, Crops
 
 MOSAICS = 4  # a step sees 16 crops in each
 PEAK_RATE = 4e-3
+PEAK_RATE_FROM_START = 2e-3  # lower, so that what the start has learnt is kept
+WEIGHT_SPREAD = 0.12  # of a filter, as training from nothing leaves it; it sets how far a step turns the filter
 CHECKPOINT_STEPS = 1000
 
 
@@ -39,7 +44,7 @@ class FaceNetwork(nn.Module):
             self.head[1].bias.zero_()[0] = -4
 
     def forward(self, luma: Tensor) -> Tensor:
-        fine = self.fine((luma.float() - 112) * (1 / 64))
+        fine = self.fine((luma.float() - PADDING) * (1 / 64))
         fine = functional.relu(fine + self.middle(fine))
         coarse = self.down(fine)
         coarse = functional.relu(coarse + self.coarse(coarse))
@@ -55,13 +60,57 @@ def _loss(cells: Tensor, targets: Tensor) -> Tensor:
     return (2 * (focus * entropy * asked[:, 0]).sum() + misplaced[:, :4].sum() + 0.7 * misplaced[:, 4:].sum()) / faces
 
 
-def train_detector(crops: Crops, steps: int, checkpoint: Path, seed: int = 0) -> bytes:
-    """Train, resuming from `checkpoint` if it exists, and return the network in ONNX form."""
+def _convolutions(quantised: bytes) -> list[list[Tensor]]:
+    """The weights and bias of each convolution of a detector file, as real numbers."""
+    graph = onnx.load_from_string(quantised).graph
+    stored = {item.name: onnx.numpy_helper.to_array(item).astype(np.float32) for item in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear" and node.input[0] in stored:
+            steps, scale, zero = (stored[name] for name in node.input)
+            stored[node.output[0]] = ((steps.T - zero) * scale).T
+    convolutions = [node for node in graph.node if node.op_type == "Conv"]
+    return [[torch.from_numpy(stored[name].copy()) for name in node.input[1:]] for node in convolutions]
+
+
+@torch.no_grad()
+def _start_from(network: FaceNetwork, quantised: bytes, images: Tensor) -> None:
+    """Make `network` compute what a detector file does. Its normalisation is folded in, and `images` undo that."""
+    *folded, (last_weight, last_bias) = _convolutions(quantised)
+    *convolutions, last = (module for module in network.modules() if isinstance(module, nn.Conv2d))
+    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
+    last.weight.copy_(last_weight)
+    last.bias.copy_(last_bias)
+
+    def unfold(factor: Tensor, bias: Tensor, norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
+        norm.running_var, norm.running_mean = torch.var_mean(inputs[0], dim=(0, 2, 3))
+        norm.weight.copy_((norm.running_var + norm.eps).sqrt() / factor)
+        norm.bias.copy_(norm.running_mean / factor + bias)
+
+    hooks = []
+    for convolution, norm, (weight, bias) in zip(convolutions, norms, folded, strict=True):
+        factor = WEIGHT_SPREAD / weight.square().mean(dim=(1, 2, 3)).sqrt().clamp(min=1e-6)
+        convolution.weight.copy_(weight * factor[:, None, None, None])
+        hooks.append(norm.register_forward_pre_hook(partial(unfold, factor, bias)))
+    network(images)
+    for hook in hooks:
+        hook.remove()
+
+
+def train_detector(crops: Crops, steps: int, checkpoint: Path, seed: int = 0, start: bytes | None = None) -> bytes:
+    """Train from nothing, or from the detector file `start`, and give the network in ONNX form.
+
+    A run goes on from `checkpoint` if that exists, so its name must depend on all the other arguments.
+    """
     torch.manual_seed(seed)
     network = FaceNetwork().to(memory_format=torch.channels_last)
-    weights = [{"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.05 * decays}
-               for decays in (True, False)]  # fmt: skip
-    optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.99), fused=True)
+    if start is not None:
+        _start_from(network, start, torch.from_numpy(crops.batch(4 * MOSAICS, np.random.default_rng(seed))[0]))
+    peak_rate = PEAK_RATE if start is None else PEAK_RATE_FROM_START
+    groups = [
+        {"params": [weights for weights in network.parameters() if weights.ndim > 1], "weight_decay": 0.05},
+        {"params": [weights for weights in network.parameters() if weights.ndim == 1], "weight_decay": 0.0},
+    ]
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     done = 0
     if checkpoint.exists():
         state = torch.load(checkpoint, weights_only=True)
@@ -73,7 +122,7 @@ def train_detector(crops: Crops, steps: int, checkpoint: Path, seed: int = 0) ->
     progress = tqdm(range(done, steps), "detector", initial=done, total=steps, mininterval=10)
     for step in progress:
         for group in optimizer.param_groups:
-            group["lr"] = PEAK_RATE * min((step + 1) / 300, (1 + math.cos(math.pi * step / steps)) / 2)
+            group["lr"] = peak_rate * min((step + 1) / 300, (1 + math.cos(math.pi * step / steps)) / 2)
         images, targets = map(torch.from_numpy, crops.batch(MOSAICS, np.random.default_rng([seed, step])))
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
             cells = network(images)
@@ -83,11 +132,9 @@ def train_detector(crops: Crops, steps: int, checkpoint: Path, seed: int = 0) ->
         optimizer.step()
         progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
-            partial = checkpoint.with_suffix(".partial")
-            torch.save(
-                {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "steps": step + 1}, partial
-            )
-            partial.replace(checkpoint)
+            state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "steps": step + 1}
+            with replacing(checkpoint) as file:
+                torch.save(state, file)
     return to_onnx(network)
 
 

@@ -14,7 +14,10 @@ from vidalign.refine.hog import LENGTH, describe, integrate
 from vidalign.training.data.augment import Augmenter, jitter
 from vidalign.training.data.faces import FaceSet
 
-Source = tuple[FaceSet, list[Forests]]  # faces, and forests that have not seen them; none, to start from the mean shape
+
+class BankPart(NamedTuple):
+    faces: FaceSet
+    forests: list[Forests]  # which have not seen the faces; none, to start from the mean shape
 
 
 class Bank(NamedTuple):
@@ -41,16 +44,16 @@ class Bank(NamedTuple):
         return features
 
 
-def fill_bank(sources: list[Source], mean: Shape, samples: int, harshness: float, rng: np.random.Generator) -> Bank:
+def fill_bank(parts: list[BankPart], mean: Shape, samples: int, harshness: float, rng: np.random.Generator) -> Bank:
     """Perturbed and mirrored faces, each with the forests' shape on it."""
     shapes = np.empty((2, samples, len(mean)), np.complex64)
     bank = Bank(np.empty((samples, TILE, TILE), np.uint8), shapes[0], shapes[1], np.empty(samples, int))
-    for number, (faces, cascade) in enumerate(sources):
+    for number, (faces, cascade) in enumerate(parts):
         augmenter = Augmenter(faces, mean, harshness, boxed=not cascade)
         scratch = Scratch.fitting(*cascade) if cascade else None
-        for row in range(number, samples, len(sources)):
+        for row in range(number, samples, len(parts)):
             face = augmenter.choose(rng)
-            bank.faces[row] = face * len(sources) + number
+            bank.faces[row] = face * len(parts) + number
             bank.tiles[row], bank.truth[row] = augmenter.tile(face, 0.35 if cascade else 1.0, rng)
             scale_rotation, shift = jitter(rng, 0.5 if cascade else 0.0)
             bank.starts[row] = mean * scale_rotation + shift

@@ -6,15 +6,16 @@ import numpy as np
 from tqdm import tqdm
 
 from vidalign.align.cascade import Cascade
-from vidalign.models.folder import checksum
+from vidalign.align.forests import Forests
 from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.faces import FaceSet
-from vidalign.training.ensemble.bank import Source, fill_bank
+from vidalign.training.ensemble.bank import BankPart, fill_bank
 from vidalign.training.ensemble.fusion import run_bank, train_fusion
 from vidalign.training.ensemble.reduction import Reduction, reduce_stage
 from vidalign.training.ensemble.svr import choose_cascades, train_cascade
 from vidalign.training.forests.stages import train_stages
+from vidalign.training.forests.views import frontal_faces
 from vidalign.training.recipes import EnsembleRecipe, Recipe
 
 FOLDS = 2
@@ -31,35 +32,39 @@ def train_ensemble(
     recipe: EnsembleRecipe,
     checkpoints: Checkpoints,
 ) -> tuple[Regressors, FusionAxes, bytes]:
-    mean = cascade.mean
-    sources = [(faces, [])] if recipe.from_mean else _unseen_by_forests(faces, cascade, forests, checkpoints)
-    own = [] if recipe.from_mean else [cascade.early, cascade.late]
-    checkpoints = checkpoints.within(f"ensemble{checksum(repr(replace(recipe, pool=0)).encode())[:6]}")
-    halves = [(_trusted(part).split(FUSION_PARTS, 0, "fusion"), stages) for part, stages in sources]
+    """It learns from the faces that the frontal stages fit: one linear map cannot serve profiles too."""
+    mean, checkpoints = cascade.mean, checkpoints.within("ensemble")
+    faces, validation = (_by_exactness(frontal_faces(part, cascade.late.axis, mean)) for part in (faces, validation))
+    if recipe.from_mean:
+        parts, own_forests = [BankPart(faces, [])], []
+    else:
+        parts, own_forests = _folds(faces, cascade, forests, checkpoints), [cascade.early, cascade.late.frontal]
+    for_cascades, for_fusion = _split_for_fusion(parts)
     rng = checkpoints.rng("banks")
-    bank = fill_bank([(half[0], stages) for half, stages in halves if len(half[0])], mean, recipe.bank, HARSHNESS, rng)
-    kept_out = [(half[1], stages) for half, stages in halves if len(half[1])] or sources
-    unseen = fill_bank(kept_out, mean, recipe.bank // 8, HARSHNESS, rng)
-    checks = fill_bank([(_trusted(validation), own)], mean, 6 * len(validation), 0, rng)
+    bank = fill_bank(for_cascades, mean, recipe.bank, HARSHNESS, rng)
+    unseen = fill_bank(for_fusion or parts, mean, recipe.bank // 8, HARSHNESS, rng)
+    checks = fill_bank([BankPart(validation or faces, own_forests)], mean, 6 * max(1, len(validation)), 0, rng)
 
-    # Cascades that only had to nudge a good start would learn little from the picture, and err as the forests do.
-    errors = (bank.starts - bank.truth)[rng.permutation(recipe.bank)] * (rng.random((recipe.bank, 1)) < DISTURBED)
-    shapes = starts = bank.starts if recipe.from_mean else bank.starts + errors
-    reductions = []
+    starts = bank.starts
+    if not recipe.from_mean:
+        # Cascades that only had to nudge a good start would learn little from the picture, and err as the forests do.
+        errors = (bank.starts - bank.truth)[rng.permutation(recipe.bank)]
+        starts = starts + errors * (rng.random((recipe.bank, 1)) < DISTURBED)
+    settings = replace(recipe, pool=0)  # A larger pool can use what a smaller one has trained.
+    reductions, shapes = [], starts
     for stage, cell in enumerate(tqdm(recipe.cells, "features", unit="stage")):
-        *reduction, shapes = checkpoints.step(f"reduction{stage}", reduce_stage, bank, shapes, cell, recipe)
+        *reduction, shapes = checkpoints.step(f"reduction{stage}", reduce_stage, bank, shapes, cell, settings)
         reductions.append(Reduction(*reduction))
 
     cells, bases = np.array(recipe.cells, np.float32), np.array([reduction.basis for reduction in reductions])
 
     def regressors(numbers: list[int], trust: float = 1.0) -> Regressors:
-        stored = [checkpoints.step(f"cascade{n}", train_cascade, bank, starts, reductions, recipe) for n in numbers]
+        stored = [checkpoints.step(f"cascade{n}", train_cascade, bank, starts, reductions, settings) for n in numbers]
         weights, bias = (np.array(part, np.float32) for part in zip(*stored, strict=True))
         return Regressors(cells, weights, bias, np.array([bases] * len(numbers)), np.array([trust], np.float32))
 
-    ends = np.concatenate(
-        [run_bank(regressors([n]), checks) for n in tqdm(range(recipe.pool), "cascades", unit="cascade")]
-    )
+    numbers = tqdm(range(recipe.pool), "cascades", unit="cascade")
+    ends = np.concatenate([run_bank(regressors([number]), checks) for number in numbers])
     chosen = choose_cascades(faces.markup.error(ends, checks.truth))
     update = ends[chosen].mean(axis=0) - checks.starts
     trust = min(np.linspace(0.2, 1, 17), key=lambda share: np.abs(checks.starts + share * update - checks.truth).mean())
@@ -67,20 +72,30 @@ def train_ensemble(
     return three, *train_fusion(three, unseen, checks, mean, reductions[-1].axes)
 
 
-def _unseen_by_forests(faces: FaceSet, cascade: Cascade, recipe: Recipe, checkpoints: Checkpoints) -> list[Source]:
+def _folds(faces: FaceSet, cascade: Cascade, recipe: Recipe, checkpoints: Checkpoints) -> list[BankPart]:
     """Each part of the faces, with forests trained on the others."""
-    sources = []
+    parts = []
     for fold in range(FOLDS):
-        rest, part = faces.split(FOLDS, fold, "fold")
-        sources.append(
-            (
-                part,
-                train_stages(rest, cascade.mean, cascade.pool, recipe.for_folds(), checkpoints.within(f"fold{fold}")),
-            )
-        )
-    return sources
+        others, part = faces.split(FOLDS, fold, "fold")
+        runs: list[Forests] = []
+        for number, stages in enumerate(recipe.for_folds()):
+            within = checkpoints.within(f"fold{fold}-{number}")
+            runs.append(train_stages(others, cascade.mean, cascade.pool, runs, stages, within))
+        parts.append(BankPart(part, runs))
+    return parts
 
 
-def _trusted(faces: FaceSet) -> FaceSet:
+def _split_for_fusion(parts: list[BankPart]) -> tuple[list[BankPart], list[BankPart]]:
+    for_cascades, for_fusion = [], []
+    for faces, forests in parts:
+        most, rest = faces.split(FUSION_PARTS, 0, "fusion")
+        if most:
+            for_cascades.append(BankPart(most, forests))
+        if rest:
+            for_fusion.append(BankPart(rest, forests))
+    return for_cascades, for_fusion
+
+
+def _by_exactness(faces: FaceSet) -> FaceSet:
     """Refinement is about the last pixel, so faces with less exact labels are drawn more rarely still."""
     return replace(faces, faces=[face._replace(weight=face.weight**1.8) for face in faces.faces])

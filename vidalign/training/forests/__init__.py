@@ -1,1 +1,1 @@
-"""Trains the forest cascades and the judge."""
+"""Trains the forest cascades and the confidence and visibility forests."""

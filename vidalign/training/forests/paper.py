@@ -9,7 +9,7 @@ from vidalign.align.forests import LEAVES, Forests, sample
 from vidalign.align.planes import GABOR_PLANES, PLANES, tile_of
 from vidalign.arrays import Array, Shape, Shapes
 from vidalign.compiled import kernel
-from vidalign.training.checkpoints import Checkpoints
+from vidalign.training.checkpoints import Checkpoints, digest
 from vidalign.training.data.augment import Augmenter, jitter
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.forests.stages import Pixels
@@ -41,9 +41,8 @@ class _Samples:
         self.tiles, self.gains = map(np.array, zip(*(tile_of(grey, planes) for grey in greys), strict=True))
         self.truth = np.repeat(truth, recipe.starts // recipe.views, axis=0)
         scale_rotations, shifts = np.transpose([jitter(rng, 0.6) for _ in self.truth])[..., None]
-        self.shapes = (pool[rng.integers(len(pool), size=len(scale_rotations))] * scale_rotations + shifts).astype(
-            np.complex64
-        )
+        starts = pool[rng.integers(len(pool), size=len(self.truth))]
+        self.shapes = (starts * scale_rotations + shifts).astype(np.complex64)
 
     def values(self, pixels: Pixels) -> Array:
         return _sample_all(self.tiles, self.gains, self.shapes, *pixels)
@@ -61,13 +60,13 @@ def train_paper_stages(
     samples = _Samples(faces, mean, pool, recipe, checkpoints.rng("samples"))
     radii = np.geomspace(*RADII, recipe.stages)
 
-    def block(first: int, rng: np.random.Generator) -> list[Array]:
+    def block(first: int, _: str, rng: np.random.Generator) -> list[Array]:
         stages = Forests.joined(list(_stages(samples, radii[first : first + BLOCK], recipe, rng)))
         return [*stages, samples.shapes]
 
-    blocks = []
+    blocks, inputs = [], digest(faces, mean, pool, recipe)
     for first in tqdm(range(0, recipe.stages, BLOCK), "forests", unit="block"):
-        *arrays, samples.shapes = checkpoints.step(f"block{first}", block, first)
+        *arrays, samples.shapes = checkpoints.step(f"block{first}", block, first, inputs)
         blocks.append(Forests(*arrays))
     whole, early = Forests.joined(blocks), max(1, recipe.stages // 10)
     return [whole.part(0, early), whole.part(early)]
@@ -84,10 +83,8 @@ def _stages(samples: _Samples, radii: Array, recipe: PaperRecipe, rng: np.random
         splits = np.zeros((recipe.trees, LEAVES, 4), np.int16)
         leaves = np.zeros((recipe.trees, LEAVES, COMPONENTS), np.float32)
         for tree in range(recipe.trees):
-            rows, draws = (
-                rng.integers(count, size=min(count, SPLIT_SAMPLES)),
-                rng.random((LEAVES, recipe.candidates, 3)),
-            )
+            rows = rng.integers(count, size=min(count, SPLIT_SAMPLES))
+            draws = rng.random((LEAVES, recipe.candidates, 3))
             splits[tree] = grow(values[rows], targets[rows, :SPLIT_COMPONENTS].copy(), PIXELS // planes, draws)
             leaves[tree] = ridge_leaves(leaves_of(values, splits[tree : tree + 1]), targets, np.ones(count), 1, 1)[0]
         stage = pixels.stage(splits, leaves / recipe.trees, basis)

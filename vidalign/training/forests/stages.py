@@ -1,7 +1,7 @@
 """Trains one stage of the cascade: local trees on fresh samples, their leaves refitted together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from vidalign.training.forests.trees import grow, leaves_of, principal_axes, qua
 
 GROUPS = 68  # at least this many groups of pixels, however few points the markup has
 STARTS = 2  # starts that share a tile
+MISPLACEMENTS = 0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4  # sizes of the jitter of a tile's pose
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Pixels(NamedTuple):
 
     @staticmethod
     def around(anchors: Array, radius: float | Array, run: int, planes: int, rng: np.random.Generator) -> "Pixels":
-        """A random pixel near each anchor. The planes take turns, `run` pixels each."""
+        """A random pixel near each anchor. The planes alternate, `run` pixels each."""
         channels = np.arange(len(anchors)) // run % planes
         offsets = radius * rng.random(len(anchors)) ** 0.6 * np.exp(2j * np.pi * rng.random(len(anchors)))
         return Pixels(anchors.astype(np.uint16), offsets.astype(np.complex64), channels.astype(np.uint8))
@@ -49,8 +50,8 @@ class Pixels(NamedTuple):
         return Forests(*(array[None] for array in (*self, splits, *quantised(leaves, basis))))
 
 
-class Attempt(NamedTuple):
-    """Shapes on their way to a face."""
+class Start(NamedTuple):
+    """Shapes on their way to the face in a tile."""
 
     tile: Array
     gain: float
@@ -58,53 +59,60 @@ class Attempt(NamedTuple):
     truth: Shape
 
 
-def _attempts(
+def _starts(
     augmenter: Augmenter, mean: Shape, pool: Shapes, done: list[Forests], rng: np.random.Generator
-) -> Iterator[Attempt]:
+) -> Iterator[Start]:
     """Starts as tracking, detection and reinitialization give them, after the stages trained so far."""
     scratch = Scratch.fitting(*done) if done else None
     while True:
-        misplacement = (0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4)[rng.integers(8)]
-        grey, truth = augmenter.tile(augmenter.choose(rng), misplacement, rng)
+        grey, truth = augmenter.tile(augmenter.choose(rng), MISPLACEMENTS[rng.integers(len(MISPLACEMENTS))], rng)
         scale_rotation, shift = jitter(rng, 0.7)
         shapes = np.array([mean, pool[rng.integers(len(pool))] * scale_rotation + shift], np.complex64)
-        attempt = Attempt(*tile_of(grey), shapes, truth)
+        start = Start(*tile_of(grey), shapes, truth)
         for forests in done:
-            advance_all(forests, mean, attempt.tile, attempt.gain, shapes, scratch)
-        yield attempt
+            advance_all(forests, mean, start.tile, start.gain, shapes, scratch)
+        yield start
 
 
 def train_stages(
-    faces: FaceSet, mean: Shape, pool: Shapes, recipes: tuple[StageRecipe, ...], checkpoints: Checkpoints
-) -> list[Forests]:
-    """One run of stages for each recipe, in order."""
-    done: list[Forests] = []
-    runs = []
-    with tqdm(desc=f"{checkpoints.prefix}forests", total=sum(len(r.radii) for r in recipes), unit="stage") as progress:
-        for recipe in recipes:
-            augmenter = Augmenter(faces, mean, recipe.harshness)
-            for radius in recipe.radii:
-                source = _attempts(augmenter, mean, pool, done, checkpoints.rng(f"samples{len(done)}"))
-                done.append(Forests(*checkpoints.step(f"stage{len(done)}", _stage, source, mean, recipe, radius)))
-                progress.update()
-            runs.append(Forests.joined(done[-len(recipe.radii) :]))
-    return runs
+    faces: FaceSet,
+    mean: Shape,
+    pool: Shapes,
+    before: list[Forests],
+    recipe: StageRecipe,
+    checkpoints: Checkpoints,
+    mirrors: bool = True,
+) -> Forests:
+    """A run of stages that follows those `before`. Without `mirrors`, the faces are never mirrored."""
+    stages: list[Forests] = []
+    for number, radius in enumerate(tqdm(recipe.radii, f"{checkpoints.prefix}stages", unit="stage")):
+        one = replace(recipe, radii=(radius,))
+        stages.append(
+            Forests(*checkpoints.step(f"stage{number}", _stage, faces, mean, pool, before + stages, one, mirrors))
+        )
+    return Forests.joined(stages)
 
 
 def _stage(
-    source: Iterator[Attempt], mean: Shape, recipe: StageRecipe, radius: float, rng: np.random.Generator
+    faces: FaceSet,
+    mean: Shape,
+    pool: Shapes,
+    done: list[Forests],
+    recipe: StageRecipe,
+    mirrors: bool,
+    rng: np.random.Generator,
 ) -> Forests:
     groups = max(GROUPS, len(mean))
-    pixels = Pixels.around(
-        np.repeat(np.arange(groups) % len(mean), PLANES * recipe.run), radius, recipe.run, PLANES, rng
-    )
+    anchors = np.repeat(np.arange(groups) % len(mean), PLANES * recipe.run)
+    pixels = Pixels.around(anchors, recipe.radii[0], recipe.run, PLANES, rng)
+    starts = _starts(Augmenter(faces, mean, recipe.harshness, mirrors=mirrors), mean, pool, done, rng)
     count = recipe.samples - recipe.samples % STARTS
-    values, misses = np.empty((count, len(pixels.anchors)), np.int16), np.empty((count, len(mean)), np.complex64)
-    for first, attempt in zip(range(0, count, STARTS), source, strict=False):
-        for row, shape in enumerate(attempt.shapes, first):
+    values, misses = np.empty((count, len(anchors)), np.int16), np.empty((count, len(mean)), np.complex64)
+    for first, start in zip(range(0, count, STARTS), starts, strict=False):
+        for row, shape in enumerate(start.shapes, first):
             scale_rotation = scale_rotation_of(mean, shape)
-            sample(attempt.tile, attempt.gain, shape, scale_rotation, *pixels, values[row])
-            misses[row] = (attempt.truth - shape) / scale_rotation
+            sample(start.tile, start.gain, shape, scale_rotation, *pixels, values[row])
+            misses[row] = (start.truth - shape) / scale_rotation
     errors = np.abs(misses).mean(axis=1)
     weights = np.maximum(errors, np.median(errors)) ** -recipe.robustness
     weights /= weights.mean()

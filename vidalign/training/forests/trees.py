@@ -23,7 +23,7 @@ def grow(values: Array, targets: Array, group: int, draws: Array) -> Array:
         if count < 2:
             nodes[rows] = 2 * node
             continue
-        # Samples along the rows, so that a candidate is judged in vector registers.
+        # Samples along the rows, so that a candidate is scored in vector registers.
         here, wanted = np.ascontiguousarray(values[rows].T), np.ascontiguousarray(targets[rows].T)
         for output in range(outputs):
             wanted[output] -= wanted[output].mean()

@@ -1,0 +1,71 @@
+"""Late stages for each view of a head, chosen by the shape that the early stages found.
+
+One run of stages for all views would pay for profiles on frontal faces. A face goes through one view's stages only, or
+through two where the views meet, so that its points do not jump as the head turns.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidalign.align.forests import Forests, Scratch, advance, scale_rotation_of
+from vidalign.arrays import Array, Shape
+from vidalign.compiled import kernel
+from vidalign.markup import Markup
+
+# The asymmetries, in tile pixels, between which the turned stages take over: about 35 and 45 degrees of yaw.
+BLEND_FROM, BLEND_TO = 8.5, 10.0
+
+
+class Views(NamedTuple):
+    frontal: Forests
+    facing_right: Forests  # the picture's right
+    facing_left: Forests  # the mirror image of those
+    axis: Shape  # how the points move as a head turns to the right, scaled to give the asymmetry; zeros for one view
+
+    @staticmethod
+    def single(stages: Forests, points: int) -> "Views":
+        return Views(stages, stages, stages, np.zeros(points, np.complex64))
+
+    @staticmethod
+    def of(frontal: Forests, facing_right: Forests, axis: Shape, markup: Markup) -> "Views":
+        return Views(frontal, facing_right, _mirrored(facing_right, markup), axis)
+
+
+def _mirrored(forests: Forests, markup: Markup) -> Forests:
+    """The stages that do in a mirror what these do. They share their trees, since no plane has a direction's sign."""
+    return forests._replace(
+        anchors=np.array(markup.mirror, np.uint16)[forests.anchors],
+        offsets=-forests.offsets.conj(),
+        basis=markup.mirrored(forests.basis.view(np.complex64)).view(np.float32),
+    )
+
+
+@kernel
+def asymmetry_of(axis: Shape, mean: Shape, shape: Shape) -> float:
+    """How far the points have moved as a head turns to the picture's right: their root mean square, in tile pixels."""
+    total = 0j
+    for point in range(len(axis)):
+        total += axis[point].conjugate() * shape[point]
+    return (total / (scale_rotation_of(mean, shape) + 1e-9)).real
+
+
+@kernel
+def turned_share(asymmetry: float) -> float:
+    """The weight of the turned stages against the frontal ones."""
+    return min(1.0, max(0.0, (abs(asymmetry) - BLEND_FROM) / (BLEND_TO - BLEND_FROM)))
+
+
+@kernel
+def advance_by_view(views: Views, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
+    asymmetry = asymmetry_of(views.axis, mean, shape)
+    share, turned = turned_share(asymmetry), scratch.shape
+    for point in range(len(shape)):
+        turned[point] = shape[point]
+    if share < 1:
+        advance(views.frontal, mean, tile, gain, shape, scratch)
+    if share > 0:
+        stages = views.facing_right if asymmetry > 0 else views.facing_left
+        advance(stages, mean, tile, gain, turned, scratch)
+        for point in range(len(shape)):
+            shape[point] += np.float32(share) * (turned[point] - shape[point])

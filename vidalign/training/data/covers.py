@@ -1,0 +1,130 @@
+"""Covers a part of a face's tile, as hands, masks, microphones, cups, dark glasses and the frame's edge do."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vidalign.align.tile import TILE
+from vidalign.arrays import Array, Grey, Shape
+from vidalign.markup import IBUG
+from vidalign.training.data.faces import FaceSet
+from vidalign.training.data.occluders import UNDER_A_MASK, blend, paste_hand, paste_mask
+
+
+class CoverRates(NamedTuple):
+    """The share of tiles that get each kind."""
+
+    patch: float
+    hand: float
+    mask: float
+    thing: float
+    dark_glasses: float
+    frame_edge: float
+
+    def scaled(self, factor: float) -> "CoverRates":
+        return CoverRates(*(factor * rate for rate in self))
+
+
+USUAL_RATES = CoverRates(patch=0.13, hand=0.06, mask=0.04, thing=0.02, dark_glasses=0.01, frame_edge=0.04)
+
+
+def cover(tile: Grey, shape: Shape, faces: FaceSet, rates: CoverRates, rng: np.random.Generator) -> Array | None:
+    """Perhaps cover some of `tile`, in place, and give the cover's alpha. `shape` is in the tile's pixels."""
+    kind = np.searchsorted(np.cumsum(rates), rng.random())
+    if kind == len(rates):
+        return None
+    return (_patch, _hand, _mask, _thing, _dark_glasses, _frame_edge)[kind](tile, shape, faces, rng)
+
+
+def _place(shape: Shape, faces: FaceSet, rng: np.random.Generator) -> complex:
+    """Most things that cover a face are held to its mouth."""
+    first = 48 if faces.markup.is_ibug and rng.random() < 0.5 else 0
+    return complex(shape[rng.integers(first, len(shape))]) + complex(*rng.normal(0, 6, 2))
+
+
+def _texture(tile: Grey, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """A piece of a picture without a face, or of a photo's corner, in any tone and at times in the face's own."""
+    if faces.backgrounds and rng.random() < 0.7:
+        picture = faces.backgrounds[int(rng.integers(len(faces.backgrounds)))]
+        side = max(1, int(min(picture.shape) * rng.uniform(0.15, 0.7)))
+        top, left = (rng.integers(length - side + 1) for length in picture.shape)
+        piece = picture[top : top + side, left : left + side]
+    else:
+        picture = faces.faces[rng.integers(len(faces))].image
+        piece = picture[-len(picture) // 3 :, : max(2, picture.shape[1] // 3)]
+    piece = cv2.resize(piece, (TILE, TILE))
+    tone = cv2.mean(tile[44:84, 44:84])[0] * rng.uniform(0.8, 1.2) if rng.random() < 0.4 else rng.uniform(10, 245)
+    return (piece.astype(np.float32) - cv2.mean(piece)[0]) * rng.uniform(0.1, 1.0) + tone
+
+
+def _lay(tile: Grey, region: Grey, texture: Array, opacity: float = 1.0) -> Array:
+    alpha: Array = cv2.blur(region, (2, 2)) * np.float32(opacity / 255)
+    blend(tile, texture, alpha)
+    return alpha
+
+
+def _patch(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    region, axes = np.zeros_like(tile), (int(rng.integers(5, 22)), int(rng.integers(12, 45)))
+    cv2.ellipse(region, rng.integers(20, TILE - 12, 2).tolist(), axes, rng.uniform(0, 180), 0, 360, 255, -1)
+    return _lay(tile, region, _texture(tile, faces, rng))
+
+
+def _hand(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    hands = faces.occluders.hands
+    if not hands:
+        return _thing(tile, shape, faces, rng)
+    alpha = paste_hand(tile, shape, _place(shape, faces, rng), hands[rng.integers(len(hands))], rng)
+    if rng.random() < 0.2:
+        second = paste_hand(tile, shape, _place(shape, faces, rng), hands[rng.integers(len(hands))], rng)
+        alpha = np.maximum(alpha, second)
+    return alpha
+
+
+def _mask(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """A photographed mask, or a cloth that follows the jaw."""
+    masks = faces.occluders.masks
+    if not faces.markup.is_ibug:
+        return _thing(tile, shape, faces, rng)
+    if masks and rng.random() < 0.6:
+        return paste_mask(tile, shape, masks[rng.integers(len(masks))], rng)
+    corners = shape[[*UNDER_A_MASK, *rng.choice([1, 15, 28, 29], 3)]]
+    corners = corners.mean() + (corners - corners.mean()) * rng.uniform(1.0, 1.12)
+    region = np.zeros_like(tile)
+    cv2.fillConvexPoly(region, cv2.convexHull(np.stack([corners.real, corners.imag], axis=1).astype(np.int32)), 255)
+    return _lay(tile, region, _texture(tile, faces, rng))
+
+
+def _thing(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """A round or square thing with a handle: a microphone, a cup, a phone or a book."""
+    region, place = np.zeros_like(tile), _place(shape, faces, rng)
+    width, height = np.exp(rng.uniform(np.log(22), np.log(70))) * rng.uniform(0.8, 1.3, 2)
+    outline = (place.real, place.imag), (width, height), rng.normal(0, 30)
+    if rng.random() < 0.6:
+        cv2.ellipse(region, outline, 255, -1)
+    else:
+        cv2.fillConvexPoly(region, cv2.boxPoints(outline).astype(np.int32), 255)
+    end = place + 90j * np.exp(1j * rng.normal(0, 0.6))
+    thickness = int(width * rng.uniform(0.2, 0.9))
+    cv2.line(region, (int(place.real), int(place.imag)), (int(end.real), int(end.imag)), 255, thickness)
+    return _lay(tile, region, _texture(tile, faces, rng))
+
+
+def _dark_glasses(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    if not faces.markup.is_ibug:
+        return _patch(tile, shape, faces, rng)
+    region, lens = np.zeros_like(tile), (rng.uniform(28, 38), rng.uniform(18, 30))
+    centres = [complex(shape[list(eye)].mean()) + 2j for eye in IBUG.eyes]
+    for centre in centres:
+        cv2.ellipse(region, ((centre.real, centre.imag), lens, 0), 255, -1)
+    cv2.line(region, *((int(centre.real), int(centre.imag) - 5) for centre in centres), 255, 2)
+    return _lay(tile, region, _texture(tile, faces, rng) * rng.uniform(0.05, 0.35), rng.uniform(0.9, 1.0))
+
+
+def _frame_edge(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """Past a frame's edge, a tile repeats the last pixel. A letterbox is black."""
+    alpha, quarter_turns = np.zeros(tile.shape, np.float32), int(rng.integers(4))
+    view, edge = np.rot90(tile, quarter_turns), int(rng.integers(TILE // 2 + 8, TILE - 12))
+    view[:, edge:] = view[:, edge - 1 : edge].copy() if rng.random() < 0.8 else 0
+    np.rot90(alpha, quarter_turns)[:, edge:] = 1
+    return alpha

@@ -1,0 +1,67 @@
+"""Trains the early stages on all faces, and the late ones on each view's own."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vidalign.align.forests import Forests
+from vidalign.align.views import BLEND_FROM, BLEND_TO, Views, asymmetry_of
+from vidalign.arrays import Array, Shape, Shapes, fitted
+from vidalign.training.checkpoints import Checkpoints
+from vidalign.training.data.faces import FaceSet
+from vidalign.training.forests.stages import StageRecipe, train_stages
+from vidalign.training.forests.trees import principal_axes
+
+# Asymmetry by which each view's faces reach past its end, since the early stages misjudge it by about that much.
+FRONTAL_MARGIN, TURNED_MARGIN = 0.5, 2.0
+FEWEST_PER_VIEW = 200  # faces; with fewer, one run of late stages serves all views
+
+
+@dataclass(frozen=True)
+class ForestsRecipe:
+    early: StageRecipe
+    late: StageRecipe
+    turned: StageRecipe | None = None  # late stages for turned faces
+
+
+def asymmetry_axis(faces: FaceSet) -> Shape:
+    """The main way in which the shapes differ from their mirror images, or zeros if too few faces are turned."""
+    markup, mean = faces.markup, faces.mean_shape()
+    shapes = fitted(faces.shapes, mean)
+    axis = principal_axes((shapes - markup.mirrored(shapes)).view(np.float32), 1).view(np.complex64)[0]
+    # The points in the middle of a face stand out, so they move the way that it turns.
+    in_the_middle = np.abs(mean.real) <= np.median(np.abs(mean.real))
+    axis = (axis * np.copysign(len(axis) ** -0.5, axis[in_the_middle].real.sum())).astype(np.complex64)
+    turned = np.count_nonzero(np.abs(asymmetries(faces, axis, mean)) > BLEND_FROM)
+    return axis if min(turned, len(faces) - turned) >= FEWEST_PER_VIEW else np.zeros_like(axis)
+
+
+def asymmetries(faces: FaceSet, axis: Shape, mean: Shape) -> Array:
+    return np.array([asymmetry_of(axis, mean, face.shape) for face in faces.faces])
+
+
+def frontal_faces(faces: FaceSet, axis: Shape, mean: Shape) -> FaceSet:
+    return faces.where(np.abs(asymmetries(faces, axis, mean)) < BLEND_TO + FRONTAL_MARGIN)
+
+
+def faces_facing_right(faces: FaceSet, axis: Shape, mean: Shape) -> FaceSet:
+    """The turned faces, those that face left as their mirror images."""
+    turned = [
+        face if asymmetry > 0 else face.mirrored(faces.markup)
+        for face, asymmetry in zip(faces.faces, asymmetries(faces, axis, mean), strict=True)
+        if abs(asymmetry) > BLEND_FROM - TURNED_MARGIN
+    ]
+    return replace(faces, faces=turned)
+
+
+def train_forests(
+    faces: FaceSet, mean: Shape, pool: Shapes, axis: Shape, recipe: ForestsRecipe, checkpoints: Checkpoints
+) -> tuple[Forests, Views]:
+    early = train_stages(faces, mean, pool, [], recipe.early, checkpoints.within("early"))
+    if recipe.turned is None or not axis.any():
+        late = train_stages(faces, mean, pool, [early], recipe.late, checkpoints.within("late"))
+        return early, Views.single(late, len(mean))
+    frontal, turned = frontal_faces(faces, axis, mean), faces_facing_right(faces, axis, mean)
+    late = train_stages(frontal, mean, pool, [early], recipe.late, checkpoints.within("late"))
+    right = train_stages(turned, mean, pool, [early], recipe.turned, checkpoints.within("turned"), mirrors=False)
+    return early, Views.of(late, right, axis, faces.markup)

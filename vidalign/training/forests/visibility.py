@@ -1,0 +1,57 @@
+"""Trains the forest that says whether the mouth and each eye of an iBUG face are uncovered."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vidalign.align.aligner import Aligner
+from vidalign.align.cascade import Cascade
+from vidalign.align.planes import tile_of
+from vidalign.align.views import asymmetry_of
+from vidalign.align.visibility import PARTS, facing
+from vidalign.arrays import Array
+from vidalign.frame import Frame
+from vidalign.training.data.augment import CENTRE, Augmenter, Variation
+from vidalign.training.data.covers import CoverRates
+from vidalign.training.data.faces import FaceSet
+from vidalign.training.forests.classifier import Example, pixels_around, train_classifier
+
+TREES = 160
+ANCHORS = [*range(48, 68), 51, 57, 62, 66, 33, 8, *range(36, 48)]
+# A part is in view with up to this share of its points covered, and hidden from that one. Between, either will do.
+MAX_COVER_IN_VIEW, MIN_COVER_HIDDEN = 0.25, 0.55
+TRAINING_RATES = CoverRates(patch=0.07, hand=0.24, mask=0.09, thing=0.13, dark_glasses=0.06, frame_edge=0.02)
+# The probabilities are honest for footage in which about one mouth in ten is covered.
+CALIBRATION_RATES = TRAINING_RATES.scaled(0.4)
+
+
+def train_visibility(
+    cascade: Cascade, training: FaceSet, validation: FaceSet, samples: int, rng: np.random.Generator
+) -> list[Array]:
+    """The forest's arrays, then its bias."""
+    aligner = Aligner(cascade, training.markup)
+    examples = _examples(aligner, training, TRAINING_RATES, rng)
+    held_out = _examples(aligner, validation, CALIBRATION_RATES, rng)
+    pixels = pixels_around(np.array(ANCHORS), near=6, far=14, rng=rng)
+    trees, bias = train_classifier(examples, held_out, pixels, cascade.mean, TREES, samples, rng)
+    return [*trees, bias]
+
+
+def _examples(aligner: Aligner, faces: FaceSet, rates: CoverRates, rng: np.random.Generator) -> Iterator[Example]:
+    cascade = aligner.cascade
+    augmenter = Augmenter(faces, cascade.mean, harshness=1.2, cover_rates=rates)
+    while True:
+        variation = augmenter.variation(augmenter.choose(rng), 0.6, rng)
+        shape = aligner.follow(Frame.of(variation.tile), cascade.mean + CENTRE).shape - CENTRE
+        mouth, left_eye, right_eye = _labels(variation)
+        asymmetry = asymmetry_of(cascade.late.axis, cascade.mean, variation.shape)
+        # An eye that has turned away shows nothing of a cover.
+        left_eye = left_eye if facing(asymmetry) > 0.5 else np.nan
+        right_eye = right_eye if facing(-asymmetry) > 0.5 else np.nan
+        yield Example(*tile_of(variation.tile), shape, (mouth, left_eye, right_eye))
+
+
+def _labels(variation: Variation) -> list[float]:
+    covered = variation.covered()
+    shares = np.array([covered[first:stop].mean() for first, stop in PARTS])
+    return np.select([shares <= MAX_COVER_IN_VIEW, shares >= MIN_COVER_HIDDEN], [1.0, 0.0], np.nan).tolist()
