@@ -16,7 +16,7 @@ from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.media import reader
 from vidalign.models.model import load_model
-from vidalign.track.follower import SURE, Follower
+from vidalign.track.follower import Follower
 from vidalign.training.data.annotations import Annotation
 from vidalign.training.data.faces import load_faces
 from vidalign.training.evaluation import is_on
@@ -149,11 +149,15 @@ def jumps() -> None:
         found = []
         for face in load_faces(stills, IBUG).faces:
             frame = Frame.of(face.image)
-            before = follower.seeded(frame, face.shape).shape + widths * bounds(face.shape)[2] * np.exp(
+            before = follower.fit_from_seed(frame, face.shape).shape + widths * bounds(face.shape)[2] * np.exp(
                 2j * np.pi * rng.random()
             )
-            fit = follower.seeded(frame, before)
-            again = fit if fit.presence >= SURE else follower.reinitialize(frame, before)
+            fit = follower.fit_from_seed(frame, before)
+            again = (
+                fit
+                if fit.presence >= model.thresholds.min_presence_trusted
+                else follower.fit_from_many_starts(frame, before)
+            )
             found.append(
                 [IBUG.error(f.shape, face.shape) < 10 for f in (follower.aligner.follow(frame, before), fit, again)]
             )

@@ -7,14 +7,13 @@ from bench.average_precision import average_precision
 from tests.footage import DATA, error, needs_data, scene
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
-from vidalign.track.cast import NEWCOMER
 from vidalign.training.detector.scenes import read_scenes
 
 
 @pytest.mark.parametrize("scale", [0.4, 1, 2.5, 4.5])
 def test_faces_from_the_smallest_to_one_that_fills_the_frame_are_found(scale):
     grey = cv2.cvtColor(scene(320 + 240j, scale=scale, size=(640, 480)), cv2.COLOR_RGB2GRAY)
-    found = load_model().detector.detect(Frame.of(grey), 32, NEWCOMER)
+    found = load_model().detector.detect(Frame.of(grey), 32, load_model().thresholds.min_score_to_align)
     face = found.take(np.abs(np.log(found.sizes / (105 * scale))) < 0.25)
     assert abs(face.points[0].mean() - (320 + 240j)) < 15 * scale
     assert len(vidalign.align_image(grey)) == 1  # The cup draws a weak box, whose fit has little presence.

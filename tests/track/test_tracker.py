@@ -1,36 +1,15 @@
-from types import SimpleNamespace
-
-import cv2
 import numpy as np
 import pytest
 
 from tests.footage import error, scene, sway
+from tests.track.running import HERE, frames_of, track
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
-from vidalign.track import cast, history
-from vidalign.track.finishing import Rows
-from vidalign.track.tracker import BLOCK, DELAY, FaceTracker
-from vidalign.track.tracks import Source
-
-HERE = 160 + 120j
-
-
-def frames_of(pictures, fps=25):
-    return (
-        Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), number / fps, number)
-        for number, picture in enumerate(pictures)
-    )
-
-
-def track(pictures, fps=25, **settings):
-    tracker = FaceTracker(load_model(), Settings(**settings))
-    parts = [part for frame in frames_of(pictures, fps) for part in tracker.push(frame)] + tracker.finish(1 / fps)
-    rows = Rows.joined([part.rows for part in parts])
-    shots = [moment.shot for part in parts for moment in part.frames]
-    return SimpleNamespace(
-        **rows._asdict(), shots=shots, dropped=tracker.dropped_faces, over_limit=tracker.over_face_limit
-    )
+from vidalign.track import history
+from vidalign.track import tracker as tracker_module
+from vidalign.track.tracker import BLOCK_SECONDS, DELAY, FaceTracker
+from vidalign.track.tracks import FoundBy
 
 
 def test_a_moving_face_is_one_track_on_its_true_path():
@@ -42,9 +21,9 @@ def test_a_moving_face_is_one_track_on_its_true_path():
 def test_frames_come_out_in_order_within_the_delay():
     tracker, done = FaceTracker(load_model(), Settings()), []
     for frame in frames_of([scene()] * 300, fps=10):
-        done += [moment.number for part in tracker.push(frame) for moment in part.frames]
-        assert frame.time - len(done) / 10 <= DELAY + BLOCK + 0.2
-    done += [moment.number for part in tracker.finish(0.1) for moment in part.frames]
+        done += [info.number for part in tracker.push(frame) for info in part.frames]
+        assert frame.time - len(done) / 10 <= DELAY + BLOCK_SECONDS + 0.2
+    done += [info.number for part in tracker.finish(0.1) for info in part.frames]
     assert done == list(range(300))
 
 
@@ -64,7 +43,7 @@ def test_a_video_of_one_frame_gives_its_face():
 def test_a_short_gap_is_interpolated_with_less_confidence():
     face = scene(HERE, scale=0.6)
     found = track([face] * 20 + [scene()] * 4 + [face] * 20)
-    filled = found.source == Source.INTERPOLATED
+    filled = found.source == FoundBy.INTERPOLATED
     assert found.frame[filled].tolist() == [20, 21, 22, 23] and not found.track.any()
     assert found.confidence[filled].max() <= 0.5 < found.confidence[~filled].min()
 
@@ -80,7 +59,7 @@ def test_an_id_lasts_through_five_seconds_away_at_any_rate(fps, seconds, tracks)
 def test_a_sudden_jump_loses_no_frame():
     places = [HERE] * 15 + [HERE + 40] * 15
     found = track(map(scene, places))
-    assert not found.track.any() and Source.INTERPOLATED not in found.source
+    assert not found.track.any() and FoundBy.INTERPOLATED not in found.source
     assert error(found.points, places).max() < 5
 
 
@@ -106,7 +85,7 @@ def test_max_faces_keeps_the_running_track_and_says_so():
 
 
 def test_more_faces_than_the_limit_cost_only_the_extra_faces(monkeypatch):
-    monkeypatch.setattr(cast, "MOST_FACES", 1)
+    monkeypatch.setattr(tracker_module, "MOST_FACES", 1)
     found = track([scene(80 + 120j, 240 + 120j)])
     assert found.over_limit and found.frame.tolist() == [0]
 
@@ -124,6 +103,26 @@ def test_the_look_back_buffer_keeps_to_its_budget(size, fps):
     assert 0 < sum(slabs.values()) <= 192e6
 
 
-def test_a_time_lapse_is_tracked():
-    found = track([scene(HERE)] * 4, fps=0.2)
-    assert found.frame.tolist() == [0, 1, 2, 3] and not found.track.any()
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_video_on_its_side_or_upside_down_is_tracked(turns):
+    found = track(np.rot90(scene(sway(number)), -turns) for number in range(20))
+    assert found.frame.tolist() == list(range(20)) and not found.track.any()
+    assert np.abs((found.measures["roll"] - 90 * turns + 180) % 360 - 180).max() < 15
+
+
+def test_someone_who_lies_down_beside_an_upright_face_is_found_from_the_start():
+    alone = np.hstack([scene(120 + 120j, size=(240, 240)), scene(size=(240, 240))])
+    alone = np.hstack([alone, scene(size=(480, 240), wall="rocket")])
+    both = alone.copy()
+    both[:, 240:480] = np.rot90(scene(120 + 120j, size=(240, 240)))
+    found = track([alone] * 20 + [both] * 45)
+    assert found.frame[found.track == 1].tolist() == list(range(20, 65)) and found.track.max() == 1
+
+
+def test_a_crowd_over_the_limit_keeps_its_largest_faces():
+    head = scene(32 + 36j, scale=0.4, size=(64, 72))
+    crowd = np.tile(head, (15, 20, 1))
+    crowd[:216, :256] = scene(128 + 108j, size=(256, 216))
+    found = track([crowd] * 2, min_face=32)
+    assert found.over_limit and not found.dropped and np.bincount(found.frame).tolist() == [256, 256]
+    assert np.ptp(found.points[..., 0], axis=1).max() > 80

@@ -10,9 +10,12 @@ from vidalign.detect.detections import SAME_FACE, Detections, merge
 from vidalign.errors import UsageError
 from vidalign.frame import Frame
 
-SMALLEST = 20  # pixels that the smallest wanted face is scaled to
+# Pixels that the smallest wanted face is scaled to. YuNet finds plain faces at 20, but masks and profiles only from 40.
+SMALLEST = 36
 LARGEST = 256  # past this YuNet misses faces, so larger ones are sought in a smaller picture
-SURE = 0.85  # YuNet's scores run high: this one is about as sure as 0.5 from our network
+# YuNet's scores run high. Raised to this power they mean about what ours do: its 0.66 is our 0.5.
+SCORE_POWER = 1.67
+MIN_MEAN_LUMA, MAX_GAIN = 80, 4  # a darker picture is brightened, by at most this factor
 
 
 class YuNet:
@@ -39,12 +42,13 @@ class YuNet:
         return Detections(rows[:, :4], to_points(rows[:, 4:14].reshape(-1, 5, 2)), rows[:, 14])
 
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
-        power = np.log(0.5) / np.log(SURE)
-        scale, parts = SMALLEST / smallest, []
+        scale = SMALLEST / smallest
+        parts = []
         while True:
             image = frame.upright(scale)
-            found = self.scan(image, float(threshold ** (1 / power)))
-            found = found._replace(scores=(found.scores**power).astype(np.float32))
+            image = cv2.convertScaleAbs(image, alpha=np.clip(MIN_MEAN_LUMA / (image.mean() + 1), 1, MAX_GAIN))
+            found = self.scan(image, threshold ** (1 / SCORE_POWER))
+            found = found._replace(scores=found.scores**SCORE_POWER)
             parts.append(found.resized(frame.geometry.width / image.shape[1], frame.geometry.height / image.shape[0]))
             if min(image.shape) <= LARGEST or largest * scale <= LARGEST:
                 return merge(parts)

@@ -12,12 +12,16 @@ class Thresholds:
 
     # From which a place that the detector finds is aligned. Lower finds more profiles, and aligns more clutter.
     min_score_to_align: float = 0.5
+    # The same in a turned picture, while no face lies that way. Such faces are rare, and clutter is not.
+    min_score_turned: float = 0.7
     # From which the detector's check of a followed face counts as seeing it. The place is known, so less will do.
     min_score_to_keep: float = 0.4
     # From which a track is begun. It is followed on probation, which costs time but gives no rows.
     min_evidence_to_start: float = 0.9
     # The mean over its probation, from which a track is reported. This is what keeps dogs and walls out.
     min_evidence_to_confirm: float = 1.05
+    # The same for a face that does not lie as the others in view do, or is alone and not upright.
+    min_evidence_turned: float = 1.25
     # From which a fit is kept where the detector sees a face. Masks and profiles have little presence.
     min_presence_detected: float = 0.02
     # From which a fit is kept for a moment without the detector, as in a blur.
@@ -33,4 +37,6 @@ class Thresholds:
     # From which a new face's first fit is not tried again from many starts.
     min_confidence_single_start: float = 0.85
     # At which one person and two are equally likely, for a face that returns.
-    even_likeness: float = 0.36
+    even_likeness: float = 0.76
+    # Under which, within two seconds of one track, the pictures are searched for a change of person. Higher costs time.
+    min_likeness_unchanged: float = 0.82

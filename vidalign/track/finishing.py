@@ -8,12 +8,12 @@ from vidalign.arrays import Array, Shapes, to_xy
 from vidalign.frame import Geometry
 from vidalign.measures import COLUMNS, measure_faces
 from vidalign.models.model import Model
-from vidalign.settings import Settings
-from vidalign.track.smoothing import SUPPORT, Smoother
-from vidalign.track.tracks import Source, Track
+from vidalign.track.smoothing import SUPPORT_SECONDS, Smoother
+from vidalign.track.tracks import FoundBy, Observation, Track
 
-LONGEST_FILL = 0.4  # seconds between two sightings, up to which the frames between them are interpolated
+MAX_FILL_SECONDS = 0.4  # between two observations, up to which the frames between them are interpolated
 FILL_CONFIDENCE = 0.5  # an interpolated row's share of the lower confidence at its ends
+CONTEXT_SECONDS = SUPPORT_SECONDS + MAX_FILL_SECONDS  # on each side of a row, that shape it
 
 
 class FrameInfo(NamedTuple):
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     track: Array
     points: Array  # (rows, points, 2) in output coordinates
     confidence: Array
-    source: Array
+    source: Array  # codes of `FoundBy`
     measures: dict[str, Array]  # by column, NaN where unknown
 
     @staticmethod
@@ -64,81 +64,113 @@ class Finished(NamedTuple):
     rows: Rows
 
 
-class Finisher:
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self._model, self._most = model, settings.max_faces
-        self._smoother = Smoother(model.cascade.mean, model.markup) if settings.smooth else None
-        self._ids = 0
-        self.dropped_faces = False
+class Series(NamedTuple):
+    """One track's rows, smoothed and with short gaps filled."""
 
-    def rows(self, tracks: list[Track], moments: list[FrameInfo], wanted: slice) -> Rows:
-        """The rows of `moments[wanted]`. The other moments are context."""
-        times, offset = np.array([moment.time for moment in moments]), moments[0].position
-        start, stop, _ = wanted.indices(len(moments))
-        first, last = np.searchsorted(
-            times, [times[start] - SUPPORT - LONGEST_FILL, times[stop - 1] + SUPPORT + LONGEST_FILL]
-        )
-        faces, parts = np.zeros(len(moments), int), [self._no_rows()]
-        for track in sorted(tracks, key=lambda track: (track.first.number, track.first.centre.real)):
-            numbers = [number for number in range(offset + first, offset + last) if number in track.sightings]
-            if not numbers:
+    indices: Array  # into the frames at hand
+    before: Array  # the index of the observation before the row,
+    after: Array  # and after it: the same one, unless the row is interpolated
+    shapes: Shapes
+    confidence: Array
+    found_by: Array
+
+    def take(self, which: Array) -> "Series":
+        return Series(*(column[which] for column in self))
+
+
+class Finisher:
+    def __init__(self, model: Model, smooth: bool, max_faces: int) -> None:
+        self._model = model
+        self._max_faces = max_faces
+        self._smoother = Smoother(model.cascade.mean, model.markup) if smooth else None
+        self._next_id = 0
+        self.left_out_faces = False  # for want of room under `max_faces`
+
+    def rows(self, tracks: list[Track], frames: list[FrameInfo], start: int, stop: int) -> Rows:
+        """The rows of `frames[start:stop]`. The other frames are context."""
+        times = np.array([frame.time for frame in frames])
+        first, last = np.searchsorted(times, [times[start] - CONTEXT_SECONDS, times[stop - 1] + CONTEXT_SECONDS])
+        offset = frames[0].position
+        positions = range(offset + first, offset + last)
+        face_counts = np.zeros(len(frames), int)
+        parts = [self._no_rows()]
+        for track in sorted(tracks, key=lambda track: (track.first.position, track.first.centre.real)):
+            observations = [track.observations[position] for position in positions if position in track.observations]
+            if not observations:
                 continue
-            at, shapes, confidence, source = self._series(track, np.array(numbers) - offset, offset, times)
-            keep = (at >= start) & (at < stop)
-            for row in np.flatnonzero(keep & (source == Source.INTERPOLATED)):
-                keep[row] = not _covered(complex(shapes[row].mean()), int(at[row] + offset), tracks)
-            if self._most is not None and (crowded := keep & (faces[at] >= self._most)).any():
-                keep, self.dropped_faces = keep & ~crowded, True
-            if keep.any():
-                faces[at[keep]] += 1
-                if track.id is None:
-                    track.id, self._ids = self._ids, self._ids + 1
-                shapes, at = shapes[keep], at[keep]
-                points = _in_output(shapes, [moments[index].geometry for index in at])
-                ids = np.full(len(at), track.id)
-                ends = np.searchsorted(numbers, at + offset, "right") - 1, np.searchsorted(numbers, at + offset)
-                fits = [track.sightings[number].fit for number in numbers]
-                measures = measure_faces(self._model, shapes, fits, ends)
-                frames = np.array([moments[index].number for index in at])
-                parts.append(Rows(frames, ids, points, confidence[keep], source[keep], measures))
+            series = self._series(observations, offset, times)
+            series = series.take((series.indices >= start) & (series.indices < stop))
+            series = _without_fills_on_other_faces(series, offset, tracks)
+            has_room = face_counts[series.indices] < self._max_faces
+            if not has_room.all():
+                self.left_out_faces = True
+                series = series.take(has_room)
+            if len(series.indices):
+                face_counts[series.indices] += 1
+                parts.append(self._rows_of(track, observations, series, frames))
         return Rows.joined(parts)
 
-    def _series(self, track: Track, seen: Array, offset: int, times: Array) -> tuple[Array, Shapes, Array, Array]:
-        """A track's places in `times`, shapes, confidences and sources: smoothed, and with short gaps filled."""
-        sightings = [track.sightings[number] for number in (seen + offset).tolist()]
-        shapes = np.array([s.fit.shape if s.refined is None else s.refined for s in sightings])
-        confidence = np.array([s.fit.confidence for s in sightings], np.float32)
-        source = np.array([s.source for s in sightings], np.int8)
+    def _series(self, observations: list[Observation], offset: int, times: Array) -> Series:
+        observed = np.array([seen.position for seen in observations]) - offset
+        shapes = np.array([seen.fit.shape if seen.refined is None else seen.refined for seen in observations])
+        confidence = np.array([seen.fit.confidence for seen in observations], np.float32)
+        found_by = np.array([seen.found_by for seen in observations], np.int8)
         if self._smoother:
-            shapes = self._smoother(times[seen], shapes, confidence)
-        if seen[-1] - seen[0] + 1 == len(seen):
-            return seen, shapes, confidence, source
-        at = np.arange(seen[0], seen[-1] + 1)
-        before, after = np.searchsorted(seen, at, "right") - 1, np.searchsorted(seen, at)
-        gap = times[seen[after]] - times[seen[before]]
-        at, before, after, gap = (column[gap <= LONGEST_FILL + 1e-6] for column in (at, before, after, gap))
-        share, filled = (times[at] - times[seen[before]]) / np.maximum(gap, 1e-9), gap > 0
-        return (
-            at,
-            shapes[before] + (shapes[after] - shapes[before]) * share[:, None].astype(np.float32),
-            np.where(filled, FILL_CONFIDENCE * np.minimum(confidence[before], confidence[after]), confidence[before]),
-            np.where(filled, np.int8(Source.INTERPOLATED), source[before]),
+            shapes = self._smoother(times[observed], shapes, confidence)
+
+        indices = np.arange(observed[0], observed[-1] + 1)
+        before = np.searchsorted(observed, indices, "right") - 1
+        after = np.searchsorted(observed, indices)
+        series = Series(indices, before, after, shapes[before], confidence[before], found_by[before])
+        gaps = times[observed[after]] - times[observed[before]]
+        filled = before != after
+        if filled.any():
+            left, right = before[filled], after[filled]
+            share = (times[indices[filled]] - times[observed[left]]) / np.maximum(gaps[filled], 1e-9)
+            series.shapes[filled] += (shapes[right] - shapes[left]) * share[:, None]
+            series.confidence[filled] = FILL_CONFIDENCE * np.minimum(confidence[left], confidence[right])
+            series.found_by[filled] = FoundBy.INTERPOLATED
+        return series.take(gaps <= MAX_FILL_SECONDS + 1e-6)
+
+    def _rows_of(self, track: Track, observations: list[Observation], series: Series, frames: list[FrameInfo]) -> Rows:
+        if track.id is None:
+            track.id = self._next_id
+            self._next_id += 1
+        own_frames = [frames[index] for index in series.indices]
+        fits = [observation.fit for observation in observations]
+        return Rows(
+            frame=np.array([frame.number for frame in own_frames]),
+            track=np.full(len(own_frames), track.id),
+            points=_in_output(series.shapes, [frame.geometry for frame in own_frames]),
+            confidence=series.confidence,
+            source=series.found_by,
+            measures=measure_faces(self._model, series.shapes, fits, (series.before, series.after)),
         )
 
     def _no_rows(self) -> Rows:
-        whole, real = np.zeros(0, np.int64), np.zeros(0, np.float32)
-        points = real.reshape(0, self._model.markup.points, 2)
-        return Rows(whole, whole, points, real, np.zeros(0, np.int8), {column.name: real for column in COLUMNS})
+        integers, floats = np.zeros(0, np.int64), np.zeros(0, np.float32)
+        return Rows(
+            frame=integers,
+            track=integers,
+            points=floats.reshape(0, self._model.markup.points, 2),
+            confidence=floats,
+            source=np.zeros(0, np.int8),
+            measures={column.name: floats for column in COLUMNS},
+        )
 
 
-def _covered(centre: complex, number: int, tracks: list[Track]) -> bool:
-    """Whether another face is in this place in this frame, so that a filled row would sit on it."""
-    others = (track.sightings.get(number) for track in tracks)
-    return any(other is not None and abs(other.centre - centre) < 0.5 * other.size for other in others)
+def _without_fills_on_other_faces(series: Series, offset: int, tracks: list[Track]) -> Series:
+    keep = np.ones(len(series.indices), bool)
+    for row in np.flatnonzero(series.found_by == FoundBy.INTERPOLATED):
+        centre = complex(series.shapes[row].mean())
+        others = (track.observations.get(int(series.indices[row]) + offset) for track in tracks)
+        keep[row] = not any(other and abs(other.centre - centre) < 0.5 * other.size for other in others)
+    return series.take(keep)
 
 
 def _in_output(shapes: Shapes, geometries: list[Geometry]) -> Array:
+    points = np.empty_like(shapes)
     for geometry in set(geometries):
         chosen = [other is geometry for other in geometries]
-        shapes[chosen] = geometry.to_output(shapes[chosen])
-    return to_xy(shapes)
+        points[chosen] = geometry.to_output(shapes[chosen])
+    return to_xy(points)

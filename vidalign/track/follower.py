@@ -1,140 +1,145 @@
 """Follows one face from frame to frame, and finds it again when the seed fails."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from vidalign.align.aligner import Fit
 from vidalign.align.starts import Spread
-from vidalign.align.tile import FACE, cut
-from vidalign.arrays import Array, Shape
-from vidalign.detect.entry import rough_shapes
+from vidalign.align.tile import FACE
+from vidalign.arrays import Shape
 from vidalign.frame import Frame
 from vidalign.models.model import Model
-from vidalign.track.scans import tick_of
-from vidalign.track.tracks import Sighting, Source, Track
+from vidalign.track.detection import Candidate, detect_near
+from vidalign.track.identity import log_odds_of_return
+from vidalign.track.likeness import describe_appearance
+from vidalign.track.timing import FAR_STEP, tick_of
+from vidalign.track.tracks import FoundBy, Observation, Track
 
-SURE = 0.85  # presence from which a fit needs no second opinion
-PLAUSIBLE = 0.25  # presence from which a fit is kept between the detector's looks
-FAINT = 0.02  # presence from which a fit is kept where the detector sees a face
-SEEN = 0.4  # the detector's score from which it vouches for a face
-CERTAIN = 0.995
-# Between the detector's looks at a face: doubtful or unconfirmed, sure, and certain.
-DOUBT_SECONDS, SURE_SECONDS, CERTAIN_SECONDS = 0.15, 0.5, 1.0
-UNSEEN_SECONDS = 3.0  # a shape that the detector has not seen for this long must stay very sure
-OFF_CENTRE = 0.06  # face widths from its seed, past which a fit is repeated from where it ended
+# Seconds between the detector's checks of a face: doubtful or unconfirmed, trusted, and beyond all doubt.
+DOUBTFUL_CHECK_SECONDS, TRUSTED_CHECK_SECONDS, RARE_CHECK_SECONDS = 0.15, 0.5, 1.0
+SEARCH_SECONDS = 0.3  # between searches from many starts, while a fit stays doubtful
+BRIEFLY_UNDETECTED_SECONDS, LONG_UNDETECTED_SECONDS = 0.5, 3.0
+SUDDEN_FALL = 0.25  # of presence between two frames, after which the search does not wait
+MAX_OFF_CENTRE = 0.06  # face widths from its seed, past which a fit is repeated from where it ended
+MIN_FAR_LOG_ODDS = -1.0  # a face that is where its seed was has that in its favour
+MIN_SIZE = 8  # pixels
 SEARCH = Spread(starts=40, shift=24, scale=0.06, roll=0.1, finalists=3)
-ENTRY = Spread(starts=12, shift=6, scale=0.06, roll=0.1, finalists=3)
-PATCH, PATCH_FACE = 80, 28  # pixels of the patch in which the detector looks for one face, and of that face
-
-
-class Glimpse(NamedTuple):
-    """What the detector sees near a shape."""
-
-    score: float
-    rough: Shape | None = None
-
-
-def generator(frame: Frame) -> np.random.Generator:
-    """Random starts depend on the time alone, so any run over the same frames draws the same ones."""
-    return np.random.default_rng(round(abs(frame.time) * 200))
+FIRST_FIT = Spread(starts=12, shift=6, scale=0.06, roll=0.1, finalists=3)
 
 
 class Follower:
     def __init__(self, model: Model) -> None:
-        self._model, self.aligner = model, model.aligner()
+        self._model = model
+        self._thresholds = model.thresholds
+        self.aligner = model.aligner()
 
-    def step(self, track: Track, number: int, frame: Frame) -> Sighting | None:
+    def step(self, track: Track, position: int, frame: Frame) -> Observation | None:
         """The face in the frame next to the track's last, or None if it is lost."""
-        time, seed = frame.time, track.seed(frame.time)
-        fit, source = self.seeded(frame, seed), Source.TRACKED
-        fell = fit.presence < track.last.fit.presence - 0.25
-        if fit.presence < SURE and track.confirmed and (fell or abs(time - track.searched) > 2 * DOUBT_SECONDS):
-            track.searched = time
-            again = self.reinitialize(frame, track.last.fit.shape)
-            if again.presence > max(fit.presence + 0.15, 0.6) and _near(again, track.last, 0.6):
-                fit, source = again, Source.REINITIALIZED
-        sure = fit.presence >= SURE and _near(fit, track.last, 0.6)
-        if sure and track.confirmed:
-            period = CERTAIN_SECONDS if fit.presence > CERTAIN else SURE_SECONDS
-            due = tick_of(time, period) != tick_of(track.checked, period)
-        else:
-            due = fit.presence < PLAUSIBLE or abs(time - track.checked) >= DOUBT_SECONDS * 0.99
-        vouched = False
-        if due:
-            score, rough = self.glimpse(frame, fit.shape if sure else seed)
-            track.checked, vouched = time, score >= SEEN
-            if not track.confirmed:
-                track.scores.append(score)
-            if vouched and rough is not None:
-                track.vouched = time
-                if not sure:
-                    fit, source = self._second_opinion(frame, fit, source, rough)
-            if not _holds(fit.presence, vouched, abs(time - track.vouched)):
+        observation = self._fit_next(track, position, frame)
+        if self._check_is_due(track, observation):
+            observation = self._checked(track, observation, frame)
+            if observation.fit.presence < self._min_presence(track, observation):
                 return None
-        sighting = Sighting.of(number, time, fit, source)
-        sighting.vouched = vouched
-        return sighting if _in_frame(sighting, frame) and _near(fit, track.last, 1.0) else None
+        return observation if self._can_follow(track, observation, frame) else None
 
-    def seeded(self, frame: Frame, seed: Shape) -> Fit:
+    def fit_from_seed(self, frame: Frame, seed: Shape) -> Fit:
         fit = self.aligner.follow(frame, seed)
-        if fit.moved > OFF_CENTRE * FACE:
+        if fit.moved > MAX_OFF_CENTRE * FACE:
             return self.aligner.follow(frame, fit.shape)
         return fit
 
-    def reinitialize(self, frame: Frame, around: Shape) -> Fit:
-        return self.aligner.follow(frame, self.aligner.initialize(frame, around, SEARCH, generator(frame)).shape)
+    def fit_from_many_starts(self, frame: Frame, around: Shape, spread: Spread = SEARCH) -> Fit:
+        # The starts depend on the time alone, so any run over the same frames draws the same ones.
+        rng = np.random.default_rng(round(abs(frame.time) * 200))
+        return self.aligner.follow(frame, self.aligner.initialize(frame, around, spread, rng).shape)
 
-    def enter(self, frame: Frame, rough: Shape, score: float) -> Fit:
-        """The fit for a detection's rough shape: from many starts, unless one settles the matter either way."""
-        fit = self.aligner.follow(frame, self.aligner.follow(frame, rough).shape)
-        if fit.confidence >= SURE or score + fit.presence < SURE:
+    def fit_candidate(self, frame: Frame, candidate: Candidate) -> Fit:
+        """A new face's first fit: from many starts, unless one settles the matter either way."""
+        fit = self.aligner.follow(frame, self.aligner.follow(frame, candidate.rough).shape)
+        good = fit.confidence >= self._thresholds.min_confidence_single_start
+        hopeless = candidate.score + fit.presence < self._thresholds.min_evidence_to_start - 0.05
+        if good or hopeless:
             return fit
-        other = self.aligner.follow(frame, self.aligner.initialize(frame, rough, ENTRY, generator(frame)).shape)
+        other = self.fit_from_many_starts(frame, candidate.rough, FIRST_FIT)
         return max(fit, other, key=lambda one: one.confidence + one.presence)
 
-    def glimpse(self, frame: Frame, around: Shape) -> Glimpse:
-        """Run the detector on a small patch, turned and scaled as the face was."""
-        scale_rotation, shift = self.aligner.pose(around)
-        scale_rotation *= FACE / PATCH_FACE
-        patch = Frame.of(cut(frame, scale_rotation, shift, PATCH))._replace(full_range=frame.full_range)
-        found = self._model.detector.detect(patch, 16, 0.1, largest=1.5 * PATCH_FACE)
-        centre = (PATCH - 1) / 2 * (1 + 1j)
-        distances = np.abs(found.centres - centre) / PATCH_FACE
-        near = np.flatnonzero((distances < 0.9) & (np.abs(np.log(found.sizes / (1.2 * PATCH_FACE))) < 0.55))
-        if not len(near):
-            return Glimpse(0.0)
-        best = found.take(near[[np.argmax(found.scores[near] - distances[near])]])
-        return Glimpse(
-            float(best.scores[0]), (rough_shapes(best, self._model.entry)[0] - centre) * scale_rotation + shift
-        )
+    def _fit_next(self, track: Track, position: int, frame: Frame) -> Observation:
+        """From the track's seed, or from many starts if that is clearly better."""
+        fit = self.fit_from_seed(frame, track.seed(frame.time))
+        if self._search_is_due(track, fit, frame.time):
+            track.searched_at = frame.time
+            found = self.fit_from_many_starts(frame, track.last.fit.shape)
+            better = found.presence > max(fit.presence + 0.15, self._thresholds.min_presence_undetected)
+            if better and _is_near(found, track.last, 0.6):
+                return Observation.of(position, frame.time, found, FoundBy.REINITIALIZED, detected=False)
+        return Observation.of(position, frame.time, fit, FoundBy.TRACKED, detected=False)
 
-    def look(self, frame: Frame, fit: Fit) -> Array:
-        return self._model.appearance.describe(cut(frame, fit.scale_rotation, fit.shift))
+    def _search_is_due(self, track: Track, fit: Fit, time: float) -> bool:
+        if not track.confirmed or fit.presence >= self._thresholds.min_presence_trusted:
+            return False
+        return fit.presence < track.last.fit.presence - SUDDEN_FALL or abs(time - track.searched_at) > SEARCH_SECONDS
 
-    def _second_opinion(self, frame: Frame, fit: Fit, source: Source, rough: Shape) -> tuple[Fit, Source]:
-        """The fit from the detector's points, if it is clearly better or the tracked one has strayed."""
-        other = self.aligner.follow(frame, rough)
+    def _is_trusted(self, track: Track, fit: Fit) -> bool:
+        return fit.presence >= self._thresholds.min_presence_trusted and _is_near(fit, track.last, 0.6)
+
+    def _check_is_due(self, track: Track, observation: Observation) -> bool:
+        time, presence = observation.time, observation.fit.presence
+        if track.confirmed and self._is_trusted(track, observation.fit):
+            rarely = presence > self._thresholds.min_presence_rarely_checked
+            period = RARE_CHECK_SECONDS if rarely else TRUSTED_CHECK_SECONDS
+            return tick_of(time, period) != tick_of(track.checked_at, period)
+        if presence < self._thresholds.min_presence_briefly_undetected:
+            return True
+        return abs(time - track.checked_at) >= 0.99 * DOUBTFUL_CHECK_SECONDS
+
+    def _checked(self, track: Track, observation: Observation, frame: Frame) -> Observation:
+        """The observation as the detector confirms or corrects it."""
+        trusted = self._is_trusted(track, observation.fit)
+        candidate = detect_near(self._model, frame, observation.fit.shape if trusted else track.seed(frame.time))
+        track.checked_at = frame.time
+        if candidate and candidate.score >= self._thresholds.min_score_to_keep:
+            track.detected_at = frame.time
+            observation.detected = True
+            if not trusted:
+                observation = self._corrected(observation, candidate.rough, frame)
+        observation.score = candidate.score if candidate else 0.0
+        return observation
+
+    def _corrected(self, observation: Observation, rough: Shape, frame: Frame) -> Observation:
+        """The fit from the detector's points, if it is clearly better or the followed one has strayed."""
+        fit, other = observation.fit, self.aligner.follow(frame, rough)
         scale_rotation, shift = self.aligner.pose(rough)
-        strayed = (
-            abs(fit.shift - shift) > 0.25 * FACE * abs(scale_rotation)
-            or abs(math.log(abs(fit.scale_rotation / scale_rotation))) > 0.3
-        )
-        return (other, Source.DETECTED) if strayed or other.presence > fit.presence + 0.1 else (fit, source)
+        off_centre = abs(fit.shift - shift) > 0.25 * FACE * abs(scale_rotation)
+        off_size = abs(math.log(abs(fit.scale_rotation / scale_rotation))) > 0.3
+        if off_centre or off_size or other.presence > fit.presence + 0.1:
+            return Observation.of(observation.position, frame.time, other, FoundBy.DETECTED, detected=True)
+        return observation
+
+    def _min_presence(self, track: Track, observation: Observation) -> float:
+        """The longer the detector has not seen a face, the surer the forests must be."""
+        if observation.detected:
+            return self._thresholds.min_presence_detected
+        undetected_seconds = abs(observation.time - track.detected_at)
+        if undetected_seconds <= BRIEFLY_UNDETECTED_SECONDS:
+            return self._thresholds.min_presence_briefly_undetected
+        if undetected_seconds <= LONG_UNDETECTED_SECONDS:
+            return self._thresholds.min_presence_undetected
+        return self._thresholds.min_presence_long_undetected
+
+    def _can_follow(self, track: Track, observation: Observation, frame: Frame) -> bool:
+        """Whether this can be the track's face."""
+        centre, geometry = observation.centre, frame.geometry
+        in_frame = 0 < centre.real < geometry.width and 0 < centre.imag < geometry.height
+        if not in_frame or observation.size <= MIN_SIZE or not _is_near(observation.fit, track.last, 1.0):
+            return False
+        if abs(observation.time - track.last.time) < FAR_STEP:
+            return True
+        # Between far frames, someone else may have taken its place.
+        appearance = describe_appearance(self._model, frame, observation.fit)
+        return log_odds_of_return(track, observation, [appearance], self._thresholds) > MIN_FAR_LOG_ODDS
 
 
-def _holds(presence: float, vouched: bool, unseen_seconds: float) -> bool:
-    if vouched:
-        return presence >= FAINT
-    return presence >= (0.98 if unseen_seconds > UNSEEN_SECONDS else 0.6 if unseen_seconds > 0.5 else PLAUSIBLE)
-
-
-def _near(fit: Fit, last: Sighting, widths: float) -> bool:
-    size = FACE * abs(fit.scale_rotation)
-    return abs(fit.shift - last.centre) < widths * last.size and abs(math.log(size / last.size)) < 0.5 * widths
-
-
-def _in_frame(sighting: Sighting, frame: Frame) -> bool:
-    centre, geometry = sighting.centre, frame.geometry
-    return 0 < centre.real < geometry.width and 0 < centre.imag < geometry.height and sighting.size > 8
+def _is_near(fit: Fit, last: Observation, widths: float) -> bool:
+    growth = math.log(FACE * abs(fit.scale_rotation) / last.size)
+    return abs(fit.shift - last.centre) < widths * last.size and abs(growth) < 0.5 * widths

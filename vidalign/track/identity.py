@@ -3,42 +3,99 @@
 import math
 from collections.abc import Iterable
 
-import numpy as np
+from vidalign.arrays import Array, Shape
+from vidalign.frame import Geometry
+from vidalign.models.thresholds import Thresholds
+from vidalign.track.likeness import likeness
+from vidalign.track.timing import FAR_STEP
+from vidalign.track.tracks import Observation, Track
 
-from vidalign.arrays import Array
-from vidalign.track.tracks import Track
-
-MEMORY_SECONDS = 5.0
-SLIDE_SECONDS = 0.4
-DOORWAY = 1.5  # log odds against a face that left the frame: where one went out, others come in
-ALIKE = 0.36  # likeness at which one person and two are equally likely
-LIKENESS_WEIGHT = 14.0  # log odds for each unit of likeness
-
-
-def likeness(first: Iterable[Array], second: Iterable[Array]) -> float:
-    """The mean of the few best matches, since only some of the views will be from the same side."""
-    matches = np.sort(np.array(list(first)) @ np.array(list(second)).T, axis=None)
-    return float(matches[-max(1, len(matches) // 8) :].mean())
+MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id
+# A shape that was sliding off its face may have lasted a moment longer than the face took to be found again.
+MAX_OVERLAP_SECONDS = 0.4
+EDGE_PENALTY = 1.5  # log odds against a face that left the frame: where one went out, others come in
+LIKENESS_WEIGHT = 28.0  # log odds for each unit of likeness
+MAX_PLACE_LOG_ODDS = 1.5  # so that the right place never makes up for the wrong appearance
+MIN_NEXT_FRAME_LOG_ODDS = -0.5  # a face that goes as another comes, between far frames, may well have moved there
+REPLACED_LOG_ODDS = -1.5  # of any place, for a face whose own has been taken
+BACKOFF = 0.4  # a lost face is sought again after this share of the time that it has been lost
 
 
-def odds(lost: Track, found: Track) -> float:
-    """The log odds that `found` continues `lost`."""
-    end, start = lost.last, found.first
+class LostTracks:
+    """The confirmed tracks whose faces may still return."""
+
+    def __init__(self, thresholds: Thresholds) -> None:
+        self._thresholds = thresholds
+        self.tracks: list[Track] = []
+
+    def add(self, track: Track, geometry: Geometry) -> None:
+        x, y = track.last.centre.real, track.last.centre.imag
+        track.lost_at_edge = min(x, y, geometry.width - x, geometry.height - y) < track.last.size / 2
+        track.searched_at = track.last.time
+        track.measure_drift()
+        self.tracks.append(track)
+
+    def forget(self, position: int, before_time: float) -> None:
+        """Those that ended before this time, unless that is only a frame or two ago."""
+        self.tracks = [
+            track for track in self.tracks if track.last.time > before_time or position - track.last.position <= 2
+        ]
+
+    def places_to_search(self, time: float) -> list[Shape]:
+        """Where lost faces were last. Each is sought less and less often."""
+        places = []
+        for track in self.tracks:
+            missing = time - track.last.time
+            if missing <= MEMORY_SECONDS and time - track.searched_at >= BACKOFF * missing:
+                track.searched_at = time
+                places.append(track.last.fit.shape + track.drift * min(missing, 0.3))
+        return places
+
+    def may_precede(self, found: Track) -> bool:
+        return any(_can_precede(track.last, found.first) for track in self.tracks)
+
+    def take_predecessor(self, found: Track, min_log_odds: float) -> Track | None:
+        """The track that `found` most likely continues, if any. It is lost no longer."""
+        best, best_log_odds = None, min_log_odds
+        for track in self.tracks:
+            if _can_precede(track.last, found.first):
+                log_odds = log_odds_of_return(track, found.first, found.appearances, self._thresholds)
+                if log_odds > best_log_odds:
+                    best, best_log_odds = track, log_odds
+        if best is not None:
+            self.tracks.remove(best)
+        return best
+
+
+def log_odds_of_return(track: Track, start: Observation, appearances: Iterable[Array], thresholds: Thresholds) -> float:
+    """That a face which turns up at `start`, and has these appearances, is the track's."""
+    by_appearance = LIKENESS_WEIGHT * (likeness(track.appearances, appearances) - thresholds.even_likeness)
+    return by_appearance + _log_odds_by_place(track, start)
+
+
+def _can_precede(end: Observation, start: Observation) -> bool:
     gap = start.time - end.time
-    # A shape that was sliding off its face may have lasted a moment longer than the face took to be found again.
-    if gap > MEMORY_SECONDS + 0.2 or (gap <= 0 and (gap < -SLIDE_SECONDS or start.apart(end) > 1)):
-        return -math.inf
-    gap = abs(gap)
-    # A hidden face stays where it was, or goes on as it was going.
-    places = end.centre, end.centre + lost.drift * min(gap, 1.0), end.centre + lost.drift * gap
+    if gap <= 0:
+        return gap >= -MAX_OVERLAP_SECONDS and start.distance(end) <= 1
+    # In the very next frame it has not been missed at all, however far apart the frames are.
+    return gap <= MEMORY_SECONDS + 0.2 or start.position == end.position + 1
+
+
+def _log_odds_by_place(track: Track, start: Observation) -> float:
+    """A hidden face stays where it was, or goes on as it was going. The longer it is hidden, the less that says."""
+    if track.replaced:
+        return REPLACED_LOG_ODDS
+    end = track.last
+    gap = min(abs(start.time - end.time), MEMORY_SECONDS)
+    places = end.centre, end.centre + track.drift * min(gap, 1.0), end.centre + track.drift * gap
     distance = min(abs(start.centre - place) for place in places) / end.size
-    reach = 0.3 + 0.8 * math.sqrt(gap)
-    growth = math.log(start.size / end.size) / (0.2 + 0.15 * math.sqrt(gap))
-    motion = 2.0 - 2 * math.log(reach) - 1.5 * math.log1p((2 * distance / reach) ** 2) - growth**2 / 2
-    motion -= DOORWAY * min(gap, 1.0) * lost.at_edge
-    return motion + LIKENESS_WEIGHT * (likeness(lost.looks, found.looks) - ALIKE)
-
-
-def predecessor(found: Track, lost: list[Track], least_odds: float) -> Track | None:
-    best = max(lost, key=lambda track: odds(track, found), default=None)
-    return best if best is not None and odds(best, found) > least_odds else None
+    usual_distance = 0.3 + 0.8 * math.sqrt(gap)
+    growth = math.log(start.size / end.size)
+    usual_growth = 0.2 + 0.15 * math.sqrt(gap)
+    log_odds = 2.0 - 2 * math.log(usual_distance) - 1.5 * math.log1p((2 * distance / usual_distance) ** 2)
+    log_odds -= (growth / usual_growth) ** 2 / 2
+    if track.lost_at_edge:
+        log_odds -= EDGE_PENALTY * min(gap, 1.0)
+    if gap >= FAR_STEP and abs(start.position - end.position) == 1:
+        log_odds = max(log_odds, MIN_NEXT_FRAME_LOG_ODDS)
+    return min(log_odds, MAX_PLACE_LOG_ODDS)

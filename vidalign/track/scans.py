@@ -1,60 +1,93 @@
-"""When, and how closely, the detector searches the whole frame for newcomers.
+"""When, and how closely, the detector scans the whole frame for new faces."""
 
-Scans fall on a grid of the video's own time, so they do not depend on where tracking began.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.frame import Frame
 from vidalign.track.thumbnails import SIDE, changed_cells
-from vidalign.track.tracks import Sighting
+from vidalign.track.timing import FAR_STEP, tick_of
+from vidalign.track.tracks import Observation
 
-TICK = 0.5  # seconds between quick scans, which see faces from twice the smallest size at a quarter of the cost
-CLOSE_TICKS = 2  # ticks between close scans
-FORCED_TICKS = 4  # ticks between close scans of a picture in which nothing else has moved; looking back covers them
-CLOSE_UP = 3  # times the smallest size; where all faces are larger, newcomers are rare, and scans are half as frequent
-STILL = 2  # changed cells that still count as none
+FINE, COARSE = 1, 2  # factors on the smallest face that a scan sees; a coarse scan has a quarter of the cost
+COARSE_SECONDS = 0.5  # between coarse scans of a picture that changes
+FINE_SECONDS = 1.0  # and between fine ones
+FORCED_SECONDS = 2.0  # between fine scans of any picture, in all turns; looking back covers the time between
+CLOSE_UP = 3  # times the smallest size; where all faces are larger, new ones are rare, and scans are half as frequent
+MAX_STILL_CELLS = 2  # changed cells that still count as none
 
 
-def tick_of(time: float, period: float = TICK) -> int:
-    return int(time / period + 0.01)
+class Scan(NamedTuple):
+    """The detector knows only faces that are about upright, so it is also given the picture turned by quarters."""
+
+    coarseness: int
+    usual_turns: list[int]  # upright, and as the followed faces lie
+    other_coarseness: int | None  # for the other turns; None leaves them out
 
 
 class ScanPlan:
+    """For one shot."""
+
     def __init__(self) -> None:
-        self._tick: int | None = None
-        self._scanned: dict[int, Array] = {}  # by coarseness, the thumbnail at the last such scan
+        self._time: float | None = None  # of the latest frame
+        self._scanned_at: float | None = None
+        self._thumbnails: dict[int, Array] = {}  # by coarseness, at the last scan that was at least as fine
 
-    def restart(self) -> None:
-        self._tick = None
-
-    def coarseness(
-        self, frame: Frame, thumbnail: Array, faces: list[Sighting], smallest: float, closing: bool = False
-    ) -> int | None:
-        """The factor on the smallest face for this frame's scan, or None for no scan. `closing` ends a shot."""
-        before, now = self._tick, tick_of(frame.time)
-        if before == now and not closing:
-            return None
-        self._tick = now
-        if before is None or before // FORCED_TICKS != now // FORCED_TICKS:
-            coarseness = 1
+    def next_scan(
+        self, frame: Frame, thumbnail: Array, faces: list[Observation], smallest: float, last_of_shot: bool = False
+    ) -> Scan | None:
+        before, self._time = self._time, frame.time
+        if before is None or _passes_tick(before, frame.time, FORCED_SECONDS):
+            coarseness, all_turns = FINE, True
         else:
-            close_up = bool(faces) and min(face.size for face in faces) > CLOSE_UP * smallest
-            major = closing or before // CLOSE_TICKS != now // CLOSE_TICKS
-            if close_up and not major:
+            if last_of_shot:
+                due = FINE if self._scanned_at != frame.time else None
+            else:
+                due = _due(before, frame.time, faces, smallest)
+            if due is None or not _has_changed(self._thumbnails[due], thumbnail, faces, frame):
                 return None
-            coarseness = 1 if closing or (major and not close_up) else 2
-            if (changed_cells(self._scanned[coarseness], thumbnail) & _clear_of(faces, frame)).sum() <= STILL:
-                return None
-        self._scanned |= {coarseness: thumbnail, 2: thumbnail}
-        return coarseness
+            coarseness, all_turns = due, last_of_shot
+        self._scanned_at = frame.time
+        self._thumbnails |= {coarseness: thumbnail, COARSE: thumbnail}
+        usual_turns = {0} | {face.turns for face in faces}
+        return Scan(coarseness, sorted(usual_turns), _other_coarseness(faces, smallest) if all_turns else None)
 
 
-def _clear_of(faces: list[Sighting], frame: Frame) -> Array:
+def _due(before: float, now: float, faces: list[Observation], smallest: float) -> int | None:
+    if now - before >= FAR_STEP:  # Looking back cannot be relied on to reach a face in the frame before.
+        return FINE
+    if not _passes_tick(before, now, COARSE_SECONDS):
+        return None
+    if _passes_tick(before, now, FINE_SECONDS):
+        return COARSE if _is_close_up(faces, smallest) else FINE
+    return None if _is_close_up(faces, smallest) else COARSE
+
+
+def _other_coarseness(faces: list[Observation], smallest: float) -> int:
+    """Without any face, the whole video may be on its side. Beside others, someone lying down is about their size."""
+    if not faces:
+        return FINE
+    return 2 * COARSE if _is_close_up(faces, 2 * smallest) else COARSE
+
+
+def _is_close_up(faces: list[Observation], smallest: float) -> bool:
+    return bool(faces) and min(face.size for face in faces) > CLOSE_UP * smallest
+
+
+def _passes_tick(before: float, now: float, period: float) -> bool:
+    return tick_of(before, period) != tick_of(now, period)
+
+
+def _has_changed(before: Array, after: Array, faces: list[Observation], frame: Frame) -> bool:
+    return bool((changed_cells(before, after) & _clear_of(faces, frame)).sum() > MAX_STILL_CELLS)
+
+
+def _clear_of(faces: list[Observation], frame: Frame) -> Array:
     """The thumbnail's cells that no followed head covers."""
     rows, columns = (np.indices((SIDE, SIDE)) + 0.5) * np.reshape(frame.luma.shape, (2, 1, 1)) / SIDE
-    matrix, clear = frame.geometry.to_stored, np.ones((SIDE, SIDE), bool)
+    matrix = frame.geometry.to_stored
+    clear = np.ones((SIDE, SIDE), bool)
     for face in faces:
         x, y = matrix @ [face.centre.real, face.centre.imag, 1]
         across, down = 0.8 * face.size * np.abs(matrix[:, :2]).sum(axis=1)

@@ -12,12 +12,13 @@ from vidalign.markup import Markup
 from vidalign.measures.openness import OPENINGS
 
 RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # the iBUG points that give the pose
-REACH = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift
+MOUTH = list(range(48, 68))
+RADIUS = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift
 POSE_SECONDS = 0.1  # deviations of the filters' Gaussian windows
 EXPRESSION_SECONDS = 0.09
 NOISE_SECONDS = 0.2
-WIDTHS = 2.4  # deviations at which a window ends
-SUPPORT = 0.6  # seconds: no shape further off than this has any say
+WINDOW_DEVIATIONS = 2.4  # at which a window ends
+SUPPORT_SECONDS = 0.6  # no shape further off than this has any say
 NEIGHBOURS = 8.0  # tile pixels within which points move together
 # What a filter removes is given back from the start of a band, and wholly from its end.
 BAND = (1.6, 3.2)  # times the noise
@@ -28,7 +29,8 @@ POSE_NOISE, EXPRESSION_NOISE = 0.4, 1.2
 
 class Smoother:
     def __init__(self, mean: Shape, markup: Markup) -> None:
-        self._mean, self._ibug = mean, markup.is_ibug
+        self._mean = mean
+        self._ibug = markup.is_ibug
         near = np.exp(-0.5 * (np.abs(mean[:, None] - mean) / NEIGHBOURS) ** 2)
         self._neighbours = (near / near.sum(axis=0)).astype(np.float32)
         self._rigid = RIGID if markup.is_ibug else list(range(len(mean)))
@@ -39,26 +41,36 @@ class Smoother:
         weights = confidences.astype(np.float64) + 0.1
         scale_rotation, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
         expression = ((shapes - shift) / scale_rotation).astype(np.complex64)
-        pose = np.hstack([scale_rotation * REACH, shift]).astype(np.complex64)
-        steady = _filtered(times, pose, weights, POSE_SECONDS, 2)
-        unit = np.abs(scale_rotation)
-        pose = steady + (pose - steady) * _kept(times, pose, steady, unit, np.full((2, 2), 0.5, np.float32), POSE_NOISE)
-        calm = _filtered(times, expression, weights, EXPRESSION_SECONDS, 1)
-        calm += (expression - calm) * _kept(times, expression, calm, 1.0, self._neighbours, EXPRESSION_NOISE)
+        scale_rotation, shift = _smooth_pose(times, scale_rotation, shift, weights)
+        return (self._smooth_expression(times, expression, weights) * scale_rotation + shift).astype(np.complex64)
+
+    def _smooth_expression(self, times: Array, raw: Shapes, weights: Array) -> Shapes:
+        smooth = _filtered(times, raw, weights, EXPRESSION_SECONDS, degree=1)
+        smooth += (raw - smooth) * _real_share(times, raw, smooth, 1.0, self._neighbours, EXPRESSION_NOISE)
         if self._ibug:
-            _restore_gaps(calm, expression)
-        return (calm * pose[:, :1] / REACH + pose[:, 1:]).astype(np.complex64)
+            _restore_gaps(smooth, raw)
+        return smooth
+
+
+def _smooth_pose(times: Array, scale_rotation: Array, shift: Array, weights: Array) -> tuple[Array, Array]:
+    raw = np.hstack([scale_rotation * RADIUS, shift]).astype(np.complex64)
+    smooth = _filtered(times, raw, weights, POSE_SECONDS, degree=2)
+    together = np.full((2, 2), 0.5, np.float32)
+    smooth += (raw - smooth) * _real_share(times, raw, smooth, np.abs(scale_rotation), together, POSE_NOISE)
+    return smooth[:, :1] / RADIUS, smooth[:, 1:]
 
 
 def _filtered(times: Array, series: Array, weights: Array, seconds: float, degree: int) -> Array:
     return _regress(times, np.ascontiguousarray(series).view(np.float32), weights, seconds, degree).view(series.dtype)
 
 
-def _kept(times: Array, raw: Array, smooth: Array, unit: Array | float, pooling: Array, most_noise: float) -> Array:
+def _real_share(
+    times: Array, raw: Array, smooth: Array, unit: Array | float, pooling: Array, max_noise: float
+) -> Array:
     """The share of what the filter took away that is real motion, for each value."""
     share = ((times[1:-1] - times[:-2]) / (times[2:] - times[:-2]))[:, None].astype(np.float32)
     kinks = np.pad(np.abs(raw[1:-1] - raw[:-2] - share * (raw[2:] - raw[:-2])), ((1, 1), (0, 0)), "edge") / unit
-    noise = _filtered(times, np.minimum(kinks @ pooling, most_noise), np.ones(len(times)), NOISE_SECONDS, 0)
+    noise = _filtered(times, np.minimum(kinks @ pooling, max_noise), np.ones(len(times)), NOISE_SECONDS, 0)
     removed = np.abs((raw - smooth) / unit) @ pooling
     return _ramp(removed / (noise + np.float32(0.02)), BAND)
 
@@ -67,12 +79,13 @@ def _ramp(values: Array, band: tuple[float, float]) -> Array:
     return np.clip((values - band[0]) / (band[1] - band[0]), 0, 1)
 
 
-def _restore_gaps(calm: Shapes, raw: Shapes) -> None:
+def _restore_gaps(smooth: Shapes, raw: Shapes) -> None:
     """A gap is a mean over several points, so far smaller changes in it are real than in any one of them."""
     for upper, lower, left, right in OPENINGS:
-        lost = ((raw - calm)[:, lower] - (raw - calm)[:, upper]).imag.mean(axis=1, keepdims=True)
-        opening = [*upper, *lower] if right - left == 3 else list(range(48, 68))
-        calm[:, opening] += 1j * (raw - calm)[:, opening].imag * _ramp(np.abs(lost), GAP_BAND)
+        lost = ((raw - smooth)[:, lower] - (raw - smooth)[:, upper]).imag.mean(axis=1, keepdims=True)
+        is_eye = right - left == 3
+        opening = [*upper, *lower] if is_eye else MOUTH
+        smooth[:, opening] += 1j * (raw - smooth)[:, opening].imag * _ramp(np.abs(lost), GAP_BAND)
 
 
 @kernel
@@ -81,14 +94,14 @@ def _regress(times: Array, series: Array, weights: Array, seconds: float, degree
     smooth, taps = np.zeros_like(series), np.empty(len(times))
     first = stop = 0
     for at in range(len(times)):
-        while times[first] < times[at] - WIDTHS * seconds:
+        while times[first] < times[at] - WINDOW_DEVIATIONS * seconds:
             first += 1
-        while stop < len(times) and times[stop] <= times[at] + WIDTHS * seconds:
+        while stop < len(times) and times[stop] <= times[at] + WINDOW_DEVIATIONS * seconds:
             stop += 1
         m0 = m1 = m2 = m3 = m4 = 0.0
         for other in range(first, stop):
             u = (times[other] - times[at]) / seconds
-            taps[other] = w = weights[other] * (np.exp(-0.5 * u * u) - np.exp(-0.5 * WIDTHS**2))
+            taps[other] = w = weights[other] * (np.exp(-0.5 * u * u) - np.exp(-0.5 * WINDOW_DEVIATIONS**2))
             m0, m1, m2, m3, m4 = m0 + w, m1 + w * u, m2 + w * u**2, m3 + w * u**3, m4 + w * u**4
         # A huge penalty switches a term off; a tiny one keeps the equations solvable with few frames.
         m22, m4 = m2 + m0 * (1e-4 if degree >= 1 else 1e9), m4 + m0 * (1e-4 if degree >= 2 else 1e9)

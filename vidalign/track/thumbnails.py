@@ -1,5 +1,8 @@
-"""Tiny pictures of frames, which tell cuts and whether anything has moved."""
+"""Tiny pictures of frames, and measures of how they differ: for cuts, dissolves, and whether anything has moved."""
 
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
 from vidalign.arrays import Array, Grey
@@ -10,6 +13,7 @@ SIDE = 48  # cells, in the stored orientation
 BLOCK = 8
 REACH = 4  # cells that a block may have moved
 NOISE = 2.0  # grey levels; a block flatter than this says little
+BLANK_CONTRAST, FAINT_CONTRAST = 3.0, 12.0  # grey levels: under these a picture shows nothing, and next to nothing
 
 
 def thumbnail(frame: Frame) -> Array:
@@ -64,3 +68,51 @@ def unlikeness(before: Array, after: Array, reach: int) -> float:
 
 def changed_cells(before: Array, after: Array) -> Array:
     return np.abs(after - before) > 5 * NOISE
+
+
+def replaced_share(before: Array, after: Array) -> float:
+    """The share of the picture that changed at all. Captions and logos count against it; plain bars do not count."""
+    changed, edges = _changes_and_edges(before, after)
+    kept = ~changed & (edges > 3 * NOISE)
+    return float(changed.sum() / (changed.sum() + kept.sum() + SIDE))
+
+
+def have_one_caption(before: Array, after: Array) -> bool:
+    """Whether many sharp edges are just the same in both, as those of a caption are, and those in motion are not."""
+    changed, edges = _changes_and_edges(before, after)
+    sharp = edges > 12 * NOISE
+    return bool((sharp & ~changed).sum() > max(SIDE, 0.25 * sharp.sum()))
+
+
+def _changes_and_edges(before: Array, after: Array) -> tuple[Array, Array]:
+    """Which cells differ by more than compression makes them, and the strength of the edges that both pictures have."""
+    around = np.ones((3, 3), np.uint8)
+    edges = np.minimum(*(cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, around) for cells in (before, after)))
+    return np.abs(after - before) > NOISE + 0.04 * edges, edges
+
+
+def contrast(cells: Array) -> float:
+    """The deviation, in grey levels."""
+    return float(cv2.meanStdDev(cells)[1][0, 0])
+
+
+class Blend(NamedTuple):
+    """How well a picture is explained as a mix of two others."""
+
+    weight: float  # of the second
+    residual: float  # the variance that is left, over that of the two pictures' difference
+
+    @staticmethod
+    def of(first: Array, middle: Array, last: Array) -> "Blend":
+        whole, part = (last - first).ravel(), (middle - first).ravel()
+        whole -= cv2.mean(whole)[0]
+        part -= cv2.mean(part)[0]
+        variance = float(whole @ whole) + 1
+        weight = float(whole @ part) / variance
+        return Blend(weight, float(part @ part) / variance - weight**2)
+
+
+def tone_distance(before: Array, after: Array) -> float:
+    """How far apart two histograms are, over the pictures' contrast. No motion changes it much."""
+    distance = np.abs(np.sort(before, axis=None) - np.sort(after, axis=None)).mean()
+    return float(distance / ((contrast(before) + contrast(after)) / 2 + 2 * NOISE))

@@ -1,0 +1,102 @@
+"""The tracker's two uses of the detector: on a whole frame, and on a small patch around one face."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from vidalign.align.cascade import pose_of
+from vidalign.align.tile import FACE, cut
+from vidalign.arrays import Shape, bounds
+from vidalign.detect.entry import rough_shapes
+from vidalign.frame import Frame, Orientation
+from vidalign.models.model import Model
+from vidalign.track.scans import COARSE, FINE, Scan
+
+PATCH = 80  # pixels a side
+PATCH_FACE = 35  # pixels that the expected face is wide in it
+BOX_OVER_FACE = 1.2  # a detection's size over the face's width
+MIN_PATCH_SCORE = 0.1
+
+
+class Candidate(NamedTuple):
+    """A place where the detector sees a face."""
+
+    score: float
+    rough: Shape
+    size: float  # of its box
+    turns: int = 0  # the quarter turns of the picture in which it was found
+
+
+def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -> list[Candidate]:
+    """The largest first."""
+    thresholds = model.thresholds
+    candidates = []
+    for turns in scan.usual_turns:
+        candidates += _detect_turned(model, frame, turns, smallest * scan.coarseness, thresholds.min_score_to_align)
+    if scan.other_coarseness is not None:
+        is_upright = any(candidate.score >= thresholds.min_score_turned for candidate in candidates)
+        coarseness = max(scan.other_coarseness, COARSE if is_upright else FINE)
+        for turns in sorted({1, 2, 3} - set(scan.usual_turns)):
+            candidates += _detect_turned(model, frame, turns, smallest * coarseness, thresholds.min_score_turned)
+    wanted = [candidate for candidate in _one_for_each_face(candidates) if candidate.size >= 0.9 * smallest]
+    return sorted(wanted, key=lambda candidate: -candidate.size)
+
+
+def _detect_turned(model: Model, frame: Frame, turns: int, smallest: float, min_score: float) -> list[Candidate]:
+    """Faces that are rolled clockwise by about so many quarter turns."""
+    geometry, rotation, origin = frame.geometry, 1 + 0j, 0j
+    for _ in range(turns):  # Each turns the picture anticlockwise, which brings its top right corner to the origin.
+        origin += rotation * (geometry.width - 1)
+        rotation *= 1j
+        transpose, flip_x, flip_y = geometry.orientation
+        orientation = Orientation(not transpose, flip_x=flip_y, flip_y=not flip_x)
+        geometry = replace(geometry, orientation=orientation, width=geometry.height, height=geometry.width)
+    turned = frame._replace(geometry=geometry.resized(frame.luma.shape)) if turns else frame
+    found = model.detector.detect(turned, smallest, min_score)
+    shapes = rough_shapes(found, model.entry) * rotation + origin
+    return [
+        Candidate(float(score), rough, float(size), turns)
+        for score, rough, size in zip(found.scores, shapes, found.sizes, strict=True)
+    ]
+
+
+def _one_for_each_face(candidates: list[Candidate]) -> list[Candidate]:
+    """A face may be seen in several turned pictures, and best in the one where it is upright."""
+    ordered = sorted(candidates, key=lambda candidate: -candidate.score)
+    centres = np.array([candidate.rough.mean() for candidate in ordered])
+    sizes = np.array([candidate.size for candidate in ordered])
+    turns = np.array([candidate.turns for candidate in ordered])
+    kept = np.zeros(len(ordered), bool)
+    for index, candidate in enumerate(ordered):
+        near = np.abs(centres - centres[index]) < 0.6 * np.minimum(sizes, candidate.size)
+        kept[index] = not (kept & near & (turns != candidate.turns)).any()
+    return [ordered[index] for index in np.flatnonzero(kept)]
+
+
+def detect_near(model: Model, frame: Frame, around: Shape) -> Candidate | None:
+    """The face at about this shape's place and size. The patch is turned as the shape is."""
+    scale_rotation, shift = pose_of(model.cascade.mean, around)
+    scale_rotation *= FACE / PATCH_FACE
+    patch, centre = _patch(frame, scale_rotation, shift)
+    found = model.detector.detect(patch, 16, MIN_PATCH_SCORE, largest=BOX_OVER_FACE * PATCH_FACE)
+    distances = np.abs(found.centres - centre) / PATCH_FACE
+    size_errors = np.abs(np.log(found.sizes / (BOX_OVER_FACE * PATCH_FACE)))
+    near = np.flatnonzero((distances < 0.9) & (size_errors < 0.55))
+    if not len(near):
+        return None
+    best = found.take([near[np.argmax(found.scores[near] - distances[near])]])
+    rough = (rough_shapes(best, model.entry)[0] - centre) * scale_rotation + shift
+    return Candidate(float(best.scores[0]), rough, float(best.sizes[0]) * abs(scale_rotation))
+
+
+def _patch(frame: Frame, scale_rotation: complex, shift: complex) -> tuple[Frame, complex]:
+    """With the place of `shift` in it. It ends where the frame does: streaks of the edge would hide the face."""
+    pixels = cut(frame, scale_rotation, shift, PATCH)
+    centre = (PATCH - 1) / 2 * (1 + 1j)
+    across, down = frame.geometry.width, 1j * frame.geometry.height
+    corners = np.array([0, across, down, across + down])
+    x, y, width, height = bounds((corners - shift) / scale_rotation + centre)
+    left, top = np.clip([x, y], 0, PATCH / 2 - 4).round().astype(int)
+    right, bottom = np.clip([x + width, y + height], PATCH / 2 + 4, PATCH).round().astype(int)
+    return Frame.of(pixels[top:bottom, left:right])._replace(full_range=frame.full_range), centre - complex(left, top)
