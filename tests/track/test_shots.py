@@ -28,7 +28,8 @@ def test_a_dissolve_begins_a_new_shot_and_a_new_track(frames, fps):
 
 
 def test_a_dissolve_that_is_cut_short_by_the_end_still_parts_its_tracks():
-    assert_two_shots(track([FIRST] * 20 + mixed(FIRST, SECOND, 20)), 25, 35)
+    found = track([FIRST] * 20 + mixed(FIRST, SECOND, 20))
+    assert found.shots[25] == 0 and found.shots[35] == 1 and found.track[0] != found.track[-1]
 
 
 def test_a_dissolve_across_the_moment_when_frames_are_finished_leaves_them_in_order():

@@ -15,12 +15,14 @@ SMALLEST = 36
 LARGEST = 256  # past this YuNet misses faces, so larger ones are sought in a smaller picture
 # YuNet's scores run high. Raised to this power they mean about what ours do: its 0.66 is our 0.5.
 SCORE_POWER = 1.67
+LOG_ERRORS_ONLY = 2
 MIN_MEAN_LUMA, MAX_GAIN = 80, 4  # a darker picture is brightened, by at most this factor
 
 
 class YuNet:
     def __init__(self, path: Path) -> None:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # It warns of a harmless target setting.
+        # It warns of a harmless target setting. OpenCV 4.10 has this function at its top level.
+        getattr(cv2.utils, "logging", cv2).setLogLevel(LOG_ERRORS_ONLY)
         try:
             self._network = cv2.FaceDetectorYN.create(
                 "onnx", np.fromfile(path, np.uint8), np.zeros(0, np.uint8), (64, 64)
@@ -28,7 +30,8 @@ class YuNet:
             self._network.setNMSThreshold(SAME_FACE)
             self.scan(np.zeros((64, 64), np.uint8), 0.5)
         except (OSError, cv2.error) as error:
-            reason = error.strerror if isinstance(error, OSError) else "not a YuNet model in ONNX form"
+            unknown = f"not a YuNet model in an ONNX form that OpenCV {cv2.__version__} reads"
+            reason = error.strerror if isinstance(error, OSError) else unknown
             raise UsageError(f"{path}: {reason}") from error
 
     def scan(self, image: Grey, threshold: float) -> Detections:

@@ -39,4 +39,4 @@ class Thresholds:
     # At which one person and two are equally likely, for a face that returns.
     even_likeness: float = 0.76
     # Under which, within two seconds of one track, the pictures are searched for a change of person. Higher costs time.
-    min_likeness_unchanged: float = 0.82
+    min_likeness_unchanged: float = 0.8

@@ -1,5 +1,6 @@
 """Finds dissolves and fades. They are known only once they are over, so shots are split afterwards."""
 
+import math
 from bisect import bisect_left
 from typing import NamedTuple
 
@@ -66,6 +67,7 @@ class DissolveFinder:
         self._recent: list[Thumbnail] = []
         self._best: _Found | None = None
         self._passed_at = 0.0
+        self._blank_at = -math.inf
         self._fade = _FadeFinder()
 
     def push(self, now: Thumbnail) -> Dissolve | None:
@@ -75,12 +77,15 @@ class DissolveFinder:
             return None
         self._recent.append(now)
         del self._recent[: self._index_at(now.time - SPANS[-1] - 0.1)]
-        if fade := self._fade.push(self._recent):
+        if contrast(now.cells) < BLANK_CONTRAST:
+            self._blank_at = now.time
+        if fade := self._fade.push(self._recent, is_blank=self._blank_at == now.time):
             self._best, self._recent = None, [now]
             return fade
         for span in SPANS:
             if tick_of(before, span / TRIES) != tick_of(now.time, span / TRIES):
-                self._try(self._recent[self._index_at(now.time - span - 1e-3) :])
+                start = max(now.time - span - 1e-3, self._blank_at + 1e-3)
+                self._try(self._recent[self._index_at(start) :])
         if self._best and (now.time - self._passed_at > QUIET_SECONDS or now.time - self._best.middle_time > MAX_LAG):
             return self._take_best()
         return None
@@ -150,9 +155,9 @@ class _FadeFinder:
         self._before: list[Array] = []  # a few pictures from before the blank
         self._returned: Thumbnail | None = None  # the first one after it
 
-    def push(self, recent: list[Thumbnail]) -> Dissolve | None:
+    def push(self, recent: list[Thumbnail], is_blank: bool) -> Dissolve | None:
         now = recent[-1]
-        if contrast(now.cells) < BLANK_CONTRAST:
+        if is_blank:
             self._returned = None
             if not self._before and len(recent) > 1 and contrast(recent[-2].cells) >= BLANK_CONTRAST:
                 some = recent[:: 1 + len(recent) // 8]

@@ -21,6 +21,7 @@ from vidalign.track.thumbnails import REACH, SIDE, unlikeness
 from vidalign.track.tracks import Observation, Track
 
 HEAD_WIDTHS = 1.6  # face widths that a picture of the head spans
+MIN_SIZE = 32  # pixels that a face is wide
 SAMPLES = 17  # such pictures, over the frames that are kept for looking back
 SPANS = (2, 3, 4, 6, 8, 12, 16)  # samples between the ends of a dissolve
 # A head turns and talks, so its dissolve is a rougher mix than a whole frame's.
@@ -75,9 +76,10 @@ class _Head:
 
     def shows_a_stranger(self, earlier: int, later: int, max_likeness: float) -> bool:
         """Whether the later frame shows a face unlike all that the track had seen by the earlier one."""
-        presence = min(self._fit_at(earlier).presence, self._fit_at(later).presence)
-        if presence < self.thresholds.min_presence_undetected:  # A hand before the face changes the picture too.
-            return False
+        for fit in self._fit_at(earlier), self._fit_at(later):
+            # A hand before the face changes its appearance too, and so does any noise on a tiny one.
+            if fit.presence < self.thresholds.min_presence_undetected or FACE * abs(fit.scale_rotation) < MIN_SIZE:
+                return False
         newer = [seen.appearance for seen in self._observations if seen.position > earlier]
         known = [one for one in self._track.appearances if not any(one is other for other in newer)]
         matches = np.array([*known, self._appearance(earlier)]) @ self._appearance(later)
