@@ -9,7 +9,7 @@ from vidalign.align.cascade import pose_of
 from vidalign.align.tile import FACE, cut
 from vidalign.arrays import Shape, bounds
 from vidalign.detect.entry import rough_shapes
-from vidalign.frame import Frame, Orientation
+from vidalign.frame import Frame, Orientation, shrink
 from vidalign.models.model import Model
 from vidalign.track.scans import COARSE, FINE, Scan
 
@@ -17,6 +17,7 @@ PATCH = 80  # pixels a side
 PATCH_FACE = 35  # pixels that the expected face is wide in it
 BOX_OVER_FACE = 1.2  # a detection's size over the face's width
 MIN_PATCH_SCORE = 0.1
+MIN_SCAN_FACE = 32  # pixels that the smallest face keeps in the picture that a detector is given
 
 
 class Candidate(NamedTuple):
@@ -31,16 +32,28 @@ class Candidate(NamedTuple):
 def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -> list[Candidate]:
     """The largest first."""
     thresholds = model.thresholds
+    frame = _halved(frame, smallest * scan.coarseness)
     candidates = []
     for turns in scan.usual_turns:
         candidates += _detect_turned(model, frame, turns, smallest * scan.coarseness, thresholds.min_score_to_align)
     if scan.other_coarseness is not None:
         is_upright = any(candidate.score >= thresholds.min_score_turned for candidate in candidates)
         coarseness = max(scan.other_coarseness, COARSE if is_upright else FINE)
+        frame = _halved(frame, smallest * coarseness)
         for turns in sorted({1, 2, 3} - set(scan.usual_turns)):
             candidates += _detect_turned(model, frame, turns, smallest * coarseness, thresholds.min_score_turned)
     wanted = [candidate for candidate in _one_for_each_face(candidates) if candidate.size >= 0.9 * smallest]
     return sorted(wanted, key=lambda candidate: -candidate.size)
+
+
+def _halved(frame: Frame, smallest: float) -> Frame:
+    """As often as no detector needs more pixels, so that it is done once for all turns."""
+    side = min(frame.geometry.width, frame.geometry.height)
+    while min(frame.luma.shape) >= max(4, 2 * side * MIN_SCAN_FACE / smallest):
+        rows, columns = frame.luma.shape
+        luma = shrink(frame.luma, (columns // 2, rows // 2))
+        frame = frame._replace(luma=luma, geometry=frame.geometry.resized(luma.shape))
+    return frame
 
 
 def _detect_turned(model: Model, frame: Frame, turns: int, smallest: float, min_score: float) -> list[Candidate]:

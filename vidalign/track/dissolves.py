@@ -2,20 +2,28 @@
 
 import math
 from bisect import bisect_left
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.track.shots import MIN_REPLACED_SHARE
-from vidalign.track.thumbnails import BLANK_CONTRAST, FAINT_CONTRAST, REACH, Blend, contrast, replaced_share, unlikeness
-from vidalign.track.timing import tick_of
+from vidalign.track.thumbnails import (
+    BLANK_CONTRAST,
+    FAINT_CONTRAST,
+    REACH,
+    contrast,
+    measure_mix,
+    replaced_share,
+    unlikeness,
+)
+from vidalign.track.timing import passes_tick
 
-SPANS = (0.12, 0.3, 0.6, 1.2, 2.0)  # seconds between the two ends that are compared
+SPANS = (0.125, 0.25, 0.5, 1.0, 2.0)  # seconds between the two ends that are compared
 TRIES = 4  # times that each span is tried within its own length
 MIN_STEP = 1 / 64  # seconds between kept thumbnails, which bounds the memory at any frame rate
-MIN_CHANGE = 0.1  # the `unlikeness` of the ends, under which nothing more is measured
-EXACT_RESIDUAL = 0.06  # as `Blend` has it: under this, both shots hold still
+EXACT_RESIDUAL = 0.06  # under which both shots hold still
 QUIET_SECONDS = 0.3  # without a span that passes, after which a dissolve is over
 MAX_LAG = 1.6  # seconds after its middle by which it is reported: within the reach of looking back
 FADE_IN_SECONDS = 1.0  # after a blank picture, at which the new one is compared with the old
@@ -73,7 +81,7 @@ class DissolveFinder:
     def push(self, now: Thumbnail) -> Dissolve | None:
         """A dissolve that is now over, if any."""
         before = self._recent[-1].time if self._recent else now.time - 1
-        if tick_of(before, MIN_STEP) == tick_of(now.time, MIN_STEP):
+        if not passes_tick(before, now.time, MIN_STEP):
             return None
         self._recent.append(now)
         del self._recent[: self._index_at(now.time - SPANS[-1] - 0.1)]
@@ -83,7 +91,7 @@ class DissolveFinder:
             self._best, self._recent = None, [now]
             return fade
         for span in SPANS:
-            if tick_of(before, span / TRIES) != tick_of(now.time, span / TRIES):
+            if passes_tick(before, now.time, span / TRIES):
                 start = max(now.time - span - 1e-3, self._blank_at + 1e-3)
                 self._try(self._recent[self._index_at(start) :])
         if self._best and (now.time - self._passed_at > QUIET_SECONDS or now.time - self._best.middle_time > MAX_LAG):
@@ -113,21 +121,17 @@ class DissolveFinder:
             self._best = _Found(Dissolve(span[0].position, middle.position, span[-1].position), strength, middle.time)
 
     def _index_at(self, time: float) -> int:
-        return bisect_left(self._recent, time, key=lambda thumbnail: thumbnail.time)
+        return bisect_left(self._recent, time, key=attrgetter("time"))
 
 
 def dissolve_strength(span: list[Thumbnail], limits: MixLimits) -> float:
     """Positive if the ends are different pictures, and the middle is a mix of them; else 0. Cheap tests come first."""
     first, middle, last = span[0].cells, span[len(span) // 2].cells, span[-1].cells
-    if unlikeness(first, last, 0) < MIN_CHANGE or min(contrast(first), contrast(last)) < BLANK_CONTRAST:
-        return 0.0
-    weight, residual = Blend.of(first, middle, last)
+    weight, residual, between = measure_mix(first, middle, last)
     evenness = 4 * weight * (1 - weight)
-    if evenness < 0.75 or residual > limits.max_residual * evenness:
+    if evenness < 0.75 or residual > limits.max_residual * evenness or between < limits.min_between:
         return 0.0
-    whole = np.abs(last - first)
-    between = np.abs(middle - (first + last) / 2) < 0.35 * whole
-    if whole[between].sum() < limits.min_between * whole.sum():
+    if unlikeness(first, last, 0) < limits.min_change_if_exact or min(map(contrast, (first, last))) < BLANK_CONTRAST:
         return 0.0
     detail_lost = (1 - weight) * _detail(first) + weight * _detail(last) - _detail(middle)
     if detail_lost < limits.min_detail_lost * weight * (1 - weight) * _detail(last - first):
@@ -141,7 +145,7 @@ def dissolve_strength(span: list[Thumbnail], limits: MixLimits) -> float:
 
 def middle_of(span: list[Thumbnail]) -> Thumbnail:
     """The first picture that holds more of the span's last than of its first."""
-    return next(one for one in span if Blend.of(span[0].cells, one.cells, span[-1].cells).weight > 0.5)
+    return next(one for one in span if measure_mix(span[0].cells, one.cells, span[-1].cells)[0] > 0.5)
 
 
 def _detail(cells: Array) -> float:

@@ -13,7 +13,7 @@ from vidalign.models.model import Model
 from vidalign.track.detection import Candidate, detect_near
 from vidalign.track.identity import log_odds_of_return
 from vidalign.track.likeness import describe_appearance
-from vidalign.track.timing import FAR_STEP, tick_of
+from vidalign.track.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import FoundBy, Observation, Track
 
 # Seconds between the detector's checks of a face: doubtful or unconfirmed, trusted, and beyond all doubt.
@@ -88,7 +88,7 @@ class Follower:
         if track.confirmed and self._is_trusted(track, observation.fit):
             rarely = presence > self._thresholds.min_presence_rarely_checked
             period = RARE_CHECK_SECONDS if rarely else TRUSTED_CHECK_SECONDS
-            return tick_of(time, period) != tick_of(track.checked_at, period)
+            return passes_tick(track.checked_at, time, period)
         if presence < self._thresholds.min_presence_briefly_undetected:
             return True
         return abs(time - track.checked_at) >= 0.99 * DOUBTFUL_CHECK_SECONDS

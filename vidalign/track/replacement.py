@@ -35,8 +35,12 @@ def find_replacement(model: Model, track: Track, history: History, is_ending: bo
     """The position of the first frame that shows someone else, among the track's last seconds."""
     frames = {at: frame for at, frame in history.frames() if track.first.position <= at <= track.last.position}
     observations = [track.observations[at] for at in frames if at in track.observations]
-    appearances = np.array([seen.appearance for seen in observations if seen.appearance is not None])
-    if len(appearances) < 2 or (appearances @ appearances.T).min() > model.thresholds.min_likeness_unchanged:
+    described = [seen for seen in observations if seen.appearance is not None]
+    if len(described) < 2:
+        return None
+    known = np.array(_known_by(described[0].position, track, observations))
+    newer = np.array([seen.appearance for seen in described[1:]])
+    if not len(known) or (newer @ known.T).max(axis=1).min() > model.thresholds.min_likeness_unchanged:
         return None
     head = _Head(model, track, frames, observations)
     samples = head.samples(min(frames), max(frames))
@@ -51,6 +55,12 @@ def find_replacement(model: Model, track: Track, history: History, is_ending: bo
     return _dissolve_among(samples, head) or _dissolve_among(
         head.samples(around[0].position, around[-1].position), head
     )
+
+
+def _known_by(position: int, track: Track, observations: list[Observation]) -> list[Array]:
+    """The track's appearances from frames up to this one."""
+    newer = {id(seen.appearance) for seen in observations if seen.position > position}
+    return [appearance for appearance in track.appearances if id(appearance) not in newer]
 
 
 class _Head:
@@ -80,8 +90,7 @@ class _Head:
             # A hand before the face changes its appearance too, and so does any noise on a tiny one.
             if fit.presence < self.thresholds.min_presence_undetected or FACE * abs(fit.scale_rotation) < MIN_SIZE:
                 return False
-        newer = [seen.appearance for seen in self._observations if seen.position > earlier]
-        known = [one for one in self._track.appearances if not any(one is other for other in newer)]
+        known = _known_by(earlier, self._track, self._observations)
         matches = np.array([*known, self._appearance(earlier)]) @ self._appearance(later)
         return bool(matches.max() < max_likeness)
 

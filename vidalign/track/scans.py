@@ -7,13 +7,14 @@ import numpy as np
 from vidalign.arrays import Array
 from vidalign.frame import Frame
 from vidalign.track.thumbnails import SIDE, changed_cells
-from vidalign.track.timing import FAR_STEP, tick_of
+from vidalign.track.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import Observation
 
 FINE, COARSE = 1, 2  # factors on the smallest face that a scan sees; a coarse scan has a quarter of the cost
 COARSE_SECONDS = 0.5  # between coarse scans of a picture that changes
 FINE_SECONDS = 1.0  # and between fine ones
-FORCED_SECONDS = 2.0  # between fine scans of any picture, in all turns; looking back covers the time between
+FORCED_SECONDS = 2.0  # between fine scans of any picture, and in all turns if it changes; looking back covers them
+FORCED_TURNS_SECONDS = 8.0  # between scans of any picture in all turns
 CLOSE_UP = 3  # times the smallest size; where all faces are larger, new ones are rare, and scans are half as frequent
 MAX_STILL_CELLS = 2  # changed cells that still count as none
 
@@ -33,13 +34,16 @@ class ScanPlan:
         self._time: float | None = None  # of the latest frame
         self._scanned_at: float | None = None
         self._thumbnails: dict[int, Array] = {}  # by coarseness, at the last scan that was at least as fine
+        self._turned_thumbnail = np.zeros((SIDE, SIDE), np.float32)  # at the last scan in all turns
 
     def next_scan(
         self, frame: Frame, thumbnail: Array, faces: list[Observation], smallest: float, last_of_shot: bool = False
     ) -> Scan | None:
         before, self._time = self._time, frame.time
-        if before is None or _passes_tick(before, frame.time, FORCED_SECONDS):
-            coarseness, all_turns = FINE, True
+        if before is None or passes_tick(before, frame.time, FORCED_SECONDS):
+            coarseness = FINE
+            all_turns = before is None or passes_tick(before, frame.time, FORCED_TURNS_SECONDS)
+            all_turns = all_turns or _has_changed(self._turned_thumbnail, thumbnail, faces, frame)
         else:
             if last_of_shot:
                 due = FINE if self._scanned_at != frame.time else None
@@ -50,6 +54,8 @@ class ScanPlan:
             coarseness, all_turns = due, last_of_shot
         self._scanned_at = frame.time
         self._thumbnails |= {coarseness: thumbnail, COARSE: thumbnail}
+        if all_turns:
+            self._turned_thumbnail = thumbnail
         usual_turns = {0} | {face.turns for face in faces}
         return Scan(coarseness, sorted(usual_turns), _other_coarseness(faces, smallest) if all_turns else None)
 
@@ -57,9 +63,9 @@ class ScanPlan:
 def _due(before: float, now: float, faces: list[Observation], smallest: float) -> int | None:
     if now - before >= FAR_STEP:  # Looking back cannot be relied on to reach a face in the frame before.
         return FINE
-    if not _passes_tick(before, now, COARSE_SECONDS):
+    if not passes_tick(before, now, COARSE_SECONDS):
         return None
-    if _passes_tick(before, now, FINE_SECONDS):
+    if passes_tick(before, now, FINE_SECONDS):
         return COARSE if _is_close_up(faces, smallest) else FINE
     return None if _is_close_up(faces, smallest) else COARSE
 
@@ -68,15 +74,11 @@ def _other_coarseness(faces: list[Observation], smallest: float) -> int:
     """Without any face, the whole video may be on its side. Beside others, someone lying down is about their size."""
     if not faces:
         return FINE
-    return 2 * COARSE if _is_close_up(faces, 2 * smallest) else COARSE
+    return 2 * COARSE if _is_close_up(faces, 1.5 * smallest) else COARSE
 
 
 def _is_close_up(faces: list[Observation], smallest: float) -> bool:
     return bool(faces) and min(face.size for face in faces) > CLOSE_UP * smallest
-
-
-def _passes_tick(before: float, now: float, period: float) -> bool:
-    return tick_of(before, period) != tick_of(now, period)
 
 
 def _has_changed(before: Array, after: Array, faces: list[Observation], frame: Frame) -> bool:

@@ -12,7 +12,7 @@ from vidalign.track.identity import MEMORY_SECONDS, LostTracks
 from vidalign.track.likeness import describe_appearance, likeness
 from vidalign.track.refinement import RefinementQueue
 from vidalign.track.replacement import find_replacement
-from vidalign.track.timing import FAR_STEP, tick_of
+from vidalign.track.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import SAME_FACE_DISTANCE, FoundBy, Observation, Track
 
 MIN_TRACK_SECONDS = 0.25  # unless its shot is shorter
@@ -54,7 +54,7 @@ class ShotTracks:
             self._separate(frame)
         for track in self.active:
             self._remember_appearance(track, frame)
-        if tick_of(frame.time, REVIEW_SECONDS) != tick_of(frame.time - self._step, REVIEW_SECONDS):
+        if passes_tick(frame.time - self._step, frame.time, REVIEW_SECONDS):
             for track in list(self.active):
                 self._split_if_replaced(track, is_ending=False)
         if self._lost.tracks:

@@ -11,9 +11,9 @@ from vidalign.track.thumbnails import (
     BLANK_CONTRAST,
     FAINT_CONTRAST,
     REACH,
-    Blend,
     contrast,
     have_one_caption,
+    measure_mix,
     replaced_share,
     thumbnail,
     tone_distance,
@@ -132,7 +132,8 @@ def _is_cut(before: list[Array], after: list[Array]) -> bool:
 
 
 def _is_blend_or_blank(before: Array, middle: Array, after: Array) -> bool:
-    return contrast(middle) < BLANK_CONTRAST or Blend.of(before, middle, after).residual < MAX_BLEND_RESIDUAL
+    _, residual, _ = measure_mix(before, middle, after)
+    return contrast(middle) < BLANK_CONTRAST or residual < MAX_BLEND_RESIDUAL
 
 
 def _is_far_cut(before: list[Array], after: Array) -> bool:

@@ -1,7 +1,5 @@
 """Tiny pictures of frames, and measures of how they differ: for cuts, dissolves, and whether anything has moved."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
@@ -96,20 +94,29 @@ def contrast(cells: Array) -> float:
     return float(cv2.meanStdDev(cells)[1][0, 0])
 
 
-class Blend(NamedTuple):
-    """How well a picture is explained as a mix of two others."""
+@kernel
+def measure_mix(first: Array, middle: Array, last: Array) -> tuple[float, float, float]:
+    """How well `middle` is a mix of the other two. Gives three numbers:
 
-    weight: float  # of the second
-    residual: float  # the variance that is left, over that of the two pictures' difference
-
-    @staticmethod
-    def of(first: Array, middle: Array, last: Array) -> "Blend":
-        whole, part = (last - first).ravel(), (middle - first).ravel()
-        whole -= cv2.mean(whole)[0]
-        part -= cv2.mean(part)[0]
-        variance = float(whole @ whole) + 1
-        weight = float(whole @ part) / variance
-        return Blend(weight, float(part @ part) / variance - weight**2)
+    - the weight of `last` in the best mix;
+    - the residual: the variance that this mix leaves, over that of the change from `first` to `last`;
+    - the share of that change at which `middle` lies well between the two.
+    """
+    wholes = parts = whole_squares = part_squares = products = change = between = np.float32(0)
+    for row in range(SIDE):
+        for column in range(SIDE):
+            whole, part = last[row, column] - first[row, column], middle[row, column] - first[row, column]
+            wholes += whole
+            parts += part
+            whole_squares += whole * whole
+            part_squares += part * part
+            products += whole * part
+            change += abs(whole)
+            if abs(part - np.float32(0.5) * whole) < np.float32(0.35) * abs(whole):
+                between += abs(whole)
+    variance = max(whole_squares - wholes * wholes / SIDE**2, 0.0) + 1
+    weight = (products - wholes * parts / SIDE**2) / variance
+    return weight, (part_squares - parts * parts / SIDE**2) / variance - weight**2, between / (change + 1)
 
 
 def tone_distance(before: Array, after: Array) -> float:

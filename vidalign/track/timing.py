@@ -10,9 +10,9 @@ JUMP_RATIO = 30  # times the step beside it. Keyframes may be 0.5 s and then 10 
 ASSUMED_STEP = 1.0  # seconds, in a video of two frames
 
 
-def tick_of(time: float, period: float) -> int:
+def passes_tick(first: float, second: float, period: float) -> bool:
     """Periodic work falls on a grid of the video's own time, so that it does not depend on where tracking began."""
-    return int(time / period + 0.01)
+    return int(first / period + 0.01) != int(second / period + 0.01)
 
 
 class TimedFrame(NamedTuple):

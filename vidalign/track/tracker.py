@@ -14,7 +14,7 @@ from vidalign.track.history import LOOK_BACK_SECONDS
 from vidalign.track.scans import ScanPlan
 from vidalign.track.shot_tracks import LOST_SECONDS, PROBATION_SECONDS, ShotTracks
 from vidalign.track.shots import CutFinder, MarkedFrame
-from vidalign.track.timing import FAR_STEP, JumpFinder, TimedFrame, tick_of
+from vidalign.track.timing import FAR_STEP, JumpFinder, TimedFrame, passes_tick
 
 DELAY = LOOK_BACK_SECONDS + PROBATION_SECONDS + CONTEXT_SECONDS  # seconds after which a frame's rows cannot change
 WARM_UP = LOST_SECONDS  # seconds of the past that a tracker still acts on
@@ -79,7 +79,7 @@ class FaceTracker:
             previous = self._latest
             self._step(marked)
             time = marked.frame.time
-            if previous and tick_of(time, BLOCK_SECONDS) != tick_of(previous.frame.time, BLOCK_SECONDS):
+            if previous and passes_tick(previous.frame.time, time, BLOCK_SECONDS):
                 stop = self._index_at(time - DELAY)
                 if stop > self._finished:
                     finished.append(self._finish_until(stop, self._frames[stop].time))
