@@ -34,8 +34,8 @@ def read_frames(path: Path) -> Iterator[Frame]:
         yield from reader.frames()
 
 
-def track_frames(frames: Iterable[Frame], model: Model | None = None) -> Found:
-    tracker = FaceTracker(model or load_model(), Settings())
+def track_frames(frames: Iterable[Frame], model: Model | None = None, smooth: bool = True) -> Found:
+    tracker = FaceTracker(model or load_model(), Settings(smooth=smooth))
     parts = [part for frame in frames for part in tracker.push(frame)] + tracker.finish(1 / FPS)
     infos = [info for part in parts for info in part.frames]
     cuts = [later.number for earlier, later in pairwise(infos) if later.shot != earlier.shot]

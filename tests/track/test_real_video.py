@@ -12,7 +12,7 @@ from vidalign.markup import IBUG
 pytestmark = needs_data
 
 ONE_PERSON = (
-    "talking_face_franck",
+    pytest.param("talking_face_franck", marks=pytest.mark.slow),
     "expressions_hand_occlusion",
     "phone_selfie_glasses",
     "phone_selfie_rot90_vfr",

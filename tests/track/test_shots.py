@@ -75,3 +75,21 @@ def test_a_pan_and_a_lamp_that_comes_on_slowly_are_no_dissolve():
     assert set(track(pan).shots) == {0}
     found = track([FIRST // 5] * 15 + mixed(FIRST // 5, FIRST, 25) + [FIRST] * 15)
     assert set(found.shots) == set(found.track) == {0}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_jumble_of_edits_and_steps_gives_sound_rows(seed):
+    rng = np.random.default_rng(seed)
+    views = [FIRST, SECOND, scene(), np.zeros_like(FIRST), scene(90 + 120j, 230 + 120j, scale=0.7), FIRST[::-1, ::-1]]
+    views.append(np.where(np.abs(FIRST.astype(int) - scene()) > 0, 255 - FIRST // 2, FIRST).astype(np.uint8))
+    pictures, steps = [FIRST], [0.0]
+    while len(pictures) < 250:
+        view = views[rng.integers(len(views))]
+        pictures += mixed(pictures[-1], view, rng.choice([0, 0, 1, 4, 12])) + [view] * rng.choice([1, 2, 5, 15])
+        steps += [rng.choice([0.04, 0.04, 0.1, 0.5, 9])] + [rng.choice([0.02, 0.1, 0.1, 0.3])] * 30
+        del steps[len(pictures) :]
+    found = track(pictures, times=np.cumsum(steps).tolist())
+    assert len(found.shots) == len(pictures) and set(np.diff(found.shots)) == {0, 1}
+    assert len(set(zip(found.frame, found.track, strict=True))) == len(found.frame) > 50
+    assert len(set(zip(found.track, np.array(found.shots)[found.frame], strict=True))) == found.track.max() + 1
+    assert np.isfinite(found.points).all()

@@ -11,9 +11,9 @@ MODEL = load_model()
 MEAN, TIMES = MODEL.cascade.mean, np.arange(90) / 30
 
 
-def smoothed(truth, times=TIMES, noise=0.4):
+def smoothed(truth, times=TIMES, noise=0.4, confidence=1.0):
     raw = (truth + noise * np.random.default_rng(0).standard_normal((len(truth), 68, 2)) @ [1, 1j]).astype(np.complex64)
-    return raw, Smoother(MEAN, IBUG)(times, raw, np.ones(len(truth)))
+    return raw, Smoother(MEAN, IBUG)(times, raw, np.full(len(truth), confidence))
 
 
 def test_noise_goes_and_motion_stays_in_time():
@@ -50,3 +50,31 @@ def test_left_is_the_persons_own():
     wink[[43, 44]] = wink[[47, 46]]
     left, right, _ = openness(MODEL, wink[None])[0]
     assert wink[42].real > 0 and left == 0 and right > 0.2
+
+
+@pytest.mark.parametrize(("upper", "lower", "shut"), [([43, 44], [47, 46], 0), ([37, 38], [41, 40], 1)])
+@pytest.mark.parametrize("confidence", [1.0, 0.1])
+def test_a_wink_keeps_its_depth_and_leaves_the_other_eye_open(upper, lower, shut, confidence):
+    truth = np.tile(MEAN, (90, 1))
+    truth[40:43, upper] = MEAN[lower]
+    eyes = openness(MODEL, smoothed(truth, noise=0.15, confidence=confidence)[1])[:, :2]
+    eyes /= np.median(eyes, axis=0)
+    assert np.flatnonzero(eyes[:, shut] < 0.2).tolist() == [40, 41, 42] and eyes[:, 1 - shut].min() > 0.85
+
+
+def turned_by(share):
+    """Shapes that are roughly in profile at 1: the nose and the inner face move towards the outline."""
+    depth = np.isin(np.arange(68), range(27, 36)) * 20 + (np.arange(68) >= 17) * 38
+    return MEAN + np.asarray(share)[:, None] * depth
+
+
+def test_a_profile_that_flips_for_a_frame_or_two_keeps_a_steady_yaw():
+    shares = np.ones(90)
+    shares[[20, 45, 46, 70]] = 0.6
+    raw, smooth = (head_pose(MODEL, shapes)[:, 0] for shapes in smoothed(turned_by(shares), noise=0.8))
+    assert np.abs(np.diff(raw)).max() > max(15, 3 * np.abs(np.diff(smooth)).max())
+
+
+def test_a_quick_turn_into_profile_is_not_smeared():
+    truth = turned_by(np.interp(TIMES, [1.4, 1.7], [0, 1]))
+    assert np.abs(smoothed(truth)[1] - truth).mean(axis=1).max() < 1.5

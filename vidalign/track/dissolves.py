@@ -144,8 +144,9 @@ def dissolve_strength(span: list[Thumbnail], limits: MixLimits) -> float:
 
 
 def middle_of(span: list[Thumbnail]) -> Thumbnail:
-    """The first picture that holds more of the span's last than of its first."""
-    return next(one for one in span if measure_mix(span[0].cells, one.cells, span[-1].cells)[0] > 0.5)
+    """The picture from which there is more of the span's last than of its first. Counting withstands a stray one."""
+    weights = [measure_mix(span[0].cells, one.cells, span[-1].cells)[0] for one in span]
+    return span[sum(weight <= 0.5 for weight in weights)]
 
 
 def _detail(cells: Array) -> float:

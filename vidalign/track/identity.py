@@ -1,7 +1,8 @@
 """Decides whether a face that turns up is one that was lost, by where it is and how it looks."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from vidalign.arrays import Array, Shape
 from vidalign.frame import Geometry
@@ -15,31 +16,32 @@ MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id
 MAX_OVERLAP_SECONDS = 0.4
 EDGE_PENALTY = 1.5  # log odds against a face that left the frame: where one went out, others come in
 LIKENESS_WEIGHT = 28.0  # log odds for each unit of likeness
+STEADY_MARGIN = 0.17  # a face that hardly changed, as in a video call, must return within this of its usual likeness
 MAX_PLACE_LOG_ODDS = 1.5  # so that the right place never makes up for the wrong appearance
-MIN_NEXT_FRAME_LOG_ODDS = -0.5  # a face that goes as another comes, between far frames, may well have moved there
+MIN_NEXT_FRAME_LOG_ODDS = 0.8  # a face that goes as another comes, between far frames, may well have moved there
+BESIDE = 1.0  # face widths
+EMERGING_LOG_ODDS = 2.0  # for a face that comes out from behind the very head that hid one
 REPLACED_LOG_ODDS = -1.5  # of any place, for a face whose own has been taken
 BACKOFF = 0.4  # a lost face is sought again after this share of the time that it has been lost
 
 
 class LostTracks:
-    """The confirmed tracks whose faces may still return."""
+    """The tracks whose faces may still return."""
 
     def __init__(self, thresholds: Thresholds) -> None:
         self._thresholds = thresholds
         self.tracks: list[Track] = []
 
-    def add(self, track: Track, geometry: Geometry) -> None:
+    def add(self, track: Track, geometry: Geometry, others: Iterable[Track] = ()) -> None:
+        track.hidden_behind = next((other for other in others if other.is_near(track.last, BESIDE)), None)
         x, y = track.last.centre.real, track.last.centre.imag
         track.lost_at_edge = min(x, y, geometry.width - x, geometry.height - y) < track.last.size / 2
         track.searched_at = track.last.time
         track.measure_drift()
         self.tracks.append(track)
 
-    def forget(self, position: int, before_time: float) -> None:
-        """Those that ended before this time, unless that is only a frame or two ago."""
-        self.tracks = [
-            track for track in self.tracks if track.last.time > before_time or position - track.last.position <= 2
-        ]
+    def keep_only(self, is_wanted: Callable[[Track], bool]) -> None:
+        self.tracks = list(filter(is_wanted, self.tracks))
 
     def places_to_search(self, time: float) -> list[Shape]:
         """Where lost faces were last. Each is sought less and less often."""
@@ -69,8 +71,14 @@ class LostTracks:
 
 def log_odds_of_return(track: Track, start: Observation, appearances: Iterable[Array], thresholds: Thresholds) -> float:
     """That a face which turns up at `start`, and has these appearances, is the track's."""
-    by_appearance = LIKENESS_WEIGHT * (likeness(track.appearances, appearances) - thresholds.even_likeness)
-    return by_appearance + _log_odds_by_place(track, start)
+    even = max(thresholds.even_likeness, _steadiness(track) - STEADY_MARGIN)
+    return LIKENESS_WEIGHT * (likeness(track.appearances, appearances) - even) + _log_odds_by_place(track, start)
+
+
+def _steadiness(track: Track) -> float:
+    """The usual likeness of one appearance to the next."""
+    steps = [float(first @ second) for first, second in pairwise(track.appearances)]
+    return sum(steps) / len(steps) if steps else 0.0
 
 
 def _can_precede(end: Observation, start: Observation) -> bool:
@@ -85,11 +93,13 @@ def _log_odds_by_place(track: Track, start: Observation) -> float:
     """A hidden face stays where it was, or goes on as it was going. The longer it is hidden, the less that says."""
     if track.replaced:
         return REPLACED_LOG_ODDS
+    if track.hidden_behind is not None and track.hidden_behind.is_near(start, BESIDE):
+        return EMERGING_LOG_ODDS
     end = track.last
     gap = min(abs(start.time - end.time), MEMORY_SECONDS)
-    places = end.centre, end.centre + track.drift * min(gap, 1.0), end.centre + track.drift * gap
-    distance = min(abs(start.centre - place) for place in places) / end.size
-    usual_distance = 0.3 + 0.8 * math.sqrt(gap)
+    moves = 0, track.velocity * min(gap, 0.3), track.drift * min(gap, 1.0), track.drift * gap
+    distance = min(abs(start.centre - end.centre - move) for move in moves) / end.size
+    usual_distance = 0.3 + 0.8 * math.sqrt(gap) + 0.5 * abs(track.drift) * min(gap, 1.0) / end.size
     growth = math.log(start.size / end.size)
     usual_growth = 0.2 + 0.15 * math.sqrt(gap)
     log_odds = 2.0 - 2 * math.log(usual_distance) - 1.5 * math.log1p((2 * distance / usual_distance) ** 2)

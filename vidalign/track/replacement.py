@@ -22,11 +22,12 @@ from vidalign.track.tracks import Observation, Track
 
 HEAD_WIDTHS = 1.6  # face widths that a picture of the head spans
 MIN_SIZE = 32  # pixels that a face is wide
+MAX_TRAVEL = 0.4  # face widths that it moves during a dissolve
 SAMPLES = 17  # such pictures, over the frames that are kept for looking back
 SPANS = (2, 3, 4, 6, 8, 12, 16)  # samples between the ends of a dissolve
 # A head turns and talks, so its dissolve is a rougher mix than a whole frame's.
 HEAD_LIMITS = MixLimits(
-    max_residual=0.45, min_between=0.53, min_detail_lost=0.45, min_change=0.3, min_change_if_exact=0.12
+    max_residual=0.45, min_between=0.5, min_detail_lost=0.45, min_change=0.3, min_change_if_exact=0.12
 )
 MIN_CUT_CHANGE = 0.25  # the `unlikeness` of two heads, each at its own pose
 
@@ -71,7 +72,6 @@ class _Head:
         self._track = track
         self._observations = observations
         self.frames = frames
-        self.thresholds = model.thresholds
 
     def picture(self, position: int, posed_as: int) -> Array:
         """From one frame, at the head's pose in another."""
@@ -84,15 +84,20 @@ class _Head:
         positions = np.unique(np.linspace(first, last, SAMPLES).round()).astype(int).tolist()
         return [Thumbnail(at, self.frames[at].time, self.picture(at, posed_as=at)) for at in positions]
 
-    def shows_a_stranger(self, earlier: int, later: int, max_likeness: float) -> bool:
+    def stays_in_place(self, span: list[Thumbnail]) -> bool:
+        """The blur of a head that moves, and the background that passes it, can look like a dissolve."""
+        fits = [self._fit_at(sample.position) for sample in span]
+        return all(abs(fit.shift - fits[0].shift) < MAX_TRAVEL * FACE * abs(fit.scale_rotation) for fit in fits)
+
+    def shows_a_stranger(self, earlier: int, later: int) -> bool:
         """Whether the later frame shows a face unlike all that the track had seen by the earlier one."""
         for fit in self._fit_at(earlier), self._fit_at(later):
             # A hand before the face changes its appearance too, and so does any noise on a tiny one.
-            if fit.presence < self.thresholds.min_presence_undetected or FACE * abs(fit.scale_rotation) < MIN_SIZE:
+            if fit.presence < self._model.thresholds.min_presence_trusted or FACE * abs(fit.scale_rotation) < MIN_SIZE:
                 return False
         known = _known_by(earlier, self._track, self._observations)
         matches = np.array([*known, self._appearance(earlier)]) @ self._appearance(later)
-        return bool(matches.max() < max_likeness)
+        return bool(matches.max() < self._model.thresholds.min_likeness_unchanged)
 
     def _appearance(self, position: int) -> Array:
         return describe_appearance(self._model, self.frames[position], self._fit_at(position))
@@ -111,7 +116,7 @@ def _cut_between(start: int, stop: int, head: _Head) -> int | None:
             continue
         # At one pose, since a shape that slips changes the picture too; and at their own, since so does a jolt.
         _, cut_at = classify_change(*([head.picture(at, start) for at in side] for side in (before, after)))
-        if cut_at is None or not head.shows_a_stranger(before[0], after[-1], head.thresholds.min_likeness_unchanged):
+        if cut_at is None or not head.shows_a_stranger(before[0], after[-1]):
             continue
         last, next_but_one = before[-1], after[:2][-1]
         if unlikeness(head.picture(last, last), head.picture(next_but_one, next_but_one), REACH) > MIN_CUT_CHANGE:
@@ -130,7 +135,6 @@ def _dissolve_among(samples: list[Thumbnail], head: _Head) -> int | None:
     if not any(strengths):
         return None
     best = spans[int(np.argmax(strengths))]
-    # A blur or a moving background can pass for a dissolve, so it takes more than a cut does.
-    if head.shows_a_stranger(best[0].position, best[-1].position, head.thresholds.even_likeness):
+    if head.stays_in_place(best) and head.shows_a_stranger(best[0].position, best[-1].position):
         return middle_of(best).position
     return None

@@ -21,6 +21,7 @@ MIN_CHECKS = 3  # by the detector, after which a track can be confirmed before i
 # A lost track waits for its face to return, for that face to be found by a scan, and for its probation.
 LOST_SECONDS = MEMORY_SECONDS + LOOK_BACK_SECONDS + PROBATION_SECONDS
 CLEAR_LOG_ODDS = 1.0  # from which a new face is taken for a lost one without waiting for its probation
+MAX_LOOK_BACK_GAP = 0.15  # seconds without the face, after which looking back ends
 REVIEW_SECONDS = LOOK_BACK_SECONDS / 2  # between tests of whether a face has been replaced
 
 
@@ -99,9 +100,9 @@ class ShotTracks:
     def split(self, dissolve: Dissolve) -> None:
         """Let no track cross the middle of a dissolve that is over. What goes on after it is a new track."""
         self._history.forget_before(dissolve.middle)
-        self._lost.tracks = [track for track in self._lost.tracks if track.first.position >= dissolve.middle]
+        self._lost.keep_only(lambda track: track.first.position >= dissolve.middle)
         for track in dict.fromkeys([*self.reported, *self.active]):
-            if not track.first.position < dissolve.middle <= track.last.position:
+            if not (track.observations and track.first.position < dissolve.middle <= track.last.position):
                 continue
             if track in self.active:
                 self._go_on_as_new_track(track, dissolve.middle)
@@ -124,7 +125,11 @@ class ShotTracks:
         past.appearances = track.appearances
         for position, frame in self._history.before(track.first.position):
             observation = self._follower.step(past, position, frame)
-            if observation is None or self._is_taken(observation):
+            if observation is None:
+                if past.last.time - frame.time < MAX_LOOK_BACK_GAP:
+                    continue
+                break
+            if self._is_taken(observation):
                 break
             past.extend(observation)
             self._remember_appearance(past, frame)
@@ -160,11 +165,10 @@ class ShotTracks:
         if track.confirmed:
             track = self._split_if_replaced(track, is_ending=True)
         self.active.remove(track)
-        if not track.confirmed:
-            if not self._is_convincing(track):
-                return
+        if not track.confirmed and self._is_convincing(track):
             track = self._confirm(track)
-        self._lost.add(track, frame.geometry)
+        if track.confirmed or self._is_convincing(track, min_seconds=0):  # It may yet last long enough.
+            self._lost.add(track, frame.geometry, self.active)
 
     def _separate(self, frame: Frame) -> None:
         """Where two tracks have come to one face, leave it to the one that it looks like, and that came smoothly."""
@@ -182,7 +186,7 @@ class ShotTracks:
             self._lose(loser, frame)
 
     def _seek_lost(self, position: int, frame: Frame) -> None:
-        self._lost.forget(position, before_time=frame.time - LOST_SECONDS)
+        self._lost.keep_only(lambda track: _may_return(track, position, frame.time))
         for place in self._lost.places_to_search(frame.time):
             candidate = detect_near(self._model, frame, place)
             if candidate and candidate.score >= self._thresholds.min_score_to_align:
@@ -199,12 +203,12 @@ class ShotTracks:
         if position is None:
             return track
         later = self._go_on_as_new_track(track, position)
-        if track.last.time - track.first.time < MIN_TRACK_SECONDS and track.id is None:
+        if track.last.time - track.first.time < MIN_TRACK_SECONDS and track.id is None:  # As if it had flickered by.
             track.observations.clear()
             return later
         if not track.confirmed and self._is_convincing(track):
             track = self._confirm(track)
-        if track.confirmed and track.appearances:
+        if track.confirmed:
             track.replaced = True
             self._lost.add(track, frame.geometry)
         return later
@@ -245,10 +249,10 @@ class ShotTracks:
 
     def _confirm(self, track: Track) -> Track:
         """Gives the track that now holds its observations."""
-        if earlier := self._join_to_lost(track, min_log_odds=0.0):
-            return earlier
-        track.confirmed = True
-        self.reported.append(track)
+        track = self._join_to_lost(track, min_log_odds=0.0) or track
+        if not track.confirmed:
+            track.confirmed = True
+            self.reported.append(track)
         return track
 
     def _join_to_lost(self, track: Track, min_log_odds: float) -> Track | None:
@@ -258,6 +262,12 @@ class ShotTracks:
             earlier.absorb(track)
             self.active = [earlier if other is track else other for other in self.active]
         return earlier
+
+
+def _may_return(track: Track, position: int, time: float) -> bool:
+    if not track.confirmed:
+        return time - track.found_at < PROBATION_SECONDS
+    return time - track.last.time < LOST_SECONDS or position - track.last.position <= 2
 
 
 def _pairs_on_one_face(tracks: list[Track]) -> list[tuple[Track, Track]]:

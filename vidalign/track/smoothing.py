@@ -16,15 +16,21 @@ MOUTH = list(range(48, 68))
 RADIUS = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift
 POSE_SECONDS = 0.1  # deviations of the filters' Gaussian windows
 EXPRESSION_SECONDS = 0.09
+DOUBTFUL_SECONDS = 0.16  # for the expression of a fit in doubt
 NOISE_SECONDS = 0.2
 WINDOW_DEVIATIONS = 2.4  # at which a window ends
-SUPPORT_SECONDS = 0.6  # no shape further off than this has any say
+SUPPORT_SECONDS = 0.6  # no shape further off than this makes a difference
 NEIGHBOURS = 8.0  # tile pixels within which points move together
 # What a filter removes is given back from the start of a band, and wholly from its end.
 BAND = (1.6, 3.2)  # times the noise
 GAP_BAND = (0.4, 0.9)  # tile pixels, for the gaps between lids and between lips
 # Tile pixels. Any more is taken for motion, as it is with a shaking camera or a low frame rate.
 POSE_NOISE, EXPRESSION_NOISE = 0.4, 1.2
+# A fit is in doubt from the start of either band, and wholly from its end.
+TURNED_BAND = (5.0, 9.0)  # tile pixels between its rigid points and the mean shape's: about 35 to 55 degrees of yaw
+UNSURE_BAND = (0.3, 0.8)  # one minus its confidence
+DOUBTFUL_NOISE = 2.0  # the share by which it may then be noisier
+MEDIAN_SECONDS = 0.22  # that the frames of a median may span
 
 
 class Smoother:
@@ -41,22 +47,41 @@ class Smoother:
         weights = confidences.astype(np.float64) + 0.1
         scale_rotation, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
         expression = ((shapes - shift) / scale_rotation).astype(np.complex64)
-        scale_rotation, shift = _smooth_pose(times, scale_rotation, shift, weights)
-        return (self._smooth_expression(times, expression, weights) * scale_rotation + shift).astype(np.complex64)
+        doubt = self._doubt(times, expression, confidences)
+        expression = self._smooth_expression(times, expression, weights, doubt)
+        scale_rotation, shift = _smooth_pose(times, scale_rotation, shift, weights, doubt)
+        return (expression * scale_rotation + shift).astype(np.complex64)
 
-    def _smooth_expression(self, times: Array, raw: Shapes, weights: Array) -> Shapes:
+    def _doubt(self, times: Array, expression: Shapes, confidences: Array) -> Array:
+        """(frames, 1) from 0 to 1. Fits of profiles, and those of low confidence, are far noisier than others."""
+        turned = _ramp(np.abs(expression - self._mean)[:, self._rigid].mean(axis=1), TURNED_BAND)
+        doubt = np.maximum(turned, _ramp(1 - confidences, UNSURE_BAND)).astype(np.float32)[:, None]
+        return np.maximum(doubt, _filtered(times, doubt, np.ones(len(times)), POSE_SECONDS, degree=0))
+
+    def _smooth_expression(self, times: Array, raw: Shapes, weights: Array, doubt: Array) -> Shapes:
         smooth = _filtered(times, raw, weights, EXPRESSION_SECONDS, degree=1)
-        smooth += (raw - smooth) * _real_share(times, raw, smooth, 1.0, self._neighbours, EXPRESSION_NOISE)
+        steady = raw
+        if doubt.any():
+            # Such a fit may flip to another shape for a frame or two, which would pass for real motion.
+            steady = raw + doubt * (_median(times, raw) - raw)
+            smooth += doubt * (_filtered(times, steady, weights, DOUBTFUL_SECONDS, degree=1) - smooth)
+        max_noise = EXPRESSION_NOISE * (1 + DOUBTFUL_NOISE * doubt)
+        noise = _noise(times, raw, 1.0, self._neighbours, max_noise)
+        smooth += (steady - smooth) * _ramp(np.abs(steady - smooth) @ self._neighbours / noise, BAND)
         if self._ibug:
             _restore_gaps(smooth, raw)
         return smooth
 
 
-def _smooth_pose(times: Array, scale_rotation: Array, shift: Array, weights: Array) -> tuple[Array, Array]:
+def _smooth_pose(
+    times: Array, scale_rotation: Array, shift: Array, weights: Array, doubt: Array
+) -> tuple[Array, Array]:
     raw = np.hstack([scale_rotation * RADIUS, shift]).astype(np.complex64)
     smooth = _filtered(times, raw, weights, POSE_SECONDS, degree=2)
     together = np.full((2, 2), 0.5, np.float32)
-    smooth += (raw - smooth) * _real_share(times, raw, smooth, np.abs(scale_rotation), together, POSE_NOISE)
+    unit = np.abs(scale_rotation)
+    noise = _noise(times, raw, unit, together, POSE_NOISE * (1 + DOUBTFUL_NOISE * doubt))
+    smooth += (raw - smooth) * _ramp(np.abs(raw - smooth) / unit @ together / noise, BAND)
     return smooth[:, :1] / RADIUS, smooth[:, 1:]
 
 
@@ -64,15 +89,23 @@ def _filtered(times: Array, series: Array, weights: Array, seconds: float, degre
     return _regress(times, np.ascontiguousarray(series).view(np.float32), weights, seconds, degree).view(series.dtype)
 
 
-def _real_share(
-    times: Array, raw: Array, smooth: Array, unit: Array | float, pooling: Array, max_noise: float
-) -> Array:
-    """The share of what the filter took away that is real motion, for each value."""
+def _median(times: Array, shapes: Shapes) -> Shapes:
+    """Of the five shapes around each. Pairs that are too far apart in time are replaced by the middle one."""
+    middle = np.arange(len(times))
+    columns = [middle]
+    for distance in 1, 2:
+        before, after = np.maximum(middle - distance, 0), np.minimum(middle + distance, middle[-1])
+        near = times[after] - times[before] <= MEDIAN_SECONDS
+        columns += [np.where(near, before, middle), np.where(near, after, middle)]
+    return np.sort(shapes.view(np.float32)[columns], axis=0)[2].view(np.complex64)
+
+
+def _noise(times: Array, raw: Array, unit: Array | float, pooling: Array, max_noise: Array) -> Array:
+    """For each value, how far it usually lies from the line between its neighbours in time."""
     share = ((times[1:-1] - times[:-2]) / (times[2:] - times[:-2]))[:, None].astype(np.float32)
     kinks = np.pad(np.abs(raw[1:-1] - raw[:-2] - share * (raw[2:] - raw[:-2])), ((1, 1), (0, 0)), "edge") / unit
-    noise = _filtered(times, np.minimum(kinks @ pooling, max_noise), np.ones(len(times)), NOISE_SECONDS, 0)
-    removed = np.abs((raw - smooth) / unit) @ pooling
-    return _ramp(removed / (noise + np.float32(0.02)), BAND)
+    noise = _filtered(times, np.minimum(kinks @ pooling, max_noise), np.ones(len(times)), NOISE_SECONDS, degree=0)
+    return noise + np.float32(0.02)
 
 
 def _ramp(values: Array, band: tuple[float, float]) -> Array:

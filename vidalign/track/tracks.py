@@ -72,6 +72,7 @@ class Track:
     swerve: float = 0.0  # face widths by which it has lately left its path
     confirmed: bool = False
     lost_at_edge: bool = False
+    hidden_behind: "Track | None" = None  # the face beside which it was lost
     replaced: bool = False  # it ended because another face took its place
     id: int | None = None
 
@@ -141,6 +142,8 @@ class Track:
         self.observations = earlier | later.observations
         self.appearances.extend(later.appearances)
         self.replaced = False
+        self.hidden_behind = None
+        self.first = min(self.first, later.first, key=lambda observation: observation.position)
         self.last = later.last
         self.velocity = later.velocity
         self.checked_at = later.checked_at
@@ -156,7 +159,7 @@ class Track:
         later.detected_at = self.detected_at
         later.appearances.extend(seen.appearance for seen in moved.values() if seen.appearance is not None)
         own = [one for one in self.appearances if not any(one is seen.appearance for seen in moved.values())]
-        self.appearances = deque(own, maxlen=MAX_APPEARANCES)
+        self.appearances = deque(own or self.appearances, maxlen=MAX_APPEARANCES)
         self.observations = {at: seen for at, seen in self.observations.items() if at < position}
         self.last = next(reversed(self.observations.values()), self.first)
         return later

@@ -1,0 +1,53 @@
+"""The clips that once went wrong, and edits made from real ones."""
+
+import numpy as np
+import pytest
+
+from bench import edits
+from bench.hard_faces import HARD, clear_faces_with_a_row, found_in
+from tests.footage import needs_data
+from vidalign.arrays import to_points
+
+pytestmark = needs_data
+
+
+def hard(name):
+    return found_in(HARD / f"{name}.mp4")
+
+
+@pytest.mark.parametrize("name", ["short_shot_bright_face", "closer_than_the_frame", "real_mask"])
+def test_one_hard_face_has_a_row_in_every_frame(name):
+    found = hard(name)
+    assert found.tracks == 1 and len(found.rows.frame) == found.frames
+
+
+@pytest.mark.parametrize("name", ["sideways", "upside_down", "dark_faces", "tiled_wall"])
+def test_twelve_faces_are_twelve_tracks(name):
+    found = hard(name)
+    assert found.tracks == 12 and len(found.rows.frame) == 12 * found.frames
+
+
+@pytest.mark.parametrize(("name", "cuts"), [("cuts_under_caption", [13, 40]), ("passer_by", [])])
+def test_cuts_are_told_from_captions_and_passers_by(name, cuts):
+    assert hard(name).cuts == cuts
+
+
+def test_no_id_stays_behind_when_tiles_change_places():
+    rows = hard("gallery_reshuffled").rows
+    centres = to_points(rows.points).mean(axis=1)
+    tiles = (centres.real // 200 + 3 * (centres.imag // 200)).astype(int)
+    swapped = np.array([4, 1, 7, 3, 0, 5, 6, 2, 8])
+    people = np.where(rows.frame < 30, tiles, swapped[tiles])
+    assert len(rows.frame) == 9 * 60
+    assert len(set(zip(rows.track, people, strict=True))) == len(set(rows.track)) == 9
+
+
+def test_two_profiles_in_conversation_keep_their_rows():
+    assert clear_faces_with_a_row(HARD / "profile_conversation.mp4").all() and hard("profile_conversation").tracks == 2
+
+
+@pytest.mark.parametrize("name", edits.EDITS)
+def test_no_track_runs_through_an_edit_from_one_speaker_to_another(name):
+    result = edits.judge_edit(name, pair=1)
+    assert not result["crossed"] and not result["extra"] and result["with a row"] > 0.8
+    assert result["found"] == ("tile" not in name)
