@@ -7,22 +7,25 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import psutil
 
 import vidalign
 from bench.common import CACHE, DATA, clip, main, table
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
+from vidalign.files import replacing
 
-COMMAND = sys.executable, "-m", "vidalign", "track", "--workers", "1"
+COMMAND = sys.executable, "-m", "vidalign"
 
 
 def peak(*arguments: object) -> tuple[float, float]:
     """The largest resident size that any of the job's processes reached, in MB, and the wall seconds."""
     started, most = time.perf_counter(), 0
-    job = psutil.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.DEVNULL)
+    job = psutil.Popen([*COMMAND, *map(str, arguments), "--workers", "1"], stderr=subprocess.DEVNULL)
     while job.poll() is None:
         with suppress(psutil.Error, OSError, IndexError):
             for process in job, *job.children():
@@ -51,9 +54,55 @@ def memory() -> None:
     rows = []
     for label, path in videos.items():
         with tempfile.TemporaryDirectory() as out:
-            megabytes, seconds = peak(path, "-o", out)
+            megabytes, seconds = peak("track", path, "-o", out)
             rows.append([label, f"{megabytes:.0f}", seconds])
     table(["Video", "MB", "Wall seconds"], rows)
+
+
+def _with_timestamps(name: str, times: np.ndarray, faces: int) -> Path:
+    """Small still faces side by side, in frames at these times."""
+    path, picture = CACHE / name, backdrop(0, (80 * faces, 96))
+    for number, still in enumerate(test_stills(faces)):
+        Puppet(still).draw(picture, complex(40 + 80 * number, 52), 48)
+    if not path.exists():
+        with replacing(path) as partial, av.open(str(partial), "w") as container:
+            stream = container.add_stream("libx264", 25, {"preset": "ultrafast"})
+            stream.height, stream.width = picture.shape[:2]
+            stream.codec_context.time_base = Fraction(1, 25)
+            for seconds in times:
+                frame = av.VideoFrame.from_ndarray(picture, "bgr24")
+                frame.pts = round(25 * seconds)
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode(None))
+    return path
+
+
+def exports() -> None:
+    """Peak resident memory of the worker in MB, then wall seconds."""
+    steps = np.arange(45_000)
+    videos = {
+        "1,000 short tracks": _with_timestamps("short.mkv", steps[:2000] / 25 + 20 * (steps[:2000] // 10), faces=5),
+        "A jump of ten hours": _with_timestamps("jump.mkv", steps[:50] / 25 + 36_000 * (steps[:50] // 25), faces=1),
+        "Ten faces for 30 minutes": _with_timestamps("long.mkv", steps / 25, faces=10),
+    }
+    commands = {
+        "`crop`": ("crop", "--preset", "auto-avsr"),
+        "`render`": ("render",),
+        "`report`": ("report",),
+        "`csv`": ("export", "--format", "csv"),
+        "`npz`": ("export", "--format", "npz"),
+    }
+    rows = []
+    for label, path in videos.items():
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            out = Path(folder, "out")
+            summary = vidalign.track_videos(path, out, placement=vidalign.Placement(workers=1))
+            rows.append([label, summary.tracks, len(vidalign.Result(out).table("landmarks", ["frame"]))])
+            for number, command in enumerate(commands.values()):
+                main_only = ["--track", "main"] if command[0] == "crop" and rows[-1][2] > 100_000 else []
+                megabytes, seconds = peak(*command, out, "-o", Path(folder, str(number)), *main_only)
+                rows[-1].append(f"{megabytes:.0f}, {seconds:.0f}")
+    table(["Video", "Tracks", "Rows", *commands], rows)
 
 
 def many() -> None:
@@ -64,7 +113,7 @@ def many() -> None:
         first = film(videos / "0.mp4", [backdrop(0, (96, 64))] * 20, 10)
         for number in range(1, 5000):
             shutil.copyfile(first, videos / f"{number}.mp4")
-        run, again = peak(videos, "-o", out)[1], peak(videos, "-o", out)[1]
+        run, again = peak("track", videos, "-o", out)[1], peak("track", videos, "-o", out)[1]
         inside = sum(vidalign.Result(out).table("videos")["cpu_seconds"].to_pylist())
     table(["All of a clip, ms", "Overhead, ms", "Second run, seconds"], [[run / 5, (run - inside) / 5, again]])
 
@@ -80,4 +129,4 @@ def size() -> None:
 
 
 if __name__ == "__main__":
-    main(memory, many, size)
+    main(memory, exports, many, size)

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
@@ -25,12 +26,15 @@ import vidalign
 from bench import peers
 from bench.common import CACHE, DATA, clip, main, percent, table
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
-from vidalign.engine.track_job import manifest_for
-from vidalign.engine.track_parts import TrackTask, Unsplit
 from vidalign.engine.units import ONE_THREAD, Context, Unit
-from vidalign.export.crop import Crop, read_mean_face
-from vidalign.export.job import ExportTask
-from vidalign.media.reader import VideoReader
+from vidalign.export.crop import Crop
+from vidalign.export.job import ExportTask, ExportWork
+from vidalign.export.outputs import Provenance
+from vidalign.export.presets import LIP_READING_FACE
+from vidalign.jobs.provenance import manifest_for
+from vidalign.jobs.whole_video import start_video
+from vidalign.jobs.work import TrackingSetup
+from vidalign.media.reader import HD_PIXELS, UNFILTERED, UNFILTERED_IN_HD, VideoReader
 from vidalign.models.model import load_model
 from vidalign.models.photo import align_photo
 from vidalign.refine.ensemble import Patch
@@ -69,18 +73,23 @@ def least(*measures: Callable[[], float], rounds: int = ROUNDS) -> np.ndarray:
     return np.min([[measure() for measure in measures] for _ in range(rounds)], axis=0)
 
 
-def decode(path: Path) -> int:
+def decode(path: Path, as_we_do: bool = False) -> int:
+    """Bare decoding; or with the loop filter skipped as tracking skips it, which is the true floor."""
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_count = 1
-        return sum(1 for _ in container.decode(video=0))
+        stream = container.streams.video[0]
+        stream.thread_count = 1
+        if as_we_do:
+            skipped = UNFILTERED_IN_HD if stream.width * stream.height >= HD_PIXELS else UNFILTERED
+            stream.codec_context.options = {"skip_loop_filter": skipped}
+        return sum(1 for _ in container.decode(stream))
 
 
-def track(path: Path) -> None:
+def track(path: Path, **choice: float) -> None:
     """What a worker does with a video, and the writing of its rows."""
+    settings = vidalign.Settings(segment_seconds=3600, **choice)
     with tempfile.TemporaryDirectory() as folder:
-        task = TrackTask(vidalign.Settings(), manifest_for(vidalign.Settings()), Path(folder))
-        staged = task(Unit(path.name, path, 0, Unsplit("")), Context(lambda frames, share: None)).staged
-        for name, rows in staged.tables.items():
+        setup = TrackingSetup(settings, manifest_for(settings), Path(folder))
+        for name, rows in start_video(setup, path.name, path, Context()).staged.tables.items():
             write_table(Path(folder, name), rows)
 
 
@@ -91,15 +100,47 @@ def clips() -> None:
     for name, faces in FACES.items():
         path, frames = clip(name), decode(clip(name))
         track(path)
-        own = [partial(cpu, work, path) for work in (decode, track)]
+        own = [partial(cpu, decode, path), partial(cpu, decode, path, True), partial(cpu, track, path)]
         others = [partial(peers.call, "time_mediapipe", path, most) for most in (10, faces)]
-        times = least(*own, others[0], *own, others[1], *own, partial(peers.call, "time_dlib", path, 30)).reshape(3, 3)
-        (bare, ours), (ten, told, dlib) = times[:, :2].min(axis=0) / frames, times[:, 2]
-        ratios.append([ours / bare, ten / ours, told / ours, dlib / ours])
-        rows.append([f"`{name}`", *(1000 * np.array([bare, ours, ten, told, dlib])), *ratios[-1]])
-    header = ["Clip", "Decoding", "vidalign", "MediaPipe", "told the count", "dlib"]
-    header += ["Cost over decoding", "Speed over MediaPipe", "told the count", "over dlib"]
-    table(header, [*rows, ["Geometric mean", *[""] * 5, *np.exp(np.log(ratios).mean(axis=0))]])
+        others.append(partial(peers.call, "time_dlib", path, 30))
+        times = least(*(measure for other in others for measure in (*own, other)), rounds=2).reshape(3, 4)
+        bare, floor, ours = times[:, :3].min(axis=0) / frames
+        ten, told, dlib = times[:, 3]
+        ratios.append([ours / bare, ours / floor, ten / ours, told / ours, dlib / ours])
+        rows.append([f"`{name}`", *(1000 * np.array([bare, floor, ours, ten, told, dlib])), *ratios[-1]])
+    header = ["Clip", "Bare decoding", "Our decoding", "vidalign", "MediaPipe", "told the count", "dlib"]
+    header += ["Cost over bare decoding", "over our decoding", "Speed over MediaPipe", "told the count", "over dlib"]
+    table(header, [*rows, ["Geometric mean", *[""] * 6, *np.exp(np.log(ratios).mean(axis=0))]])
+
+
+def _h264_1080p() -> Path:
+    """A minute of a real clip, at x264's usual settings but with a keyframe every 2 s."""
+    path = CACHE / "h264_1080p.mp4"
+    if not path.exists():
+        with av.open(str(clip("portrait_1080p_hevc"))) as source, av.open(str(path), "w") as target:
+            stream = target.add_stream("libx264", 30, {"g": "60", "sc_threshold": "0", "preset": "faster"})
+            stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+            for number, frame in zip(range(240), source.decode(video=0), strict=False):
+                frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, 30), av.video.frame.PictureType.NONE
+                target.mux(stream.encode(frame))
+            target.mux(stream.encode(None))
+    return looped(path, 8)
+
+
+@one_core()
+def sampling() -> None:
+    """Tracking some of the frames of 64 s of 1080p H.264 with one face, over bare decoding of all of them."""
+    path = _h264_1080p()
+    choices = {
+        "Every frame": {},
+        "`--fps 2`": {"fps": 2},
+        "`--keyframes`": {"keyframes": True},
+        "`--start 55 --end 61.4`, a tenth of it": {"start": 55, "end": 61.4},
+    }
+    track(path, keyframes=True)
+    runs = [partial(cpu, partial(track, path, **choice)) for choice in choices.values()]
+    bare, *times = least(partial(cpu, decode, path), *runs, rounds=2)
+    table(["", "Cost over bare decoding"], zip(choices, np.array(times) / bare, strict=True))
 
 
 @one_core()
@@ -184,9 +225,10 @@ def crop() -> None:
         with tempfile.TemporaryDirectory() as folder:
             vidalign.track_videos(clip(name), Path(folder, "out"))
             result = vidalign.Result(Path(folder, "out"))
-            export = Crop("auto-avsr", "all", vidalign.Filters(), False, tuple(read_mean_face(None)), 96, 0.0, 25.0)
-            (stem, (video,)), task = result.stems()[0], ExportTask(export, result.path, result.manifest, Path(folder))
-            unit, context = Unit(video, clip(name), 0, (stem, name, "")), Context(lambda frames, share: None)
+            export = Crop("auto-avsr", "all", vidalign.Filters(), False, tuple(LIP_READING_FACE), 96, 0.0, 25.0)
+            ((video, committed),) = result.catalog.videos.items()
+            task = ExportTask(export, result.path, result.manifest, Path(folder))
+            unit, context = Unit(video, clip(name), 0, ExportWork(committed.stem, name, Provenance("", ()))), Context()
             bare, ours = least(partial(cpu, decode, clip(name)), partial(cpu, task, unit, context))
         rows.append([f"`{name}`", ours / bare])
     table(["Clip", "Cost over decoding"], rows)
@@ -201,7 +243,7 @@ def profile() -> None:
         "Detecting": "detect",
         "Look-back copies": "history.py:add",
     }
-    parts |= {"Smoothing and rows": "_finish_until tables_of write_table"}
+    parts |= {"Smoothing and rows": "_finish_until frame_rows write_table"}
     columns = []
     for name in FACES:
         with cProfile.Profile() as profiler:
@@ -222,4 +264,4 @@ if __name__ == "__main__":
     if not ONE_THREAD.items() <= os.environ.items():  # Libraries read these as they load.
         os.execve(sys.executable, [sys.executable, "-m", "bench.speed", *sys.argv[1:]], os.environ | ONE_THREAD)
     cv2.setNumThreads(1)
-    main(clips, face, growth, workers, start, crop, profile)
+    main(clips, sampling, face, growth, workers, start, crop, profile)

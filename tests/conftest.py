@@ -28,3 +28,20 @@ def work(library, tmp_path, monkeypatch):
     shutil.copytree(library, tmp_path / "work")
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "work"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_skipped_in_ci((yield))
+
+
+def failed_if_skipped_in_ci(report):
+    """CI must have all that the tests need, or it would pass without running them."""
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr[2]}"
+    return report

@@ -101,3 +101,13 @@ def rows(out, table="landmarks"):
     """A table as outside readers see it, uncommitted files included, in a fixed order."""
     found = pq.read_table(Path(out) / table)
     return found.sort_by([(name, "ascending") for name in ("video", "frame", "track") if name in found.column_names])
+
+
+def largest(folder):
+    return max(Path(folder).iterdir(), key=os.path.getsize)
+
+
+def flip_bit(path, position, bit=0):
+    data = bytearray(Path(path).read_bytes())
+    data[position] ^= 1 << bit
+    Path(path).write_bytes(data)

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from tests.footage import PROJECT
 LAYERS = [
     ["cli"],
     ["export", "training"],
+    ["jobs"],
     ["engine"],
     ["store"],
     ["track", "media"],
@@ -31,7 +33,7 @@ def test_imports_run_one_way():
     wrong = []
     for file in (PROJECT / "vidalign").rglob("*.py"):
         own = file.relative_to(PROJECT / "vidalign").parts[0]
-        for name in imports(file) if own not in ("__init__.py", "__main__.py") else ():
+        for name in imports(file) if own != "__main__.py" else ():
             other = name.split(".")[1] if name.startswith("vidalign.") else None
             if other in DEPTH and other != own and DEPTH[other] <= DEPTH.get(own, len(LAYERS)):
                 wrong.append(f"{file.name} imports {name}")
@@ -51,3 +53,19 @@ def test_the_command_line_loads_no_heavy_library():
 def test_every_public_name_resolves_and_is_documented():
     manual = (PROJECT / "docs/api.md").read_text()
     assert [name for name in dir(vidalign) if not getattr(vidalign, name) or name not in manual] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(file.relative_to(PROJECT).with_suffix("").parts): file for file in PROJECT.glob("vidalign/*/*.py")
+    }
+    used = {
+        module: {part for name in imports(file) for part in (name, name.rpartition(".")[0]) if part in files}
+        for module, file in files.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(used).static_order())) == len(files)
+
+
+def test_the_process_that_commits_loads_no_decoder_or_kernel():
+    code = "import sys, vidalign.jobs.tracking; print(sorted({'av', 'cv2', 'numba'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -19,6 +19,7 @@ ErrorCode = Literal[
     "crashed",
     "hung",
     "internal",
+    "lost_rows",
     "in_the_way",  # Exports only.
 ]
 
@@ -41,6 +42,17 @@ class InputError(VidalignError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+@contextmanager
+def reading_input() -> Iterator[None]:
+    """Turn the system's complaint about an input into an error that costs only that input."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError("missing", "no such file") from error
+    except OSError as error:
+        raise InputError("unreadable", error.strerror or str(error)) from error
 
 
 @contextmanager

@@ -1,9 +1,38 @@
-"""Writes files whole or not at all."""
+"""Opens inputs, and writes files whole or not at all."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+
+Location = str | os.PathLike[str]  # a path, as the API takes it
+VideoInput = Path | BinaryIO  # a file, a folder of numbered pictures, or the caller's seekable file object
+
+
+@contextmanager
+def open_binary(video: VideoInput) -> Iterator[BinaryIO]:
+    """The caller's own file object stays open, and where it was."""
+    if isinstance(video, Path):
+        with video.open("rb") as file:
+            yield file
+    else:
+        position = video.tell()
+        try:
+            yield video
+        finally:
+            video.seek(position)
+
+
+def size_of(file: BinaryIO) -> int:
+    file.seek(0, os.SEEK_END)
+    return file.tell()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 @contextmanager

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from vidalign.arguments import check_fields
 from vidalign.errors import UsageError
 
 MOST_PIXELS = 2**26  # in a frame: twice 8K
 MOST_PHOTO_PIXELS = 2**28
 MOST_FACES = 256  # in a frame
 LEAST_MIN_FACE = 16
+LEAST_RATE, MOST_RATE = 1e-5, 1e5  # frames a second
 
 
 @dataclass(frozen=True)
@@ -20,18 +22,38 @@ class Settings:
     max_faces: int | None = None  # keeps running tracks, then the largest faces
     model: Path | None = None  # a model folder; by default the built-in one
     detector: Path | None = None  # a YuNet ONNX file; by default the model's own
-    segment_seconds: float = 240.0  # a longer video is tracked in parts of about this length, side by side
+    segment_seconds: float = 240.0  # a longer video is tracked in segments of about this length, side by side
+    start: float = 0.0  # seconds from the first frame
+    end: float | None = None  # likewise, and excluded
+    fps: float | None = None  # track only the frame that is on screen at each tick of this rate
+    keyframes: bool = False  # track only the keyframes
+    sequences: float | None = None  # take a folder of numbered pictures as a video of this rate
 
     def __post_init__(self) -> None:
+        check_fields(self)
         if self.min_face is not None and not LEAST_MIN_FACE <= self.min_face < math.inf:
             raise UsageError(f"--min-face must be at least {LEAST_MIN_FACE} pixels, not {self.min_face:g}")
         if self.max_faces is not None and not 1 <= self.max_faces <= MOST_FACES:
             raise UsageError(f"--max-faces must be from 1 to {MOST_FACES}, not {self.max_faces}")
         if not 1 <= self.segment_seconds < math.inf:
             raise UsageError(f"--segment-seconds must be at least 1, not {self.segment_seconds:g}")
+        self._check_choice_of_frames()
         for name in ("model", "detector"):
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path).absolute())  # Workers may run in another folder.
+
+    def _check_choice_of_frames(self) -> None:
+        if not 0 <= self.start < math.inf:
+            raise UsageError(f"--start must be 0 or more seconds, not {self.start:g}")
+        if self.end is not None and not self.start < self.end < math.inf:
+            raise UsageError(f"--end must be a time after the start, {self.start:g} s, not {self.end:g} s")
+        for option, rate in (("--fps", self.fps), ("--sequences", self.sequences)):
+            if rate is not None and not LEAST_RATE <= rate <= MOST_RATE:
+                raise UsageError(
+                    f"{option} must be from {LEAST_RATE:.5f} to {MOST_RATE:,.0f} frames a second, not {rate:g}"
+                )
+        if self.keyframes and self.fps is not None:
+            raise UsageError("give --fps or --keyframes, not both")
 
 
 def smallest_face(min_face: float | None, width: float, height: float) -> float:

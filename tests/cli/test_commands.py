@@ -46,6 +46,10 @@ def test_a_bad_file_gets_one_line_and_status_3_and_the_rest_go_on(work):
         ("track videos -o new --shard 2/2", "from 0 to N - 1"),
         ("track videos -o new --min-face 2", "at least 16"),
         ("track videos -o new --model videos", "not a vidalign model"),
+        ("track videos -o new --start 1:00 --end 30", "after the start, 60 s"),
+        ("track videos -o new --start soon", "[H:]M:S"),
+        ("track videos -o new --fps 0", "--fps must be"),
+        ("render out -o new --track 9", "no video of"),
         ("info videos", "not a result"),
         ("crop out --preset lips -o new", "there are auto-avsr"),
         ("export out --format csv --track first -o new", "main, all or"),
@@ -90,3 +94,10 @@ def test_the_manual_names_every_option():
 def test_the_pipelines_run(work, recipe, printed, made):
     output = subprocess.check_output([sys.executable, PROJECT / f"pipelines/{recipe}.py", "videos", "new"], text=True)
     assert printed in output and Path("new", made).exists()
+
+
+def test_a_range_is_typed_as_a_clock_and_a_lists_header_is_named(work):
+    Path("list.csv").write_text("file,label\nvideos/one.mp4,ann\n")
+    result = run("track", "--from-list", "list.csv", "-o", "new", "--start", "0:00:00.4", "--end", "0:01")
+    assert result.returncode == 0 and "line 1: taken for a header, not an input: file,label" in result.stderr
+    assert rows("new", "frames")["frame"].to_pylist() == list(range(10, 25))

@@ -33,11 +33,11 @@ def copies(count):
 
 
 def outcomes(folder, *names):
-    ended, work = {}, [Unit(name, folder / name, 1) for name in names]
+    ended, work = {}, [Unit(name, folder / name, 1, None) for name in names]
     run_units(
         misbehave,
         work,
-        lambda unit, outcome: ended.update({unit.video: outcome}),
+        lambda unit, outcome: ended.update({unit.name: outcome}),
         Placement(2),
         Progress(Summary(), 1, False),
         folder,
@@ -49,6 +49,12 @@ def test_a_crash_or_a_bug_costs_only_its_own_unit(tmp_path):
     found = outcomes(tmp_path, "crash", "fine", "crash once", "bug")
     assert found == {"crash": "crashed", "fine": 1, "crash once": 1, "bug": "internal"}
     assert (tmp_path / "crash").read_text() == "..."
+
+
+def test_only_an_error_of_the_output_ends_the_job(tmp_path):
+    assert outcomes(tmp_path, "moved", "codec", "fine") == {"moved": "unreadable", "codec": "unreadable", "fine": 1}
+    with pytest.raises(OSError, match="No space"):
+        outcomes(tmp_path, "full")
 
 
 def test_a_worker_that_hangs_is_replaced(tmp_path, monkeypatch):
@@ -77,6 +83,7 @@ def _alive(process):
     return False
 
 
+@pytest.mark.slow
 def test_a_run_killed_fifty_times_gives_the_rows_of_an_unbroken_one(work):
     copies(60)
     began = time.monotonic()
@@ -122,6 +129,7 @@ def test_an_output_that_cannot_be_made_is_a_clear_error(work):
     assert result.returncode == 1 and result.stderr.startswith("vidalign: cannot write")
 
 
+@pytest.mark.slow
 def test_it_runs_with_nowhere_to_cache_kernels(work):
     # A file in the place of each cache folder stops even root from writing there.
     shutil.copytree(PROJECT / "vidalign", "vidalign", ignore=shutil.ignore_patterns("__pycache__"))

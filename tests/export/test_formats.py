@@ -13,7 +13,8 @@ from vidalign.export.outputs import export_names
 
 
 def test_the_pickle_has_an_entry_for_every_frame_and_loads_in_any_numpy(phone, tmp_path):
-    export_tracks(phone, tmp_path, "avsr-pickle")
+    (note,) = export_tracks(phone, tmp_path, "avsr-pickle").notes
+    assert note.video == "phone.mp4" and "ignores rotation" in note.text
     data = (tmp_path / "phone.pkl").read_bytes()
     frames = pickle.loads(data)
     assert frames[:10] == [None] * 10 and np.array_equal(frames[10:], phone.load().landmarks.points)
@@ -48,7 +49,7 @@ def test_exports_mirror_the_folders_and_keep_every_face_or_the_main_one(work):
         export_tracks("out", name, name)
     faces = vidalign.Result("out").load("sub/two.mkv")
     table, arrays = pd.read_csv("csv/sub/two.csv"), np.load("npz/sub/two.npz")
-    assert table.shape == (40, 16 + 136) and np.allclose(table.y_67, faces.landmarks.points[:, 67, 1])
+    assert table.shape == (40, 19 + 136) and np.allclose(table.y_67, faces.landmarks.points[:, 67, 1])
     assert len(pd.read_csv("csv/sub/none.csv")) == 0
     assert arrays["tracks"].tolist() == [0, 1] and np.array_equal(arrays["points_1"], faces.track(1).points)
     assert sorted(os.listdir("pts/sub/two/annot")) == [f"{frame:06}.pts" for frame in range(1, 21)]

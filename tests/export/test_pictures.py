@@ -13,7 +13,7 @@ import pytest
 import vidalign
 from tests.footage import read_video, scene, swaying, write_video
 from vidalign import Filters, crop_tracks, render_videos
-from vidalign.export.crop import read_mean_face
+from vidalign.export.presets import LIP_READING_FACE
 
 
 def flash_and_click(path):
@@ -64,9 +64,8 @@ def test_a_clip_has_its_size_its_rate_and_sound_on_the_same_clock(phone, tmp_pat
         eyes, mouth = points[[36, 45]], points[[48, 54]]
         assert np.ptp(eyes[:, 0]) + (mouth - eyes)[:, 1].mean() == pytest.approx(74 + 63, abs=12)
     else:
-        assert points[:, 1].min() == pytest.approx(0, abs=6) and np.ptp(points, axis=0).max() == pytest.approx(
-            160, abs=5
-        )
+        # The detector's box, from the hairline to the chin, takes the top 160 rows.
+        assert (points[:, 1].min(), points[:, 1].max()) == pytest.approx((41, 160), abs=5)
 
 
 @pytest.mark.parametrize("scale", [1, 3])
@@ -124,5 +123,5 @@ def test_a_users_mean_face_sets_the_scale(work):
 
 
 def test_our_mean_face_lies_where_the_lip_reading_projects_does():
-    face = read_mean_face(None)[[36, 45, 48, 54]]
+    face = LIP_READING_FACE[[36, 45, 48, 54]]
     assert face == pytest.approx([92.5 + 94j, 166.5 + 94j, 107 + 157j, 152 + 157j], abs=0.01)

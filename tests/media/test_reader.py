@@ -1,8 +1,10 @@
 import json
 import os
 import shutil
+from contextlib import closing
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from vidalign.media import reader as module
 from vidalign.media.ahead import read_ahead
 from vidalign.media.clock import Clock
 from vidalign.media.reader import VideoReader
+from vidalign.media.sound import Sound
 
 
 def read(path):
@@ -124,3 +127,34 @@ def test_reading_ahead_keeps_order_and_passes_errors_on(library):
     assert [frame.time for frame in read_ahead(frames())] == [frame.time for frame in frames()]
     with pytest.raises(InputError, match="gone"):
         list(read_ahead(failing()))
+
+
+def test_the_default_streams_are_read_and_not_the_first(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        streams = [container.add_stream("mjpeg", 25), container.add_stream("mjpeg", 25)]
+        sounds = [container.add_stream("pcm_s16le", 8000, layout="mono") for _ in range(2)]
+        streams[1].disposition = sounds[1].disposition = av.stream.Disposition.default
+        for stream, side in zip(streams, (96, 64), strict=True):
+            stream.width, stream.height, stream.pix_fmt = side, side, "yuvj420p"
+        for stream in streams:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(scene(), "rgb24")))
+        for stream, level in zip(sounds, (0, 1000), strict=True):
+            samples = av.AudioFrame.from_ndarray(np.full((1, 800), level, np.int16), "s16", "mono")
+            samples.sample_rate, samples.pts = 8000, 0
+            container.mux(stream.encode(samples))
+    assert read(tmp_path / "a.mkv")[2]["width"] == 64
+    with closing(Sound(tmp_path / "a.mkv", 0.0, 8000, 1, 0.0, lambda: None)) as sound:
+        assert (sound.between(0, 400) == 1000).all()
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["disabled_track_first.mp4", "preview_track_first.mkv", "multipart.mjpg", "ycgco.mp4"])
+def test_real_odd_videos_give_their_picture(name):
+    times, damage, facts = read(DATA / "odd" / name)
+    assert (len(times), damage, facts["width"]) == (36, None, 360)
+
+
+@needs_data
+def test_a_multipart_file_that_is_cut_short_is_damaged(tmp_path):
+    (tmp_path / "a.mjpg").write_bytes((DATA / "odd/multipart.mjpg").read_bytes()[:100_000])
+    assert read(tmp_path / "a.mjpg")[1] is not None

@@ -7,21 +7,21 @@ import pytest
 
 import vidalign
 from tests.footage import rows
-from vidalign.store.publisher import ROW_TABLES, Publisher, Staged
-from vidalign.store.reading import only
-from vidalign.store.schema import TABLES
+from vidalign.store.part import only_videos
+from vidalign.store.publisher import Publisher, StagedVideo
+from vidalign.store.schema import ROW_TABLES, TABLES
 from vidalign.store.workspace import Workspace
 
 
 def staged(result, video, **changes):
-    return Staged(
-        result.load(video).info | changes, {name: only(result.table(name), [video]) for name in ROW_TABLES}, {}
+    return StagedVideo(
+        result.load(video).info | changes, {name: only_videos(result.table(name), [video]) for name in ROW_TABLES}, {}
     )
 
 
 def publish(out, video, replaces):
     with closing(Workspace(out)) as workspace:
-        publisher = Publisher(out, workspace, vidalign.Result(out).manifest)
+        publisher = Publisher(out, workspace, vidalign.Result(out).manifest, print)
         publisher.add(video, replaces)
         publisher.flush()
 
@@ -39,7 +39,7 @@ def test_a_crash_at_any_step_of_a_replacement_never_doubles_or_loses_a_row(work,
 
         monkeypatch.setattr(Path, "replace", replace)
         try:
-            publish(out, video, vidalign.Result(out).catalog.entries["one.mp4"].stem)
+            publish(out, video, vidalign.Result(out).catalog.videos["one.mp4"].stem)
             break
         except OSError:
             monkeypatch.setattr(Path, "replace", real)

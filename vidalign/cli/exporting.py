@@ -88,12 +88,12 @@ def export(
         str | None, Option(metavar="main|all|ID", help="Which faces. [default: main for avsr-pickle and pts, else all]")
     ] = None,
     pose: Annotated[bool, Option("--pose", help="Add OpenFace's pose_Rx, pose_Ry and pose_Rz.")] = False,
+    root: Root = None,
     workers: Workers = None,
     shard: Shard = None,
     ray: Ray = None,
 ) -> None:
     """Write tracks in another tool's format."""
     with stoppable():
-        _conclude(
-            vidalign.export_tracks(out, output, format, track=track, pose=pose, placement=placed(workers, shard, ray))
-        )
+        placement = placed(workers, shard, ray)
+        _conclude(vidalign.export_tracks(out, output, format, track=track, pose=pose, root=root, placement=placement))

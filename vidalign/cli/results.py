@@ -2,42 +2,78 @@
 
 import sys
 from collections import Counter
+from typing import Annotated, Any
+
+import typer
 
 import vidalign
-from vidalign.cli.shared import Folder, ResultFolder, counted, stoppable
+from vidalign.cli.shared import Folder, ResultFolder, counted, outdated, stoppable
 
 LISTED = 50  # problems; the table `videos` has them all
+COLUMNS = ["video", "status", "error", "frames", "duration", "tracks", "vidalign_version"]
 
 
-def info(out: ResultFolder) -> None:
-    """Say what a result holds, and how it was made."""
+def info(
+    out: ResultFolder,
+    verify: Annotated[bool, typer.Option("--verify", help="Read every file whole, and check every row.")] = False,
+) -> None:
+    """Say what a result holds, how it was made, and whether it is whole.
+
+    Exit status 3 means that its files are damaged, or hold rows that no commit accounts for.
+    """
     from vidalign.engine.inputs import local_path
     from vidalign.engine.progress import printable
+    from vidalign.jobs.provenance import count_outdated
+    from vidalign.store.salvage import LOST
 
-    result = vidalign.Result(local_path(out))
-    videos = result.table(
-        "videos", ["video", "status", "error", "frames", "duration", "tracks", "vidalign_version"]
-    ).to_pylist()
+    with stoppable("nothing was changed"):
+        result = vidalign.Result(local_path(out))
+        videos, damage = _readable_videos(result), result.damage(verify)
+    lines = [f"{name:<16} {value}" for name, value in _facts(result, videos).items()]
+    if count := count_outdated(result):
+        lines.append(outdated(count))
+    problems = [f"{video['video']}: {video['status']}: {video['error']}" for video in videos if video["error"]]
+    lines += problems[:LISTED]
+    if len(problems) > LISTED:
+        lines.append(f"... and {len(problems) - LISTED:,} more, in the table `videos`")
+    for file, cause, hit in damage:
+        lines += [f"{file}: {cause}", *(f"  {video}" for video in hit)]
+    is_damaged = bool(damage) or any(video.error_code == LOST.code for video in result.catalog.videos.values())
+    if is_damaged:
+        lines.append("The result is damaged. Run the `vidalign track` command that made it again, to mend it.")
+    elif verify:
+        lines.append("Every file was read, and is sound.")
+    print("\n".join(map(printable, lines)))
+    if is_damaged:
+        raise typer.Exit(3)
+
+
+def _readable_videos(result: "vidalign.Result") -> list[dict[str, Any]]:
+    videos = []
+    for stem, names in result.catalog.by_part().items():
+        part, rows = result.catalog.part(stem), {}
+        try:
+            rows = {row["video"]: row for group in part.row_groups("videos", COLUMNS) for row in group.to_pylist()}
+        except vidalign.InputError:
+            part.report_damage()
+        videos += [rows[name] for name in names if name in rows]
+    return sorted(videos, key=lambda video: video["video"])
+
+
+def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str, object]:
     statuses = Counter(video["status"] for video in videos)
     frames, seconds, tracks = (sum(video[name] or 0 for video in videos) for name in ("frames", "duration", "tracks"))
     tally = ", ".join(f"{statuses[status]:,} {status}" for status in ("ok", "damaged", "failed"))
-    lines = {
+    return {
         "videos": f"{len(videos):,} ({tally})",
         "frames": f"{frames:,} ({seconds:,.1f} s)",
         "tracks": f"{tracks:,}",
         "points": result.manifest.points,
-        "root": result.catalog.find_root(result.manifest, None),
+        "root": result.catalog.find_root(None),
         "format": result.manifest.format_version,
-        "vidalign": ", ".join(sorted({video["vidalign_version"] for video in videos})),
+        "vidalign": ", ".join(sorted({str(video["vidalign_version"]) for video in videos})),
         **{name: "default" if value is None else value for name, value in result.manifest.settings.items()},
     }
-    for name, value in lines.items():
-        print(printable(f"{name:<16} {value}"))
-    problems = [video for video in videos if video["error"]]
-    for video in problems[:LISTED]:
-        print(printable(f"{video['video']}: {video['status']}: {video['error']}"))
-    if len(problems) > LISTED:
-        print(f"... and {len(problems) - LISTED:,} more, in the table `videos`")
 
 
 def compact(out: ResultFolder, output: Folder) -> None:
@@ -47,4 +83,5 @@ def compact(out: ResultFolder, output: Folder) -> None:
 
     with stoppable("nothing was written"), writing_to(output):
         result = vidalign.compact_result(local_path(out), local_path(output))
-    print(f"{counted(len(result.videos), 'video')} in {counted(len(result.stems()), 'file')} a table.", file=sys.stderr)
+    files = counted(len(result.catalog.by_part()), "file")
+    print(f"{counted(len(result.videos), 'video')} in {files} a table.", file=sys.stderr)

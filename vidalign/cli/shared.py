@@ -49,6 +49,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def outdated(videos: int) -> str:
+    return f"{counted(videos, 'video')} from an earlier release of the model; --redo would bring them up to date."
+
+
 def conclude(summary: "Summary", noun: str, made: str) -> None:
     """Print the summary, and exit with 3 if any input had a problem."""
     problems = [f"{summary.count(status):,} {status}" for status in ("damaged", "failed") if summary.count(status)]
@@ -57,5 +61,7 @@ def conclude(summary: "Summary", noun: str, made: str) -> None:
     print(f"{counted(summary.inputs, noun)}: {tally}{skipped}. {made} in {summary.seconds:.1f} s.", file=sys.stderr)
     if summary.crowded:
         print(f"--max-faces dropped faces in {counted(len(summary.crowded), noun)}.", file=sys.stderr)
+    if summary.outdated:
+        print(outdated(summary.outdated), file=sys.stderr)
     if summary.problems:
         raise typer.Exit(3)

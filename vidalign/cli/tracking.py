@@ -1,5 +1,6 @@
 """`track` and `align`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,10 @@ from vidalign.cli.shared import (
     placed,
     stoppable,
 )
+from vidalign.errors import UsageError
 from vidalign.settings import Settings
+
+TIME = re.compile(r"\d+\.?\d*|\.\d+|\d+(:[0-5]?\d){1,2}(\.\d*)?")
 
 
 def track(
@@ -29,6 +33,13 @@ def track(
     from_list: Annotated[Path | None, Option(metavar="FILE", help="Further inputs, one on each line.")] = None,
     root: Root = None,
     redo: Annotated[bool, Option("--redo", help="Track the inputs again, even those that are done.")] = False,
+    start: Annotated[str, Option(metavar="T", help="Begin here: seconds, or [H:]M:S, from the first frame.")] = "0",
+    end: Annotated[str | None, Option(metavar="T", help="Stop before this time.")] = None,
+    fps: Annotated[float | None, Option(metavar="N", help="Track only the frame on screen N times a second.")] = None,
+    keyframes: Annotated[bool, Option("--keyframes", help="Track only the keyframes.")] = False,
+    sequences: Annotated[
+        float | None, Option(metavar="FPS", help="Take each folder of numbered pictures as a video of this rate.")
+    ] = None,
     refine: Refine = False,
     no_smooth: Annotated[bool, Option("--no-smooth", help="Write each frame's raw points.")] = False,
     min_face: MinFace = None,
@@ -36,7 +47,7 @@ def track(
     model: ModelDir = None,
     detector: DetectorFile = None,
     segment_seconds: Annotated[
-        float, Option(metavar="S", help="Track a long video in parts of about this length.")
+        float, Option(metavar="S", help="Track a long video in segments of about this length.")
     ] = Settings.segment_seconds,
     workers: Workers = None,
     shard: Shard = None,
@@ -46,14 +57,41 @@ def track(
 
     Run again, it does only what is missing, failed or changed.
     """
-    settings = Settings(refine, not no_smooth, min_face, max_faces, model, detector, segment_seconds)
+    settings = Settings(
+        refine=refine,
+        smooth=not no_smooth,
+        min_face=min_face,
+        max_faces=max_faces,
+        model=model,
+        detector=detector,
+        segment_seconds=segment_seconds,
+        start=_seconds("--start", start),
+        end=None if end is None else _seconds("--end", end),
+        fps=fps,
+        keyframes=keyframes,
+        sequences=sequences,
+    )
     with stoppable():
-        from vidalign.engine.file_list import read_file_list
-
-        paths = [*(inputs or []), *(read_file_list(from_list) if from_list else [])]
+        paths = [*(inputs or []), *(_listed_paths(from_list) if from_list else [])]
         summary = vidalign.track_videos(paths, output, settings, placed(workers, shard, ray), root=root, redo=redo)
     speed = f" ({summary.frames / summary.seconds:,.0f} a second)" if summary.frames else ""
     conclude(summary, "video", f"{counted(summary.tracks, 'track')} from {counted(summary.frames, 'frame')}{speed}")
+
+
+def _seconds(option: str, text: str) -> float:
+    if not TIME.fullmatch(text.strip()):
+        raise UsageError(f"{option} takes seconds or [H:]M:S, such as 90.5 or 1:30.5, not {text!r}")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+
+
+def _listed_paths(file: Path) -> list[str]:
+    from vidalign.engine.file_list import read_file_list
+    from vidalign.engine.progress import say
+
+    listed = read_file_list(file)
+    for number, line in listed.headers.items():
+        say(f"{file}, line {number}: taken for a header, not an input: {line}")
+    return listed.paths
 
 
 def align(

@@ -1,1 +1,1 @@
-"""From inputs to work units, to worker processes or Ray, to commits."""
+"""Finds inputs, and runs units of work on worker processes or Ray."""

@@ -1,16 +1,61 @@
-"""Reads `--from-list`: a path on each line, as a shell, Windows or a spreadsheet writes it."""
+"""Reads `--from-list`, by the rule in docs/commands.md."""
 
 import csv
+import io
 import json
 import os
+import re
 from pathlib import Path
+from typing import NamedTuple
 
-from vidalign.engine.inputs import VIDEO_ENDINGS
 from vidalign.errors import UsageError
+from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
+
+SEPARATORS = "\t;,"
+PADDING = ' \t,;"\xa0\x1a'  # all that a spreadsheet's empty row holds
+COMMENT = re.compile(r"\s*#(\s|$)")
+COLUMN_NAME = re.compile(r"(video|clip|input|source|folder|file)?[ _-]?(file|path|name|filename|filepath)?", re.I)
 
 
-def read_file_list(file: Path) -> list[str]:
-    """Relative paths start from the current folder. Empty lines, `#` comments and headers are passed over."""
+class FileList(NamedTuple):
+    paths: list[str]
+    headers: dict[int, str]  # the lines that were taken for a title or a header, by their number
+
+
+class Column(NamedTuple):
+    """One way to read the lines. The paths are in the one that names the most."""
+
+    named: tuple[int, int, int]  # how many of its cells are files, are folders, and have a video's ending
+    separator: str | None  # None takes each line whole
+    position: int
+
+
+def read_file_list(file: Path) -> FileList:
+    lines = _lines(file)
+    column = _path_column(file, list(lines.values()))
+    found = FileList([], {})
+    for number, line in lines.items():
+        cells = _cells(line, column.separator)
+        path = cells[column.position] if column.position < len(cells) else ""
+        if not os.path.lexists(path) and os.path.lexists(whole := _cells(line, None)[0]):
+            path = whole
+        if not found.paths and _is_header(cells):
+            found.headers[number] = line
+        elif not path:
+            raise UsageError(f"{file}, line {number}: has no path in column {column.position + 1}, as the others have")
+        elif not os.path.lexists(path) and re.search("[\udc80-\udcff]", path):
+            raise UsageError(f"{file}, line {number}: is not UTF-8, and no file has that name; save the list as UTF-8")
+        else:
+            found.paths.append(path)
+    if not found.paths:
+        raise UsageError(
+            f"{file}: names no video" + "".join(f"; {line!r} is no path" for line in [*lines.values()][:1])
+        )
+    return found
+
+
+def _lines(file: Path) -> dict[int, str]:
+    """By their number, without blank lines and comments."""
     try:
         data = file.read_bytes()
         text = data.decode(json.detect_encoding(data), "surrogateescape")
@@ -18,34 +63,49 @@ def read_file_list(file: Path) -> list[str]:
         raise UsageError(f"{file}: {error.strerror}") from error
     except UnicodeError as error:
         raise UsageError(f"{file}: not a text file; save it as UTF-8") from error
-    if "\0" in text:
+    lines = [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
+    if "\0" in text or max(map(len, lines), default=0) > csv.field_size_limit():
         raise UsageError(f"{file}: not a text file with one path on each line; from a spreadsheet, save it as CSV")
-    paths: list[str] = []
-    for number, line in enumerate(text.replace("\r", "\n" if "\n" not in text else "").split("\n"), 1):
-        found = _paths_in(line)
-        if len(found) > 1:
-            raise UsageError(f"{file}, line {number}: names both {found[0]} and {found[1]}; keep one path on each line")
-        if found and not os.path.lexists(found[0]) and any("\udc80" <= letter <= "\udcff" for letter in found[0]):
-            raise UsageError(f"{file}, line {number}: is not UTF-8, and no file has that name; save the list as UTF-8")
-        if not found and paths and (rest := line.strip(' \t,;"\xa0\x1a')) and not rest.startswith("#"):
-            found = [rest]  # To be reported as missing.
-        paths += found
-    if not paths:
-        raise UsageError(f"{file}: names no video")
-    return paths
+    return {
+        number: line
+        for number, line in enumerate(lines, 1)
+        if line.strip(PADDING) and (not COMMENT.match(line) or os.path.lexists(line))
+    }
 
 
-def _paths_in(line: str) -> list[str]:
-    if line.strip() and os.path.isfile(line):
+def _cells(line: str, separator: str | None) -> list[str]:
+    """A line that is a path as it stands is never divided."""
+    if separator is None and os.path.lexists(line):
         return [line]
-    if line.lstrip().startswith("#"):
-        return []
-    rows = [next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in "\t;,"]
-    readings = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    for cells in readings:
-        cells[:] = [cell if os.path.lexists(cell) else cell.replace("\\", "/") for cell in cells]
-        # A folder counts only by itself: a label in another column may share its name.
-        if found := [cell for cell in cells if os.path.isfile(cell) or (len(cells) == 1 and os.path.isdir(cell))]:
-            return found
-    videos = ([cell for cell in cells if os.path.splitext(cell)[1].lower() in VIDEO_ENDINGS] for cells in readings)
-    return next((found[:1] for found in videos if found), [])
+    cells = next(csv.reader([line], delimiter=separator or "\0", skipinitialspace=True))
+    return [cell if os.path.lexists(cell) else cell.strip().replace("\\", "/") for cell in cells]
+
+
+def _path_column(file: Path, lines: list[str]) -> Column:
+    sample = lines[:: max(1, len(lines) // 1000)]
+    columns = []
+    for separator in (None, *SEPARATORS):
+        rows = [_cells(line, separator) for line in sample]
+        for position in range(max(map(len, rows), default=1)):
+            cells = [row[position] for row in rows if position < len(row)]
+            endings = sum(ending_of(cell) in VIDEO_ENDINGS for cell in cells)
+            named = sum(map(os.path.isfile, cells)), sum(map(os.path.isdir, cells)), endings
+            columns.append(Column(named, separator, position))
+    best = max(columns, key=lambda column: column.named)
+    for other in columns:
+        if other.separator == best.separator and other.position != best.position and _is_rival(other, best):
+            both = f"columns {best.position + 1} and {other.position + 1} both name videos"
+            raise UsageError(f"{file}: {both}; keep one path on each line")
+    return best
+
+
+def _is_rival(other: Column, best: Column) -> bool:
+    """A column of labels may share names with folders, but not with videos."""
+    return other.named == best.named or (other.named[0] > 0 and other.named[2] > 0)
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Nothing in it looks like a path. A single word may be a folder's name, unless it is a usual column name."""
+    if any(os.path.lexists(cell) or "/" in cell or ending_of(cell) in VIDEO_ENDINGS for cell in cells):
+        return False
+    return len(cells) > 1 or len(cells[0].split()) > 1 or bool(COLUMN_NAME.fullmatch(cells[0]))

@@ -5,68 +5,23 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from os import PathLike
+from pathlib import Path
 
+from vidalign.arguments import check_argument
 from vidalign.errors import UsageError
+from vidalign.file_kinds import PHOTO_ENDINGS, VIDEO_ENDINGS, ending_of, is_numbered_picture
+from vidalign.files import Location
+from vidalign.store.export_records import RECORDS, exported_pictures
 from vidalign.store.keys import key_of, relative_to
 
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+Paths = Location | Iterable[Location]
 
-VIDEO_ENDINGS = frozenset(
-    [
-        ".264",
-        ".265",
-        ".3g2",
-        ".3gp",
-        ".asf",
-        ".avi",
-        ".dav",
-        ".divx",
-        ".dv",
-        ".f4v",
-        ".flv",
-        ".gif",
-        ".h264",
-        ".h265",
-        ".hevc",
-        ".ivf",
-        ".m1v",
-        ".m2t",
-        ".m2ts",
-        ".m2v",
-        ".m4v",
-        ".mjpeg",
-        ".mjpg",
-        ".mkv",
-        ".mov",
-        ".mp4",
-        ".mpe",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".mxf",
-        ".nut",
-        ".ogv",
-        ".qt",
-        ".rm",
-        ".rmvb",
-        ".ts",
-        ".vob",
-        ".webm",
-        ".wmv",
-        ".wtv",
-        ".y4m",
-    ]
-)
-# HEIC and AVIF cannot be read, but are listed so that they are reported rather than passed over.
-PHOTO_ENDINGS = frozenset(
-    [".avif", ".heic", ".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"]
-)
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")  # `Path` turns :// into :/
 
 
-def local_path(path: str | PathLike[str]) -> str:
+def local_path(path: Location) -> str:
     """Absolute, with links left as they are."""
-    text = os.fspath(path)
+    text = os.fsdecode(path)
     if URL.match(text) and not os.path.lexists(text.partition("/")[0]):
         raise UsageError(f"{text}: vidalign reads and writes only files, since it seeks and renames; copy or mount it")
     if not text or "\0" in text:
@@ -79,7 +34,10 @@ def local_path(path: str | PathLike[str]) -> str:
 
 
 def named_paths(inputs: Paths) -> list[str]:
-    paths = [local_path(path) for path in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
+    paths = []
+    for path in [inputs] if isinstance(inputs, str | bytes | PathLike) else inputs:
+        check_argument("each input", path, Path)
+        paths.append(local_path(path))
     if not paths:
         raise UsageError("no input: name files or folders")
     if not any(map(os.path.lexists, paths)):
@@ -87,20 +45,53 @@ def named_paths(inputs: Paths) -> list[str]:
     return paths
 
 
-def default_root(paths: list[str]) -> str:
+def default_root(paths: list[str], found: list[str]) -> str:
     """The current folder if it holds every input, else the deepest folder that does."""
+    inputs = set(found)  # A sequence is a folder, and needs a name from the root as a file does.
+    folders = [path if os.path.isdir(path) and path not in inputs else os.path.dirname(path) for path in paths]
     here = os.getcwd()
-    if all(relative_to(path, here) is not None for path in paths):
+    if all(relative_to(folder, here) is not None for folder in folders):
         return here
-    return os.path.commonpath([path if os.path.isdir(path) else os.path.dirname(path) for path in paths])
+    return os.path.commonpath(folders)
 
 
-def find_files(paths: list[str], endings: frozenset[str]) -> list[str]:
-    """Files that are named are taken whatever they are called; in folders, those with one of the endings."""
-    files = [file for path in paths for file in (_walk(path, endings) if os.path.isdir(path) else [path])]
-    if not files:
-        raise UsageError(f"{paths[0]}: holds no file with an ending such as {'.mp4' if '.mp4' in endings else '.jpg'}")
-    return files
+def find_videos(paths: list[str], sequences: bool = False) -> list[str]:
+    """Files that are named are taken whatever they are called. With `sequences`, folders of pictures are too."""
+    found = []
+    for path in paths:
+        if not os.path.isdir(path):
+            found.append(path)
+            continue
+        files = _files_in(path, VIDEO_ENDINGS | PHOTO_ENDINGS if sequences else VIDEO_ENDINGS)
+        videos = [file for file in files if ending_of(file) not in PHOTO_ENDINGS]
+        videos += {os.path.dirname(file) for file in files if is_numbered_picture(os.path.basename(file))}
+        if not videos and any(_walk(path, PHOTO_ENDINGS, set())):
+            if sequences:
+                raise UsageError(f"{path}: its pictures are not numbered; for separate photos, use `vidalign align`")
+            if len(paths) == 1:
+                raise _pictures_only(path)
+        found += videos
+    if not found:
+        if any(_walk(paths[0], PHOTO_ENDINGS, set())):
+            raise _pictures_only(paths[0])
+        raise UsageError(f"{paths[0]}: holds no file with an ending such as .mp4")
+    return found
+
+
+def find_photos(paths: list[str]) -> list[str]:
+    found = [file for path in paths for file in (_files_in(path, PHOTO_ENDINGS) if os.path.isdir(path) else [path])]
+    if not found:
+        if any(_walk(paths[0], VIDEO_ENDINGS, set())):
+            raise UsageError(f"{paths[0]}: holds videos but no photo; use `vidalign track` for video")
+        raise UsageError(f"{paths[0]}: holds no file with an ending such as .jpg")
+    return found
+
+
+def _pictures_only(folder: str) -> UsageError:
+    return UsageError(
+        f"{folder}: holds pictures but no video. If they are a video's numbered frames, give --sequences FPS; "
+        "for separate photos, use `vidalign align`"
+    )
 
 
 def name_files(files: list[str], root: str) -> dict[str, str]:
@@ -117,8 +108,19 @@ def name_files(files: list[str], root: str) -> dict[str, str]:
     return dict(sorted(named.items()))
 
 
-def _walk(top: str, endings: frozenset[str]) -> Iterator[str]:
-    """Each folder once, under its own name rather than a link's. Hidden names, such as `._a.mp4`, are passed over."""
+def _files_in(folder: str, endings: frozenset[str]) -> list[str]:
+    """vidalign's own overlays and crops are passed over, unless they are all that the folder holds."""
+    export_folders = {str(parent) for parent in Path(folder).parents if os.path.isdir(parent / RECORDS)}
+    files = list(_walk(folder, endings, export_folders))
+    exported = {file for export_folder in export_folders for file in exported_pictures(export_folder)}
+    return [file for file in files if file not in exported] or files
+
+
+def _walk(top: str, endings: frozenset[str], export_folders: set[str]) -> Iterator[str]:
+    """Each folder once, under its own name rather than a link's. Hidden names, such as `._a.mp4`, are passed over.
+
+    Folders that an export has written to are added to `export_folders`.
+    """
     folders, seen = deque([top]), set[str]()
     inside = os.path.join(os.path.realpath(top), "")
     while folders:
@@ -133,20 +135,25 @@ def _walk(top: str, endings: frozenset[str]) -> Iterator[str]:
             yield folder  # To be reported as an input that cannot be read.
             continue
         for entry in entries:
+            if entry.name == RECORDS:
+                export_folders.add(folder)
             if entry.name.startswith("."):
                 continue
             if entry.is_symlink() and os.path.isdir(entry.path):
                 folders.append(entry.path)
             elif entry.is_dir(follow_symlinks=False):
                 folders.appendleft(entry.path)
-            elif (ending := os.path.splitext(entry.name)[1].lower()) in endings and not _is_script(entry.path, ending):
+            elif ending_of(entry.name) in endings and not _is_typescript(entry.path):
                 yield entry.path
 
 
-def _is_script(path: str, ending: str) -> bool:
-    """TypeScript shares its endings with transport streams."""
-    if ending not in (".ts", ".mts") or not os.path.isfile(path) or not os.access(path, os.R_OK):
+def _is_typescript(path: str) -> bool:
+    """It shares its endings with transport streams."""
+    if ending_of(path) not in (".ts", ".mts") or not os.path.isfile(path):
         return False
-    with open(path, "rb") as file:
-        start = file.read(1024)
+    try:
+        with open(path, "rb") as file:
+            start = file.read(1024)
+    except OSError:
+        return False
     return bool(start) and b"\0" not in start and b"\xff" not in start

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Generic
 
 from vidalign.engine import units
-from vidalign.engine.units import ATTEMPTS, ONE_THREAD, Listener, Task, Unit, cores
+from vidalign.engine.units import ATTEMPTS, ONE_THREAD, Listener, Outcome, Task, Unit, Value, Work, cores
 from vidalign.engine.worker import serve
 from vidalign.errors import InputError, VidalignError
 
@@ -27,7 +27,9 @@ class _Worker:
             self.process.start()
         theirs.close()
         self.unit: Unit | None = None
-        self.attempts, self.heard, self.ready = 0, 0.0, False
+        self.attempts = 0  # at its present unit
+        self.heard = 0.0  # when it last sent anything
+        self.ready = False
         with suppress(ConnectionError):
             self.pipe.send_bytes(task)
 
@@ -42,22 +44,23 @@ class _Worker:
         self.pipe.close()
 
 
-class LocalWorkers:
-    def __init__(self, task: Task, workers: int | None, listener: Listener) -> None:
-        self._task, self._most, self._listener = pickle.dumps(task), workers or cores(), listener
+class LocalWorkers(Generic[Work, Value]):
+    def __init__(self, task: Task[Work, Value], workers: int | None, listener: Listener) -> None:
+        self._task, self._listener = pickle.dumps(task), listener
+        self._most = workers or cores()
         self._workers: list[_Worker] = []
 
     def has_room(self) -> bool:
         return len(self._busy()) < self._most
 
-    def submit(self, unit: Unit, alone: bool, attempts: int = 1) -> None:
+    def submit(self, unit: Unit[Work], alone: bool, attempts: int = 1) -> None:
         running = len(self._busy()) + 1 if alone else self._most
         worker = next((worker for worker in self._workers if worker.unit is None), None)
         if worker is None:
             self._workers.append(worker := _Worker(self._task))
         worker.give(unit, 2 * running <= cores(), attempts)
 
-    def wait(self, seconds: float) -> list[tuple[Unit, Any]]:
+    def wait(self, seconds: float) -> list[tuple[Unit[Work], Outcome[Value]]]:
         busy = self._busy()
         ready = wait([worker.pipe for worker in busy], seconds)
         ended = []
@@ -77,14 +80,16 @@ class LocalWorkers:
     def _busy(self) -> list[_Worker]:
         return [worker for worker in self._workers if worker.unit is not None]
 
-    def _hear(self, worker: _Worker) -> list[tuple[Unit, Any]]:
+    def _hear(self, worker: _Worker) -> list[tuple[Unit[Work], Outcome[Value]]]:
         assert worker.unit is not None
         try:
             kind, payload = worker.pipe.recv()
         except (EOFError, OSError):
             return self._replace(worker, hung=False)
-        worker.heard, worker.ready = time.monotonic(), worker.ready or kind == "ready"
-        if kind == "beat":
+        worker.heard = time.monotonic()
+        if kind == "ready":
+            worker.ready = True
+        elif kind == "beat":
             self._listener.advanced(worker.unit, *payload)
         elif kind == "compiling":
             self._listener.compiling()
@@ -93,7 +98,7 @@ class LocalWorkers:
             return [(unit, payload)]
         return []
 
-    def _replace(self, worker: _Worker, hung: bool) -> list[tuple[Unit, Any]]:
+    def _replace(self, worker: _Worker, hung: bool) -> list[tuple[Unit[Work], Outcome[Value]]]:
         assert worker.unit is not None
         worker.process.join(0 if hung else 1.0)
         status = worker.process.exitcode
@@ -107,10 +112,10 @@ class LocalWorkers:
             self.submit(worker.unit, False, worker.attempts + 1)
             return []
         if hung:
-            return [
-                (worker.unit, InputError("hung", f"no progress for {units.HANG_SECONDS:g} seconds, {ATTEMPTS} times"))
-            ]
-        return [(worker.unit, InputError("crashed", f"its worker died {ATTEMPTS} times, last with status {status}"))]
+            error = InputError("hung", f"no progress for {units.HANG_SECONDS:g} seconds, {ATTEMPTS} times")
+        else:
+            error = InputError("crashed", f"its worker died {ATTEMPTS} times, last with status {status}")
+        return [(worker.unit, error)]
 
 
 @contextmanager

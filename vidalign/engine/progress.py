@@ -19,6 +19,13 @@ class Problem(NamedTuple):
     reason: str
 
 
+class Note(NamedTuple):
+    """Something to know about an input, which is no problem with it."""
+
+    video: str
+    text: str
+
+
 @dataclass
 class Summary:
     inputs: int = 0
@@ -29,6 +36,8 @@ class Summary:
     seconds: float = 0.0
     problems: list[Problem] = field(default_factory=list)
     crowded: list[str] = field(default_factory=list)  # videos in which `max_faces` dropped faces
+    outdated: int = 0  # skipped videos that an earlier release of the model tracked
+    notes: list[Note] = field(default_factory=list)
 
     def count(self, status: str) -> int:
         return sum(problem.status == status for problem in self.problems)
@@ -37,6 +46,11 @@ class Summary:
 def printable(text: str) -> str:
     """One line, with nothing in it that a terminal would obey."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(text: str) -> None:
+    """A line on stderr, above any progress bar."""
+    tqdm.write(printable(text), file=sys.stderr)
 
 
 class Progress:
@@ -68,6 +82,10 @@ class Progress:
             self.summary.problems.append(problem)
             self._say(f"{problem.video}: {problem.status}: {problem.reason}")
 
+    def note(self, video: str, text: str) -> None:
+        self.summary.notes.append(Note(video, text))
+        self._say(f"{video}: {text}")
+
     def compiling(self) -> None:
         if not self._compiling:
             self._compiling = True
@@ -79,7 +97,7 @@ class Progress:
 
     def _say(self, text: str) -> None:
         if self._shown:
-            self._bar.write(printable(text), file=sys.stderr)
+            say(text)
 
     def _show(self) -> None:
         if not self._shown:
@@ -93,8 +111,5 @@ class Progress:
             self._bar.update(weight - self._bar.n)
         elif now - self._logged >= LOG_SECONDS:
             self._logged = now
-            self._say(
-                tqdm.format_meter(
-                    weight, self._total, now - self._started, prefix=text, bar_format=BAR.replace("|{bar}|", ":")
-                )
-            )
+            line = BAR.replace("|{bar}|", ":")
+            self._say(tqdm.format_meter(weight, self._total, now - self._started, prefix=text, bar_format=line))

@@ -4,19 +4,18 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from vidalign.engine.cluster import RayCluster
 from vidalign.engine.local import LocalWorkers
 from vidalign.engine.progress import Progress
-from vidalign.engine.units import Executor, Placement, Task, Unit
-from vidalign.errors import InputError
+from vidalign.engine.units import Executor, Placement, Task, Unit, Value, Work
+from vidalign.errors import InputError, VidalignError
 
 
 def run_units(
-    task: Task,
-    units: Iterable[Unit],
-    on_end: Callable[[Unit, Any], list[Unit] | None],
+    task: Task[Work, Value],
+    units: Iterable[Unit[Work]],
+    on_end: Callable[[Unit[Work], Value | InputError], list[Unit[Work]] | None],
     placement: Placement,
     progress: Progress,
     shared: Path,
@@ -24,23 +23,23 @@ def run_units(
 ) -> None:
     """Run the task on every unit, taking units only as there is room for them.
 
-    `on_end` gets each unit's value or InputError, and may give further units, which go first.
+    `on_end` may give further units, which go first. `shared` is a folder that every node of a cluster must see.
     """
-    source = iter(units)
-    waiting: deque[Unit] = deque()
+    new_units = iter(units)
+    waiting: deque[Unit[Work]] = deque()
 
     def more() -> bool:
-        if not waiting and (unit := next(source, None)) is not None:
+        if not waiting and (unit := next(new_units, None)) is not None:
             waiting.append(unit)
         return bool(waiting)
 
     if not more():
         return
-    executor: Executor = (
-        LocalWorkers(task, placement.workers, progress)
-        if placement.ray is None
-        else RayCluster(task, placement.ray, placement.workers, shared)
-    )
+    executor: Executor[Work, Value]
+    if placement.ray is None:
+        executor = LocalWorkers(task, placement.workers, progress)
+    else:
+        executor = RayCluster(task, placement.ray, placement.workers, shared)
     running = 0
     with closing(executor):
         while more() or running:
@@ -51,7 +50,7 @@ def run_units(
             on_tick()
             for unit, outcome in executor.wait(0.25):
                 running -= 1
-                if isinstance(outcome, Exception) and not isinstance(outcome, InputError):
+                if isinstance(outcome, VidalignError | OSError) and not isinstance(outcome, InputError):
                     raise outcome
                 further = on_end(unit, outcome) or []
                 waiting.extendleft(reversed(further))

@@ -1,11 +1,13 @@
 """What the engine runs: a task, on units, somewhere."""
 
+import errno
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from vidalign.arguments import check_argument, check_fields
 from vidalign.errors import InputError, UsageError, VidalignError
 
 ATTEMPTS = 3  # of a unit whose worker dies
@@ -15,6 +17,10 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
     "1",
 )
+CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
+Work = TypeVar("Work")  # what is to be done with an input
+Value = TypeVar("Value")  # what comes of it
 
 
 @dataclass(frozen=True)
@@ -27,27 +33,38 @@ class Placement:
     progress: bool = False  # show progress, and each input's error, on stderr
 
     def __post_init__(self) -> None:
+        check_fields(self)
         if self.workers is not None and self.workers < 1:
             raise UsageError(f"--workers must be at least 1, not {self.workers}")
-        if self.shard is not None and not 0 <= self.shard[0] < self.shard[1]:
-            raise UsageError(f"--shard I/N counts I from 0 to N - 1, so {self.shard[0]}/{self.shard[1]} is no shard")
+        if self.shard is not None:
+            if len(self.shard) != 2:
+                raise UsageError(f"shard must be a pair, (I, N), not {self.shard!r:.60}")
+            for number in self.shard:
+                check_argument("each part of shard", number, int)
+            index, shards = map(int, self.shard)
+            if not 0 <= index < shards:
+                raise UsageError(f"--shard I/N counts I from 0 to N - 1, so {index}/{shards} is no shard")
+            object.__setattr__(self, "shard", (index, shards))
 
 
-class Unit(NamedTuple):
-    video: str
+class Unit(NamedTuple, Generic[Work]):
+    name: str  # the input's key
     path: Path
-    weight: int  # its share of the job's progress, in bytes of video
-    part: Any = None  # what to do with the video, such as a range of frames; the task gives it its meaning
+    weight: int  # its share of the job's progress
+    work: Work
 
 
 class Context(NamedTuple):
     """What a worker offers its task."""
 
-    beat: Callable[[int, float], None]  # frames done, and the share of the unit; it also shows that the task is alive
+    beat: Callable[[int, float], None] = lambda frames, share: None  # frames done, and the share of the unit
+    alive: Callable[[], None] = lambda: None  # for when there is no progress to show; any thread may call it
     spare_core: bool = False
 
 
-Task = Callable[[Unit, Context], Any]  # picklable, as is what it returns
+Task = Callable[[Unit[Work], Context], Value]  # picklable, as is its value
+# An InputError costs one input, and any other error ends the job.
+Outcome: TypeAlias = Value | VidalignError | OSError
 
 
 class Listener(Protocol):
@@ -56,28 +73,38 @@ class Listener(Protocol):
     def compiling(self) -> None: ...
 
 
-class Executor(Protocol):
+class Executor(Protocol[Work, Value]):
     def has_room(self) -> bool: ...
 
-    def submit(self, unit: Unit, alone: bool) -> None:
+    def submit(self, unit: Unit[Work], alone: bool) -> None:
         """`alone` says that no other unit is waiting."""
 
-    def wait(self, seconds: float) -> list[tuple[Unit, Any]]:
-        """The units that have ended, each with the task's value or with an error."""
+    def wait(self, seconds: float) -> list[tuple[Unit[Work], Outcome[Value]]]:
+        """The units that have ended."""
 
     def close(self) -> None: ...
 
 
-def attempt(task: Task, unit: Unit, context: Context) -> Any:
-    """The task's value; or an InputError, which costs one video; or another error, which ends the job."""
+def attempt(task: Task[Work, Value], unit: Unit[Work], context: Context) -> Outcome[Value]:
     try:
         return task(unit, context)
     except VidalignError as error:
         return error
-    except OSError as error:  # Reading a video raises InputError, so this is the output failing.
-        return OSError(error.errno, error.strerror, error.filename)
+    except OSError as error:
+        if _concerns_output(error, unit.path):
+            return OSError(error.errno, error.strerror, error.filename)
+        return InputError("unreadable", error.strerror or str(error))
     except Exception as error:
         return InputError("internal", f"{type(error).__name__}: {error}")
+
+
+def _concerns_output(error: OSError, source: Path) -> bool:
+    """FFmpeg raises OSError too, for a picture that it cannot convert, and names a function as the file."""
+    if error.errno in CANNOT_WRITE:
+        return True
+    if not isinstance(error.filename, str | Path):
+        return False
+    return os.path.isabs(error.filename) and not Path(error.filename).is_relative_to(source)
 
 
 def cores() -> int:

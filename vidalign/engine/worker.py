@@ -23,20 +23,36 @@ def serve(pipe: Connection) -> None:
     skip_scipy_probe()
     from vidalign.compiled import on_compile
 
-    sent = 0.0
-
-    def beat(frames: int, share: float) -> None:
-        nonlocal sent
-        if (now := time.monotonic()) - sent >= BEAT_SECONDS:
-            sent = now
-            pipe.send(("beat", (frames, share)))
-
-    with suppress(EOFError, ConnectionError), on_compile(lambda: pipe.send(("compiling", None))):
+    messages = Messages(pipe)
+    with suppress(EOFError, ConnectionError), on_compile(lambda: messages.send("compiling")):
         task = pickle.loads(pipe.recv_bytes())
-        pipe.send(("ready", None))
+        messages.send("ready")
         while True:
             unit, spare_core = pipe.recv()
-            pipe.send(("done", attempt(task, unit, Context(beat, spare_core))))
+            messages.beat(0, 0.0)
+            messages.send("done", attempt(task, unit, Context(messages.beat, messages.alive, spare_core)))
+
+
+class Messages:
+    """To the parent, from the task's thread or its decoder's."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._lock = pipe, threading.Lock()
+        self._progress = 0, 0.0
+        self._last_beat = 0.0
+
+    def send(self, kind: str, payload: object = None) -> None:
+        with self._lock:
+            self._pipe.send((kind, payload))
+
+    def beat(self, frames: int, share: float) -> None:
+        self._progress = frames, share
+        self.alive()
+
+    def alive(self) -> None:
+        if (now := time.monotonic()) - self._last_beat >= BEAT_SECONDS:
+            self._last_beat = now
+            self.send("beat", self._progress)
 
 
 def _follow_parent() -> None:

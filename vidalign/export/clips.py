@@ -1,14 +1,20 @@
 """Plans one track's clip: which source frame each of its frames shows, and through which matrix."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vidalign.arrays import Array, Shape, to_points
-from vidalign.export.presets import Preset
-from vidalign.export.source import Source
+from vidalign.export.by_track import RowsByTrack
+from vidalign.export.input import ExportInput
+from vidalign.export.presets import STEADYING_FRAMES, Preset
 from vidalign.frame import stretched
 from vidalign.media.colour import scaling
+
+LONGEST_PAUSE = 10.0  # seconds; a clip leaves out a longer one
+LONGEST_SEEN = 1.0  # seconds for which one source frame can count as seeing the face
+BLOCK_FRAMES, BLOCK_SECONDS = 512, 30.0  # that are planned at once
 
 
 class Framing(NamedTuple):
@@ -19,37 +25,79 @@ class Framing(NamedTuple):
     fps: float | None
 
 
-class Clip(NamedTuple):
-    track: int
-    times: Array  # of its frames, on the source's clock
+class ClipFrames(NamedTuple):
+    """Consecutive frames of a clip."""
+
+    numbers: Array  # in the clip
+    rows: Array  # of the table `frames`: the source frame that each shows
+    times: Array  # on the source's clock
     durations: Array
-    frames: Array  # the source frame that each shows
-    seen: Array  # whether that frame has a row for the track; if not, the matrix is interpolated
+    seen: Array  # whether it shows the face as it was then: not a held frame, nor one without a row for the track
     matrices: Array  # (frames, 2, 3) from the source's output coordinates
 
 
-def plan_clip(source: Source, track: int, framing: Framing) -> Clip:
-    rows, frames = source.tracks.track(track), source.tracks.frames
-    if framing.fps is None:
-        shown, times, durations = (
-            rows.frame,
-            rows.time,
-            np.diff(rows.time, append=rows.time[-1] + frames.duration[rows.frame[-1]]),
+class ClipPlanner:
+    def __init__(self, video: ExportInput, faces: RowsByTrack, framing: Framing) -> None:
+        self._video, self._faces, self._framing = video, faces, framing
+        shown = video.timeline.durations(LONGEST_PAUSE)
+        self._fresh_durations = np.minimum(shown, video.timeline.fresh_durations)
+        left_out = video.frames.duration - shown
+        self._left_out_before = np.cumsum(left_out) - left_out
+        self._clock = video.frames.time - self._left_out_before  # when each source frame appears, without the pauses
+
+    def duration(self, track: dict[str, Any]) -> float:
+        first, last = self._span(track)
+        seconds = self._clock[last] + self._fresh_durations[last] - self._clock[first]
+        fps = self._framing.fps
+        return float(seconds if fps is None else max(1, round(seconds * fps)) / fps)
+
+    def count(self, track: dict[str, Any]) -> int:
+        fps = self._framing.fps
+        return track["frames"] if fps is None else round(self.duration(track) * fps)
+
+    def blocks(self, track: dict[str, Any]) -> Iterator[ClipFrames]:
+        count, fps = self.count(track), self._framing.fps
+        size = BLOCK_FRAMES if fps is None else int(np.clip(BLOCK_SECONDS * fps, 1, BLOCK_FRAMES))
+        for start in range(0, count, size):
+            numbers = np.arange(max(0, start - STEADYING_FRAMES), min(count, start + size + STEADYING_FRAMES))
+            block = self._at_source_rate(track, numbers) if fps is None else self._at_fixed_rate(track, numbers, fps)
+            own = (numbers >= start) & (numbers < start + size)
+            yield ClipFrames(*(column[own] for column in block))
+
+    def _at_source_rate(self, track: dict[str, Any], numbers: Array) -> ClipFrames:
+        faces = self._faces.read(track["track"], numbers[0], numbers[-1] + 1)
+        rows = self._video.frames.rows_of(faces["frame"])
+        end = self._clock[rows[-1]] + self._fresh_durations[rows[-1]]
+        durations = np.diff(self._clock[rows], append=end)
+        return ClipFrames(
+            numbers, rows, faces["time"], durations, np.full(len(rows), True), self._matrices(faces, rows)
         )
-    else:
-        seconds = rows.time[-1] + frames.duration[rows.frame[-1]] - rows.time[0]
-        times = rows.time[0] + np.arange(max(1, round(seconds * framing.fps))) / framing.fps
-        durations = np.full(len(times), 1 / framing.fps)
+
+    def _at_fixed_rate(self, track: dict[str, Any], numbers: Array, fps: float) -> ClipFrames:
+        frames, (first, last) = self._video.frames, self._span(track)
+        ticks = self._clock[first] + numbers / fps
         # The frame on show in the middle of each of ours, which keeps the error even and is safe from rounding.
-        shown = (np.searchsorted(frames.time, times + 0.499 / framing.fps, "right") - 1).clip(max=rows.frame[-1])
-    shapes = stretched(to_points(rows.points), *source.stretch)
-    shapes = np.column_stack([np.interp(frames.time[shown], rows.time, point) for point in shapes.T])
-    scale_rotation, shift = (part[:, 0] for part in framing.preset.place(shapes, framing.face))
-    zoom, middle = framing.side / framing.preset.side / (1 + framing.margin), 0.5 + 0.5j
-    scale_rotation, shift = (
-        scale_rotation * zoom,
-        (shift - (framing.preset.side - 1) * middle) * zoom + (framing.side - 1) * middle,
-    )
-    axes = np.column_stack([scale_rotation, 1j * scale_rotation, shift])
-    matrices = np.stack([axes.real, axes.imag], axis=1) @ scaling(*source.stretch)
-    return Clip(track, times, durations, shown, np.isin(shown, rows.frame), matrices)
+        middles = ticks + 0.499 / fps
+        rows = (np.searchsorted(self._clock, middles, "right") - 1).clip(max=last)
+        faces = self._faces.around(track["track"], frames.frame[rows[0]], frames.frame[rows[-1]])
+        fresh_seconds = np.minimum(self._fresh_durations[rows], LONGEST_SEEN)
+        is_fresh = middles - self._clock[rows] <= np.maximum(fresh_seconds, 1 / fps) + 1e-9
+        seen = is_fresh & np.isin(frames.frame[rows], faces["frame"])
+        times, durations = ticks + self._left_out_before[rows], np.full(len(rows), 1 / fps)
+        return ClipFrames(numbers, rows, times, durations, seen, self._matrices(faces, rows))
+
+    def _matrices(self, faces: Array, rows: Array) -> Array:
+        """For these source frames; between the track's rows, its shape is interpolated."""
+        preset, mean_face, side, margin, _ = self._framing
+        stretch, times = self._video.stretch, self._video.frames.time[rows]
+        shapes = stretched(to_points(faces["points"]), *stretch)
+        shapes = np.column_stack([np.interp(times, faces["time"], point) for point in shapes.T])
+        scale_rotation, shift = (part[:, 0] for part in preset.place(shapes, mean_face))
+        zoom, middle = side / preset.side / (1 + margin), 0.5 + 0.5j
+        scale_rotation = scale_rotation * zoom
+        shift = (shift - (preset.side - 1) * middle) * zoom + (side - 1) * middle
+        axes = np.column_stack([scale_rotation, 1j * scale_rotation, shift])
+        return np.stack([axes.real, axes.imag], axis=1) @ scaling(*stretch)
+
+    def _span(self, track: dict[str, Any]) -> list[int]:
+        return self._video.frames.rows_of(np.array([track["first_frame"], track["last_frame"]])).tolist()

@@ -1,43 +1,54 @@
 """`vidalign crop`: an aligned clip, or pictures, for each track, with manifests."""
 
-from collections import defaultdict
-from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Shape, to_points
+from vidalign.arguments import checked
+from vidalign.arrays import Array, Shape, to_points
 from vidalign.engine.progress import Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import UsageError
-from vidalign.export.clips import Clip, Framing, plan_clip
+from vidalign.export.by_track import RowsByTrack
+from vidalign.export.clips import ClipPlanner, Framing
+from vidalign.export.cutting import ClipFiles, Cutter
 from vidalign.export.filters import Filters
-from vidalign.export.job import Location, open_for_export, run_export
+from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
+from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.export.presets import PRESETS, lip_reading_face
-from vidalign.export.source import Source, TrackChoice, require_ibug, track_choice
-from vidalign.media.colour import Picture
-from vidalign.media.encoder import ClipWriter
-from vidalign.media.sound import Sound
-from vidalign.models.folder import ALIGNER, DEFAULT_MODEL
+from vidalign.export.presets import LIP_READING_FACE, PRESETS
+from vidalign.files import Location
 from vidalign.store.keys import digest
 from vidalign.store.result import Result
 from vidalign.store.schema import TableWriter, write_table
 
-QUALITY = 15  # models train on these
-SOUND_RATE = 16_000
 TRACKS = pa.schema(
-    {"video": pa.string(), "track": pa.int32(), "kept": pa.bool_(), "reason": pa.string(), "path": pa.string(),
-     "audio_path": pa.string(), "start_time": pa.float64(), "duration": pa.float64(), "frames": pa.int64()}
-)  # fmt: skip
+    {
+        "video": pa.string(),
+        "track": pa.int32(),
+        "kept": pa.bool_(),
+        "reason": pa.string(),
+        "path": pa.string(),
+        "audio_path": pa.string(),
+        "start_time": pa.float64(),
+        "duration": pa.float64(),
+        "frames": pa.int64(),
+    }
+)
 FRAMES = pa.schema(
-    {"video": pa.string(), "track": pa.int32(), "crop_frame": pa.int64(), "source_frame": pa.int64(),
-     "time": pa.float64(), "seen": pa.bool_(), "matrix": pa.list_(pa.float64(), 6)}
-)  # fmt: skip
+    {
+        "video": pa.string(),
+        "track": pa.int32(),
+        "crop_frame": pa.int64(),
+        "source_frame": pa.int64(),
+        "time": pa.float64(),
+        "seen": pa.bool_(),
+        "matrix": pa.list_(pa.float64(), 6),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -55,74 +66,74 @@ class Crop:
     def kind(self) -> str:
         return f"crop-{self.preset}"
 
-    def write(self, source: Source, name: str, outputs: Outputs) -> int:
+    def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
         framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
-        sounds = framing.preset.sound and source.tracks.info["has_audio"] and not self.images
-        chosen, clips, rows = set(source.chosen(self.track)), [], []
-        for track in source.tracks.tracks:
-            reason = (
-                self.filters.rejection(track, source.tracks.frames)
-                if track["track"] in chosen
-                else "not chosen by --track"
-            )
-            row: dict[str, Any] = {"video": source.video, "track": track["track"], "kept": not reason, "reason": reason}
-            if not reason:
-                clips.append(clip := plan_clip(source, track["track"], framing))
-                path = _clip_name(name, clip)
-                row |= {"path": path if self.images else f"{path}.mp4", "audio_path": f"{path}.wav" if sounds else None}
-                row |= {"start_time": clip.times[0], "duration": clip.durations.sum(), "frames": len(clip.times)}
-            rows.append(row)
-        write_table(outputs.file(f"manifest/tracks/{digest(source.video)}.parquet"), pa.Table.from_pylist(rows, TRACKS))
-        with TableWriter(outputs.file(f"manifest/frames/{digest(source.video)}.parquet"), FRAMES) as writer:
-            for clip in clips:
-                count, matrices = len(clip.times), pa.FixedSizeListArray.from_arrays(clip.matrices.ravel(), 6)
-                columns = [[source.video] * count, [clip.track] * count, np.arange(count), clip.frames, clip.times]
-                writer.write(pa.table([*columns, clip.seen, matrices], schema=FRAMES))
-        if clips:
-            self._cut(source, clips, sounds, name, outputs)
-        return len(clips)
+        chosen = set(video.chosen(self.track))
+        reasons = {
+            track["track"]: self.filters.rejection(track, video)
+            if track["track"] in chosen
+            else "not chosen by --track"
+            for track in video.tracks
+        }
+        clips = [self._files(video, name, track) for track in video.tracks if reasons[track["track"]] is None]
+        with outputs.scratch() as scratch:
+            faces = RowsByTrack(video, [clip.track["track"] for clip in clips], scratch)
+            planner = ClipPlanner(video, faces, framing)
+            manifest = f"{digest(video.name)}.parquet"
+            _write_tracks(outputs.file(f"manifest/tracks/{manifest}"), video, reasons, clips, planner)
+            shown_rows = _write_frames(outputs.file(f"manifest/frames/{manifest}"), video, clips, planner)
+            if clips:
+                Cutter(video, planner, framing, self.images, outputs).cut(clips, shown_rows)
+        return Written(len(clips))
 
-    def _cut(self, source: Source, clips: list[Clip], sounds: bool, name: str, outputs: Outputs) -> None:
-        """Decode the source once, feeding each frame to every clip that shows it."""
-        wanted = defaultdict(list)
+    def _files(self, video: ExportInput, name: str, track: dict[str, Any]) -> ClipFiles:
+        path = f"{name}/track_{track['track']:03}"
+        if self.images:
+            return ClipFiles(track, path, None)
+        has_sound = PRESETS[self.preset].sound and video.info["has_audio"]
+        return ClipFiles(track, f"{path}.mp4", f"{path}.wav" if has_sound else None)
+
+
+def _write_tracks(
+    file: Path, video: ExportInput, reasons: dict[int, str | None], clips: list[ClipFiles], planner: ClipPlanner
+) -> None:
+    rows: dict[int, dict[str, Any]] = {
+        track: {"video": video.name, "track": track, "kept": reason is None, "reason": reason}
+        for track, reason in reasons.items()
+    }
+    for track, path, audio_path in clips:
+        rows[track["track"]] |= {
+            "path": path,
+            "audio_path": audio_path,
+            "start_time": track["start_time"],
+            "duration": planner.duration(track),
+            "frames": planner.count(track),
+        }
+    write_table(file, pa.Table.from_pylist(list(rows.values()), TRACKS))
+
+
+def _write_frames(file: Path, video: ExportInput, clips: list[ClipFiles], planner: ClipPlanner) -> Array:
+    """Gives the rows of `frames` that the clips show."""
+    is_shown = np.zeros(len(video.frames), bool)
+    with TableWriter(file, FRAMES) as writer:
         for clip in clips:
-            for index, frame in enumerate(clip.frames.tolist()):
-                wanted[frame].append((clip, index))
-        with ExitStack() as stack:
-            reader, writers, sound = stack.enter_context(source.open()), {}, None
-            if sounds:
-                sound = stack.enter_context(
-                    closing(Sound(source.path, source.tracks.info["start_time"], SOUND_RATE, 1))
-                )
-            for number, frame in source.pictures(reader, max(wanted) + 1):
-                if sound is not None:
-                    sound.forget(source.tracks.frames.time[number] - 1 - 1 / (self.fps or 1))
-                if number not in wanted:
-                    continue
-                picture = Picture.of(reader, frame)
-                for clip, index in wanted[number]:
-                    image, path = (
-                        picture.warp(clip.matrices[index], self.side, PRESETS[self.preset].padding),
-                        _clip_name(name, clip),
-                    )
-                    if self.images:
-                        outputs.file(f"{path}/{index:06}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
-                        continue
-                    if index == 0:
-                        file, wav = outputs.file(f"{path}.mp4"), outputs.file(f"{path}.wav") if sound else None
-                        writer = ClipWriter(
-                            file, (self.side,) * 2, self.fps or source.rate, QUALITY, sound, clip.times[0], wav
-                        )
-                        writers[clip.track] = stack.enter_context(writer)
-                    writers[clip.track].write(image, clip.times[index] - clip.times[0], clip.durations[index])
-                    if index == len(clip.times) - 1:
-                        writers.pop(clip.track).close()
+            for block in planner.blocks(clip.track):
+                video.context.alive()
+                is_shown[block.rows] = True
+                columns = {
+                    "video": [video.name] * len(block.rows),
+                    "track": [clip.track["track"]] * len(block.rows),
+                    "crop_frame": block.numbers,
+                    "source_frame": video.frames.frame[block.rows],
+                    "time": block.times,
+                    "seen": block.seen,
+                    "matrix": pa.FixedSizeListArray.from_arrays(block.matrices.ravel(), 6),
+                }
+                writer.write(pa.table(columns, schema=FRAMES))
+    return np.flatnonzero(is_shown)
 
 
-def _clip_name(name: str, clip: Clip) -> str:
-    return f"{name}/track_{clip.track:03}"
-
-
+@checked
 def crop_tracks(
     out: Location | Result,
     destination: Location,
@@ -144,25 +155,33 @@ def crop_tracks(
     result, filters, usual = open_for_export(out), filters or Filters(), PRESETS[preset]
     if usual.ibug or filters.max_yaw is not None:
         require_ibug(result, f"the {preset} preset" if usual.ibug else "--max-yaw")
-    side, rate = usual.side if size is None else size, usual.fps if fps is None else fps
+    side = usual.side if size is None else int(size)
+    rate = usual.fps if fps is None else float(fps)
     if not 16 <= side <= 2048 or (side % 2 and not images):
         raise UsageError(f"--size must be from 16 to 2048, and even for a clip, not {side}")
     if not -0.5 <= margin <= 4 or (rate is not None and not 0.01 <= rate <= 240):
         raise UsageError("--margin must be from -0.5 to 4, and --fps from 0.01 to 240")
-    face = tuple(read_mean_face(mean_face).tolist())
-    return run_export(
-        Crop(preset, track_choice(track), filters, images, face, side, margin, rate),
-        result,
-        destination,
-        placement,
-        root,
+    if rate is not None:
+        _require_frames_for(rate, result)
+    face = LIP_READING_FACE if mean_face is None else _read_mean_face(mean_face)
+    crop = Crop(
+        preset, track_choice(track, result), filters, bool(images), tuple(face.tolist()), side, float(margin), rate
     )
+    return run_export(crop, result, destination, placement, root)
 
 
-def read_mean_face(file: Location | None) -> Shape:
-    if file is None:
-        with np.load(DEFAULT_MODEL / ALIGNER) as model:
-            return lip_reading_face(model["mean"])
+def _require_frames_for(rate: float, result: Result) -> None:
+    """A clip made of a few frames, each shown over and over, would pass for a real one."""
+    settings = result.manifest.tracked_with
+    if settings.keyframes or (settings.fps is not None and settings.fps < rate):
+        option = "--keyframes" if settings.keyframes else f"--fps {settings.fps:g}"
+        raise UsageError(
+            f"{result.path} was tracked with {option}, which is too few frames for clips of {rate:g} a second. "
+            "Track every frame, or crop with --preset arcface, which takes the frames that there are"
+        )
+
+
+def _read_mean_face(file: Location) -> Shape:
     try:
         points = np.asarray(np.load(Path(file), allow_pickle=False), float)
     except (OSError, ValueError, EOFError) as error:

@@ -1,45 +1,81 @@
 """Draws faces on BGR pictures."""
 
 import colorsys
+from collections.abc import Collection
 
 import cv2
 import numpy as np
 
 from vidalign.arrays import Array
+from vidalign.store.arrays import Landmarks
 
-# iBUG's lines, each from its first point to its last, and whether it closes.
+# iBUG's lines: the part that each belongs to, its points, and whether it closes.
 CONTOURS = (
-    (0, 16, False), (17, 21, False), (22, 26, False), (27, 30, False), (31, 35, False), (36, 41, True), (42, 47, True),
-    (48, 59, True), (60, 67, True),
-)  # fmt: skip
+    ("jaw", slice(0, 17), False),
+    ("brow", slice(17, 22), False),
+    ("brow", slice(22, 27), False),
+    ("nose", slice(27, 31), False),
+    ("nose", slice(31, 36), False),
+    ("right eye", slice(36, 42), True),
+    ("left eye", slice(42, 48), True),
+    ("mouth", slice(48, 60), True),
+    ("mouth", slice(60, 68), True),
+)
+VISIBILITY = {"mouth": "mouth_visible", "left eye": "left_eye_visible", "right eye": "right_eye_visible"}
+GUESSED = 200, 200, 200  # the colour of points that were not seen
 FRACTION_BITS = 4
 
 
 def track_colour(track: int) -> tuple[int, ...]:
     """Golden-ratio steps keep the hues of any few tracks far apart."""
-    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb((0.33 + 0.618034 * track) % 1, 0.75, 1)[::-1])
+    red, green, blue = colorsys.hsv_to_rgb((0.33 + 0.618034 * track) % 1, 0.75, 1)
+    return round(255 * blue), round(255 * green), round(255 * red)
 
 
-def draw_shape(image: Array, points: Array, colour: tuple[int, ...], lines: bool) -> None:
-    """iBUG's contours, or else dots."""
+def hidden_parts(faces: Landmarks, row: int) -> list[str]:
+    return [part for part, column in VISIBILITY.items() if getattr(faces, column)[row] < 0.5]
+
+
+def draw_shape(image: Array, points: Array, colour: tuple[int, ...], lines: bool, hidden: Collection[str] = ()) -> None:
+    """iBUG's contours, with the hidden parts as grey dots; or else all as dots."""
     fine = np.round(points * (1 << FRACTION_BITS)).astype(np.int32)
     width = max(1, round(np.ptp(points, axis=0).max() / 160))
-    if lines:
-        for first, last, closed in CONTOURS:
-            cv2.polylines(image, [fine[first : last + 1]], closed, colour, width, cv2.LINE_AA, FRACTION_BITS)
-    else:
-        for point in fine.tolist():
-            cv2.circle(image, point, width << FRACTION_BITS, colour, -1, cv2.LINE_AA, FRACTION_BITS)
+    if not lines:
+        _draw_dots(image, fine, colour, width)
+        return
+    for part, members, closed in CONTOURS:
+        if part in hidden:
+            _draw_dots(image, fine[members], GUESSED, width)
+        else:
+            cv2.polylines(image, [fine[members]], closed, colour, width, cv2.LINE_AA, FRACTION_BITS)
 
 
-def draw_face(image: Array, points: Array, track: int, confidence: float, interpolated: bool, ibug: bool) -> None:
-    """An interpolated face is grey dots, and its label says so."""
-    colour = track_colour(track)
-    draw_shape(image, points, (200, 200, 200) if interpolated else colour, ibug and not interpolated)
-    label = f"#{track} {confidence:.2f}" + " interpolated" * interpolated
+def draw_faces(image: Array, faces: Landmarks, stretch: tuple[float, float], ibug: bool) -> None:
+    """Each face with its id and confidence. The label also says what was not seen."""
+    for row, track in enumerate(faces.track):
+        points, colour = (faces.points[row] + 0.5) * stretch - 0.5, track_colour(track)
+        label = f"#{track} {faces.confidence[row]:.2f}"
+        if faces.source[row] == "interpolated":
+            draw_shape(image, points, GUESSED, lines=False)
+            label += " interpolated"
+        else:
+            hidden = hidden_parts(faces, row)
+            draw_shape(image, points, colour, ibug, hidden)
+            if hidden:
+                label += f" hidden: {', '.join(hidden)}"
+        _draw_label(image, label, points, colour)
+
+
+def _draw_dots(image: Array, fine_points: Array, colour: tuple[int, ...], radius: int) -> None:
+    for point in fine_points.tolist():
+        cv2.circle(image, point, radius << FRACTION_BITS, colour, -1, cv2.LINE_AA, FRACTION_BITS)
+
+
+def _draw_label(image: Array, label: str, points: Array, colour: tuple[int, ...]) -> None:
     scale = max(0.4, min(image.shape[:2]) / 1100)
     (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     left, top = points.min(axis=0)
-    x, y = int(max(0, min(left, image.shape[1] - width - 4))), int(max(height + 4, top - 0.15 * np.ptp(points[:, 1])))
+    x = int(max(0, min(left, image.shape[1] - width - 4)))
+    y = int(max(height + 4, top - 0.15 * np.ptp(points[:, 1])))
     cv2.rectangle(image, (x, y - height - 4), (x + width + 4, y + 2), colour, -1)
     cv2.putText(image, label, (x + 2, y - 2), cv2.FONT_HERSHEY_SIMPLEX, scale, (0, 0, 0), 1, cv2.LINE_AA)

@@ -1,11 +1,12 @@
 """Which tracks are worth cropping."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from vidalign.store.arrays import Frames
+from vidalign.arguments import check_fields
+from vidalign.errors import UsageError
+from vidalign.export.input import ExportInput
 
 
 @dataclass(frozen=True)
@@ -17,22 +18,29 @@ class Filters:
     max_faces_in_view: int | None = None  # in any frame of the track
     max_missing: float | None = None  # the share of its frames in which the face was not seen
 
-    def rejection(self, track: dict[str, Any], frames: Frames) -> str | None:
+    def __post_init__(self) -> None:
+        check_fields(self)
+        for name, limit in vars(self).items():
+            if limit is not None and not limit >= 0:
+                raise UsageError(f"{name} must be 0 or more, not {limit}")
+
+    def rejection(self, track: dict[str, Any], video: ExportInput) -> str | None:
         """Every reason to leave this row of `tracks` out, or None."""
-        span = frames[track["first_frame"] : track["last_frame"] + 1]
+        span = slice(video.frames.rows_of(track["first_frame"]), video.frames.rows_of(track["last_frame"]) + 1)
+        faces_in_view = video.frames.faces[span]
         values = {
-            "min_duration": span.duration.sum(),
+            "min_duration": video.timeline.fresh_durations[span].sum(),
             "min_face_size": track["median_face_size"],
             "min_confidence": track["mean_confidence"],
             "max_yaw": track["max_abs_yaw"],
-            "max_faces_in_view": span.faces.max(),
-            "max_missing": 1 - track["frames"] * (1 - track["interpolated_share"]) / len(span),
+            "max_faces_in_view": faces_in_view.max(),
+            "max_missing": 1 - track["frames"] * (1 - track["interpolated_share"]) / len(faces_in_view),
         }
-        reasons = [
-            f"{name[4:]} {values[name]:.4g} is {'under' if name.startswith('min') else 'over'} {limit:g}"
-            for name, limit in vars(self).items()
-            if limit is not None
-            and not np.isclose(values[name], limit)
-            and (values[name] < limit) == name.startswith("min")
-        ]
+        reasons = []
+        for name, limit in vars(self).items():
+            bound, _, quantity = name.partition("_")
+            if limit is None or math.isclose(values[name], limit, rel_tol=1e-5, abs_tol=1e-8):
+                continue
+            if (values[name] < limit) == (bound == "min"):
+                reasons.append(f"{quantity} {values[name]:.4g} is {'under' if bound == 'min' else 'over'} {limit:g}")
         return "; ".join(reasons) or None

@@ -1,26 +1,31 @@
 """Runs an export over a result's videos on the engine, skipping those that are done."""
 
-import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
+from vidalign import __version__
 from vidalign.engine.inputs import local_path
 from vidalign.engine.progress import Problem, Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
-from vidalign.export.outputs import Outputs, export_names
-from vidalign.export.source import Source
+from vidalign.export.input import CHANGED, ExportInput, has_changed
+from vidalign.export.outputs import Outputs, Provenance, export_names, is_done
+from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
+from vidalign.files import Location
 from vidalign.store.keys import digest, in_shard, relative_path
 from vidalign.store.manifest import Manifest
+from vidalign.store.part import Part
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 
-Location = str | PathLike[str]
+
+class Written(NamedTuple):
+    tracks: int
+    note: str | None = None
 
 
 class Export(Protocol):
@@ -30,8 +35,20 @@ class Export(Protocol):
     def kind(self) -> str:
         """Exports of one kind replace each other's files."""
 
-    def write(self, source: Source, name: str, outputs: Outputs) -> int:
-        """Write one video's files, named from `name`. Gives the number of tracks in them."""
+    def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
+        """Write one video's files, named from `name`."""
+
+
+class ExportWork(NamedTuple):
+    stem: str  # of the part that holds the video
+    name: str  # that its files begin with
+    provenance: Provenance
+
+
+class ExportedVideo(NamedTuple):
+    frames: int
+    files: int
+    written: Written
 
 
 @dataclass(frozen=True)
@@ -41,13 +58,12 @@ class ExportTask:
     manifest: Manifest
     folder: Path
 
-    def __call__(self, unit: Unit, context: Context) -> tuple[int, int, int]:
-        stem, name, signature = unit.part
-        source = Source.load(self.out, self.manifest, stem, unit, context)
-        outputs = Outputs(self.folder, self.export.kind, unit.video)
-        with outputs.writing(signature, lambda: context.beat(0, 0.0)) as files:
-            tracks = self.export.write(source, name, outputs)
-        return len(source.tracks.frames), tracks, len(files)
+    def __call__(self, unit: Unit[ExportWork], context: Context) -> ExportedVideo:
+        video = ExportInput(Part(self.out, unit.work.stem, self.manifest), unit.name, unit.path, context)
+        outputs = Outputs(self.folder, self.export.kind, unit.name, context.alive)
+        with outputs.writing(unit.work.provenance):
+            written = self.export.write(video, unit.work.name, outputs)
+        return ExportedVideo(len(video.frames), len(outputs.names), written)
 
 
 def open_for_export(out: Location | Result) -> Result:
@@ -58,51 +74,90 @@ def open_for_export(out: Location | Result) -> Result:
 
 
 def source_root(result: Result, root: Location | None) -> Path:
-    return Path(result.catalog.find_root(result.manifest, None if root is None else Path(local_path(root))))
+    return Path(result.catalog.find_root(None if root is None else Path(local_path(root))))
+
+
+def lost_commits(result: Result) -> list[Problem]:
+    """The videos whose row of `videos` is lost; or, where not even their names are left, that file."""
+    named = {damage.path for damage in result.uncommitted.values()}
+    nameless = {damage.path.name: damage for damage in result.catalog.unreadable.values() if damage.path not in named}
+    return [Problem(name, "failed", str(damage)) for name, damage in (result.uncommitted | nameless).items()]
 
 
 def run_export(
-    export: Export, result: Result, destination: Location, placement: Placement | None, root: Location | None = None
+    export: Export, result: Result, destination: Location, placement: Placement | None, root: Location | None
 ) -> Summary:
     placement, folder = placement or Placement(), Path(local_path(destination))
-    if (
-        any(folder.resolve().is_relative_to((result.path / table).resolve()) for table in TABLES)
-        or folder == result.path
-    ):
+    in_a_table = any(folder.resolve().is_relative_to((result.path / table).resolve()) for table in TABLES)
+    if in_a_table or folder.resolve() == result.path.resolve():
         raise UsageError(f"{destination}: a result's folder holds only its tables; choose another -o")
-    names, entries, videos_root = export_names(result.videos), result.catalog.entries, source_root(result, root)
-    videos = [video for video in result.videos if not placement.shard or in_shard(video, *placement.shard)]
-    summary = Summary(inputs=len(videos))
-    progress = Progress(summary, sum(entries[video].state.bytes or 0 for video in videos), placement.progress)
+    with writing_to(folder):
+        return ExportJob(export, result, folder, source_root(result, root), placement).run()
 
-    def problem(video: str) -> Problem | None:
-        status = entries[video].status
+
+class ExportJob:
+    def __init__(self, export: Export, result: Result, folder: Path, root: Path, placement: Placement) -> None:
+        self._export, self._result, self._folder, self._root, self._placement = export, result, folder, root, placement
+        self._committed = result.catalog.videos
+        self._videos = [video for video in sorted(self._committed) if self._is_in_shard(video)]
+        self._summary = Summary(inputs=len(self._videos))
+        weight = sum(self._committed[video].state.bytes or 0 for video in self._videos)
+        self._progress = Progress(self._summary, weight, placement.progress)
+
+    def run(self) -> Summary:
+        task = ExportTask(self._export, self._result.path, self._result.manifest, self._folder)
+        with closing(self._progress):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            for problem in lost_commits(self._result):
+                if self._is_in_shard(problem.video):
+                    self._summary.inputs += 1
+                    self._progress.finished(problem)
+            run_units(task, self._units(), self._on_end, self._placement, self._progress, self._folder)
+        return self._summary
+
+    def _units(self) -> Iterator[Unit[ExportWork]]:
+        has_sequences = (
+            self._result.manifest.settings["sequences"] is not None
+        )  # A dot in a folder's name ends nothing.
+        names = export_names(self._result.videos, lambda video: has_sequences and ending_of(video) not in VIDEO_ENDINGS)
+        result_path = str(self._result.path.resolve())
+        for video in self._videos:
+            committed, path = self._committed[video], self._root / relative_path(video)
+            # Format 1 has no digests, but a video that is tracked again always moves to another part.
+            rows = committed.rows_digest or committed.stem
+            signature = digest(ascii([__version__, self._export, rows, committed.state.fingerprint, names[video]]))
+            # The second owner is for a result that was deleted and made again, in the same place from the same file.
+            owners = self._result.manifest.result_id, digest(ascii([result_path, str(path)]))
+            work = ExportWork(committed.stem, names[video], Provenance(signature, owners))
+            unit = Unit(video, path, committed.state.bytes or 0, work)
+            if committed.status == "failed":
+                self._pass_over(unit, self._tracking_problem(video))
+            elif has_changed(path, committed.state):
+                self._pass_over(unit, Problem(video, "failed", CHANGED))
+            elif is_done(self._folder, self._export.kind, video, signature):
+                self._summary.skipped += 1
+                self._pass_over(unit, self._tracking_problem(video))
+            else:
+                yield unit
+
+    def _pass_over(self, unit: Unit[ExportWork], problem: Problem | None) -> None:
+        self._progress.finished(problem)
+        self._progress.ended(unit, counts=True)
+
+    def _on_end(self, unit: Unit[ExportWork], outcome: ExportedVideo | InputError) -> None:
+        if isinstance(outcome, InputError):
+            self._progress.finished(Problem(unit.name, "failed", str(outcome)))
+            return
+        self._summary.frames += outcome.frames
+        self._summary.files += outcome.files
+        self._summary.tracks += outcome.written.tracks
+        if outcome.written.note is not None:
+            self._progress.note(unit.name, outcome.written.note)
+        self._progress.finished(self._tracking_problem(unit.name))
+
+    def _tracking_problem(self, video: str) -> Problem | None:
+        status = self._committed[video].status
         return None if status == "ok" else Problem(video, status, "as found when it was tracked; see `vidalign info`")
 
-    def units() -> Iterator[Unit]:
-        for video in videos:
-            stem, status, state = entries[video]
-            signature = digest(json.dumps([repr(export), result.manifest.settings, state.fingerprint, names[video]]))
-            unit = Unit(video, videos_root / relative_path(video), state.bytes or 0, (stem, names[video], signature))
-            if status != "failed" and not Outputs(folder, export.kind, video).is_done(signature):
-                yield unit
-            else:
-                summary.skipped += status != "failed"
-                progress.finished(problem(video))
-                progress.ended(unit, counts=True)
-
-    def on_end(unit: Unit, outcome: Any) -> None:
-        if isinstance(outcome, InputError):
-            progress.finished(Problem(unit.video, "failed", str(outcome)))
-        else:
-            summary.frames += outcome[0]
-            summary.tracks += outcome[1]
-            summary.files += outcome[2]
-            progress.finished(problem(unit.video))
-
-    with writing_to(folder), closing(progress):
-        folder.mkdir(parents=True, exist_ok=True)
-        run_units(
-            ExportTask(export, result.path, result.manifest, folder), units(), on_end, placement, progress, folder
-        )
-    return summary
+    def _is_in_shard(self, video: str) -> bool:
+        return self._placement.shard is None or in_shard(video, *self._placement.shard)

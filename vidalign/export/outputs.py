@@ -1,26 +1,27 @@
-"""Puts one video's exported files in place, and remembers them, so that no other file is ever replaced or deleted."""
+"""Puts one video's exported files in place. Only files that this export wrote, unchanged since, are ever replaced."""
 
 import errno
-import json
 import os
 import shutil
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from vidalign.errors import InputError
-from vidalign.files import replacing
-from vidalign.store.keys import digest, relative_path
+from vidalign.store.export_records import ExportRecord, WrittenFile, record_path
+from vidalign.store.keys import relative_path
 
-RECORDS = ".vidalign"
+LOCK_SECONDS = 600.0  # to wait for another job that exports the same video to the same folder
 
 
-def export_names(videos: list[str]) -> dict[str, str]:
+def export_names(videos: list[str], keeps_ending: Callable[[str], bool] = lambda video: False) -> dict[str, str]:
     """Each video's name without its ending, unless two would then share one, on any file system."""
-    names = {video: os.path.splitext(video)[0] for video in videos}
+    names = {video: video if keeps_ending(video) else os.path.splitext(video)[0] for video in videos}
     while True:
         uses = Counter(name.casefold() for name in names.values())
         clashing = [video for video, name in names.items() if uses[name.casefold()] > 1 and name != video]
@@ -29,42 +30,47 @@ def export_names(videos: list[str]) -> dict[str, str]:
         names |= {video: video for video in clashing}
 
 
-class Outputs:
-    def __init__(self, folder: Path, kind: str, video: str) -> None:
-        self._folder = folder
-        self._record = folder / RECORDS / kind / f"{digest(video)}.json"
-        self._scratch = self._record.with_suffix("")
-        self._ours: set[str] = set()
-        self._new: list[str] = []
+class Provenance(NamedTuple):
+    signature: str  # a digest of all that the files depend on
+    owners: tuple[str, ...]  # an earlier export with any of these came from the same result
 
-    def is_done(self, signature: str) -> bool:
-        done, files = self._read()
-        return done == signature and all((self._folder / relative_path(name)).exists() for name in files)
+
+def is_done(folder: Path, kind: str, video: str, signature: str) -> bool:
+    record = ExportRecord.read(record_path(folder, kind, video))
+    if record.signature != signature:
+        return False
+    return all(file.is_at(folder / relative_path(file.name), trust_time=True) for file in record.files)
+
+
+class Outputs:
+    def __init__(self, folder: Path, kind: str, video: str, alive: Callable[[], None]) -> None:
+        self._folder, self._alive = folder, alive
+        self._record_path = record_path(folder, kind, video)
+        self._scratch = self._record_path.with_suffix("")
+        self._earlier: dict[str, list[WrittenFile]] = {}  # by name, what the record says was written there
+        self._is_from_other_result = False
+        self.names: list[str] = []  # of the new files
 
     @contextmanager
-    def writing(self, signature: str, waiting: Callable[[], None]) -> Iterator[list[str]]:
-        """Gives the growing list of new files. They appear when the block ends, and earlier ones of this video go."""
-        self._record.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._record.with_suffix(".lock"), timeout=1)
-        while not lock.is_locked:
-            with suppress(Timeout):
-                lock.acquire()
-            waiting()
-        try:
-            self._ours = set(self._read()[1])
+    def writing(self, provenance: Provenance) -> Iterator[None]:
+        """The new files appear when the block ends, and this video's earlier ones go."""
+        with self._locked():
+            record = ExportRecord.read(self._record_path)
+            self._is_from_other_result = bool(record.owners) and not set(record.owners) & set(provenance.owners)
+            for file in record.files:
+                self._earlier.setdefault(file.name, []).append(file)
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._scratch.mkdir()
-            yield self._new
-            self._publish(signature)
-        finally:
-            shutil.rmtree(self._scratch, ignore_errors=True)
-            lock.release()
+            try:
+                yield
+                self._publish(provenance)
+            finally:
+                shutil.rmtree(self._scratch, ignore_errors=True)
 
     def file(self, name: str) -> Path:
         """Where to write the file that will get this name."""
         target = self._target(name)
         try:
-            foreign = os.path.lexists(target) and name not in self._ours
             target.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):
                 target.lstat()  # Raises if the name is too long.
@@ -74,10 +80,56 @@ class Outputs:
             if error.errno != errno.ENAMETOOLONG:
                 raise
             raise InputError("in_the_way", "its exported name would be too long for the file system") from error
-        if foreign:
-            raise InputError("in_the_way", f"{target} exists, and this export did not write it; choose another -o")
-        self._new.append(name)
-        return self._scratch / f"{len(self._new)}{target.suffix}"
+        # Better now than after the work. But without a record, what is there may be just what is about to be written.
+        if self._earlier and os.path.lexists(target) and not self._is_ours(name, trust_time=True):
+            raise self._in_the_way(name)
+        self.names.append(name)
+        return self._staged(len(self.names) - 1)
+
+    def scratch(self) -> BinaryIO:
+        """A file for the export's own use."""
+        return (self._scratch / "scratch").open("w+b")
+
+    def _publish(self, provenance: Provenance) -> None:
+        new_files = []
+        for number, name in enumerate(self.names):
+            self._alive()
+            new_files.append(WrittenFile.of(name, self._staged(number)))
+            target = self._target(name)
+            is_replaceable = self._is_ours(name, trust_time=False) or (
+                not self._is_from_other_result and new_files[-1].is_at(target, trust_time=False)
+            )
+            if os.path.lexists(target) and not is_replaceable:
+                raise self._in_the_way(name)
+        earlier_files = [] if self._is_from_other_result else [f for files in self._earlier.values() for f in files]
+        ExportRecord(None, provenance.owners, (*earlier_files, *new_files)).write(self._record_path)
+        for number, name in enumerate(self.names):
+            self._alive()
+            self._staged(number).replace(self._folder / relative_path(name))
+        for name in set(self._earlier) - set(self.names):
+            self._alive()
+            if self._is_ours(name, trust_time=False):
+                self._target(name).unlink()
+        ExportRecord(provenance.signature, provenance.owners, tuple(new_files)).write(self._record_path)
+
+    def _is_ours(self, name: str, trust_time: bool) -> bool:
+        return not self._is_from_other_result and self._is_as_recorded(name, trust_time)
+
+    def _is_as_recorded(self, name: str, trust_time: bool) -> bool:
+        target = self._folder / relative_path(name)
+        return any(file.is_at(target, trust_time) for file in self._earlier.get(name, ()))
+
+    def _in_the_way(self, name: str) -> InputError:
+        if name not in self._earlier:
+            cause = "exists, and this export did not write it"
+        elif self._is_as_recorded(name, trust_time=False):
+            cause = "was exported from another result"
+        else:
+            cause = "has been changed or replaced since this export wrote it"
+        return InputError("in_the_way", f"{self._target(name)} {cause}; move it away, or choose another -o")
+
+    def _staged(self, number: int) -> Path:
+        return self._scratch / f"{number}{os.path.splitext(self.names[number])[1]}"
 
     def _target(self, name: str) -> Path:
         target = self._folder / relative_path(name)
@@ -85,22 +137,20 @@ class Outputs:
             raise InputError("in_the_way", f"{target.parent} is a link that leads out of the output folder")
         return target
 
-    def _publish(self, signature: str) -> None:
-        self._write(None, sorted(self._ours | set(self._new)))
-        for number, name in enumerate(self._new, 1):
-            target = self._folder / relative_path(name)
-            (self._scratch / f"{number}{target.suffix}").replace(target)
-        for name in self._ours - set(self._new):
-            self._target(name).unlink(missing_ok=True)
-        self._write(signature, self._new)
-
-    def _read(self) -> tuple[str | None, list[str]]:
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._record_path.parent.mkdir(parents=True, exist_ok=True)
+        path, deadline = self._record_path.with_suffix(".lock"), time.monotonic() + LOCK_SECONDS
+        lock = FileLock(path, timeout=1)
+        while not lock.is_locked:
+            self._alive()
+            if time.monotonic() > deadline:
+                raise InputError("in_the_way", f"another job is exporting it; if that job has died, delete {path}")
+            with suppress(Timeout):
+                lock.acquire()
         try:
-            done, files = json.loads(self._record.read_bytes())
-        except FileNotFoundError:
-            return None, []
-        return done, files
-
-    def _write(self, done: str | None, files: list[str]) -> None:
-        with replacing(self._record, beside=self._scratch) as partial:
-            partial.write_text(json.dumps([done, files]))
+            yield
+        finally:
+            with suppress(OSError):  # While it is held, so that a job that waits for it starts on a new file.
+                path.unlink()
+            lock.release()

@@ -11,22 +11,24 @@ from vidalign.markup import five_points
 
 MOUTH = slice(48, 68)
 ARCFACE = np.array([38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j])
+# The points of a mean face that mouths are aligned by, sized and placed as on the lip-reading projects' 256 px canvas.
+LIP_READING_FACE = np.zeros(68, np.complex64)
+LIP_READING_FACE[[28, 33]] = 129.5 + 104.29j, 129.5 + 139.46j
+LIP_READING_FACE[[36, 39, 42, 45]] = 92.5 + 94j, 113.99 + 95.53j, 145.01 + 95.53j, 166.5 + 94j
+LIP_READING_FACE[[48, 54]] = 107 + 157j, 152 + 157j
+# How far a detector's box reaches above the brows, as a share of the landmarks' height. It is the median over 228
+# frontal faces with WIDER FACE's human boxes, which SyncNet's detector was trained to give. The other sides agree.
+FOREHEAD = 0.35
+STEADYING_FRAMES = 12  # on each side of a frame, beyond which no preset looks
 
 
 class Preset(NamedTuple):
-    place: Callable[[Shapes, Shape], tuple[Array, Array]]  # shapes and the mean face, to (n, 1) turns and shifts
+    place: Callable[[Shapes, Shape], tuple[Array, Array]]  # shapes and the mean face, to an (n, 1) similarity
     side: int
     fps: float | None = 25.0  # None keeps the source's own frames
     sound: bool = True
     padding: int = 0
     ibug: bool = True
-
-
-def lip_reading_face(mean: Shape) -> Shape:
-    """Our mean face, sized and placed as the lip-reading projects' is on its 256 px canvas."""
-    rows = [mean[[36, 45]].imag.mean(), mean[[48, 54]].imag.mean()]
-    widening = np.interp(mean.imag, rows, [74 / abs(mean[45] - mean[36]), 45 / abs(mean[54] - mean[48])])
-    return 129.5 + mean.real * widening + 1j * (94 + (mean.imag - rows[0]) * (157 - 94) / (rows[1] - rows[0]))
 
 
 def _window_means(shapes: Shapes, first: Array, stop: Array) -> Shapes:
@@ -54,6 +56,7 @@ def _av_hubert(shapes: Shapes, face: Shape) -> tuple[Array, Array]:
 
 def _syncnet(shapes: Shapes, _: Shape) -> tuple[Array, Array]:
     left, top, width, height = bounds(shapes).T
+    top, height = top - FOREHEAD * height, (1 + FOREHEAD) * height
     series = np.pad([left + width / 2, top + height / 2, np.maximum(width, height) / 2], ((0, 0), (6, 6)), "edge")
     x, y, half = np.median(sliding_window_view(series, 13, axis=1), axis=-1)[..., None]
     scale = 224 / (2.8 * half)

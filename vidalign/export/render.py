@@ -6,19 +6,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from vidalign.arguments import checked
 from vidalign.engine.progress import Summary
 from vidalign.engine.units import Placement
-from vidalign.export.drawing import draw_face
-from vidalign.export.job import Location, open_for_export, run_export
+from vidalign.export.drawing import draw_faces
+from vidalign.export.input import ExportInput, TrackChoice, track_choice
+from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.export.source import Source, TrackChoice, track_choice
-from vidalign.media.colour import Picture
+from vidalign.files import Location
 from vidalign.media.encoder import ClipWriter
-from vidalign.media.sound import Sound
 from vidalign.store.result import Result
 
 QUALITY = 20
 SOUND_RATE = 48_000
+LONGEST_PAUSE = 600.0  # seconds; an overlay leaves out a longer one
 
 
 @dataclass(frozen=True)
@@ -27,30 +28,33 @@ class Render:
     ibug: bool
     kind: str = "render"
 
-    def write(self, source: Source, name: str, outputs: Outputs) -> int:
-        info, frames, faces = source.tracks.info, source.tracks.frames, source.faces(self.track)
-        stretch = source.stretch
-        width, height = round(info["width"] * stretch[0]), round(info["height"] * stretch[1])
-        starts = np.searchsorted(faces.frame, np.arange(len(frames) + 1))
+    def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
+        frames, tracks = video.frames, video.chosen(self.track)
+        if not len(frames):
+            return Written(0, "no overlay, since it has no frame in the tracked range")
+        width, height = round(video.info["width"] * video.stretch[0]), round(video.info["height"] * video.stretch[1])
+        durations = video.timeline.durations(LONGEST_PAUSE)
         with ExitStack() as stack:
-            reader = stack.enter_context(source.open())
             sound = None
-            if info["has_audio"]:
-                sound = stack.enter_context(closing(Sound(source.path, info["start_time"], SOUND_RATE, 2)))
-            even = width + width % 2, height + height % 2
-            clip = stack.enter_context(ClipWriter(outputs.file(f"{name}.mp4"), even, source.rate, QUALITY, sound))
-            for number, frame in source.pictures(reader):
-                image = Picture.of(reader, frame).upright((width, height))
-                for row in range(starts[number], starts[number + 1]):
-                    points, filled = (faces.points[row] + 0.5) * stretch - 0.5, faces.source[row] == "interpolated"
-                    draw_face(image, points, faces.track[row], faces.confidence[row], filled, self.ibug)
+            if video.info["has_audio"]:
+                sound = stack.enter_context(closing(video.sound(SOUND_RATE, 2, needed_from=frames.time[0])))
+            even_size = width + width % 2, height + height % 2
+            file = outputs.file(f"{name}.mp4")
+            clip = stack.enter_context(
+                ClipWriter(file, even_size, video.timeline.rate, QUALITY, sound, only_reader=True)
+            )
+            pictures = stack.enter_context(closing(video.pictures(np.arange(len(frames)))))
+            for (row, picture), faces in zip(pictures, video.faces_by_frame(tracks), strict=True):
+                image = picture.upright((width, height))
+                draw_faces(image, faces, video.stretch, self.ibug)
                 image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-                clip.write(image, frames.time[number], frames.duration[number])
-                if sound is not None:
-                    sound.forget(frames.time[number])
-        return len(source.chosen(self.track))
+                clip.write(image, frames.time[row], durations[row])
+        if (durations < frames.duration).any():
+            return Written(len(tracks), f"its overlay leaves out pauses of over {LONGEST_PAUSE / 60:g} minutes")
+        return Written(len(tracks))
 
 
+@checked
 def render_videos(
     out: Location | Result,
     destination: Location,
@@ -60,4 +64,4 @@ def render_videos(
     placement: Placement | None = None,
 ) -> Summary:
     result = open_for_export(out)
-    return run_export(Render(track_choice(track), result.manifest.ibug), result, destination, placement, root)
+    return run_export(Render(track_choice(track, result), result.manifest.ibug), result, destination, placement, root)

@@ -1,6 +1,14 @@
 "use strict";
 // Only one page of videos is ever in the document. Text goes in through append(), never as markup.
 const PAGE = 25, WIDTH = 1070, LEFT = 90;
+const CURVES = [
+  ["confidence", 0, 100, "confidence 0-1"],
+  ["mouth", 0, 100, "mouth visible"],
+  ["eyes", 0, 100, "eyes visible"],
+  ["yaw", -90, 90, "yaw ±90°"],
+  ["pitch", -45, 45, "pitch ±45°"],
+  ["roll", -45, 45, "roll ±45°"],
+];
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
 let page = 0;
@@ -35,7 +43,7 @@ function line(track, values, height) {
 }
 
 function chart(video) {
-  const parts = [], x = (time) => LEFT + (time / video.duration) * (WIDTH - LEFT);
+  const parts = [], x = (time) => LEFT + ((time - video.start) / video.duration) * (WIDTH - LEFT);
   // A short video has fewer frames than steps, and an empty step between two of them is no absence.
   const sparse = Math.ceil((2 * run.steps) / video.frames);
   const bridged = (values) => values.map((value, index) =>
@@ -52,12 +60,11 @@ function chart(video) {
   }
   parts.push(svg("text", { x: 0, y: 12 }, "tracks, cuts"));
   let top = 12 + 9 * Math.max(1, laneEnds.length);
-  const curves = [["confidence", 0, 100, "0-1"], ["yaw", -75, 75, "±75°"], ["pitch", -45, 45, "±45°"], ["roll", -45, 45, "±45°"]];
-  for (const [name, low, high, range] of curves) {
-    if (!video.tracks.some((track) => track[name][0] !== null)) continue;
+  for (const [name, low, high, label] of CURVES) {
+    if (!video.tracks.some((track) => track[name].length)) continue;
     const base = top, height = (value) => base + 34 - (32 * (Math.min(high, Math.max(low, value)) - low)) / (high - low);
     parts.push(svg("rect", { x: LEFT, y: top, width: WIDTH - LEFT, height: 36, fill: "#232832" }));
-    parts.push(svg("text", { x: 0, y: top + 22 }, `${name} ${range}`));
+    parts.push(svg("text", { x: 0, y: top + 22 }, label));
     for (const track of video.tracks) parts.push(stroke(track, track[name], height, 1.3));
     top += 40;
   }
@@ -66,7 +73,8 @@ function chart(video) {
       svg("title", {}, `cut at ${clock(time)}`)));
   }
   for (const [share, anchor] of [[0, "start"], [0.5, "middle"], [1, "end"]]) {
-    parts.push(svg("text", { x: x(share * video.duration), y: top + 10, "text-anchor": anchor }, clock(share * video.duration)));
+    const time = video.start + share * video.duration;
+    parts.push(svg("text", { x: x(time), y: top + 10, "text-anchor": anchor }, clock(time)));
   }
   return svg("svg", { viewBox: `0 0 ${WIDTH} ${top + 14}`, role: "img", "aria-label": "timeline" }, parts);
 }

@@ -6,14 +6,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from vidalign.arguments import checked
 from vidalign.engine.inputs import local_path
 from vidalign.engine.progress import Problem, Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
-from vidalign.export.job import Location, open_for_export, source_root
-from vidalign.export.report_video import DescribeVideo, Detail
-from vidalign.files import replacing
+from vidalign.export.job import lost_commits, open_for_export, source_root
+from vidalign.export.report_video import DescribeVideo, Detail, Item
+from vidalign.files import Location, replacing
 from vidalign.store.keys import escape, relative_path
 from vidalign.store.result import Result
 
@@ -23,36 +24,47 @@ FULL_DETAIL_UP_TO = 500  # videos; past it, pictures and curves shrink so that t
 FULL, BRIEF = Detail(96, 200, True), Detail(56, 32, False)
 
 
+@checked
 def write_report(
     out: Location | Result, destination: Location, *, root: Location | None = None, placement: Placement | None = None
 ) -> Summary:
     result, target, placement = open_for_export(out), Path(local_path(destination)), placement or Placement()
     if target.exists() and not _is_report(target):
         raise UsageError(f"{destination}: exists, and is not a vidalign report; choose another name")
-    videos = {row["video"]: row for row in result.table("videos", COLUMNS).to_pylist()}
-    detail, videos_root = FULL if len(videos) <= FULL_DETAIL_UP_TO else BRIEF, source_root(result, root)
+    videos, videos_root = _listed_videos(result), source_root(result, root)
+    detail = FULL if len(videos) <= FULL_DETAIL_UP_TO else BRIEF
     summary = Summary(inputs=len(videos), files=1)
     summary.problems = [Problem(video, row["status"], row["error"]) for video, row in videos.items() if row["error"]]
     progress = Progress(summary, len(videos), placement.progress)
 
-    def on_end(unit: Unit, outcome: Any) -> None:
-        row = videos[unit.video]
+    def on_end(unit: Unit[str], outcome: Item | InputError) -> None:
+        row = videos[unit.name]
         row |= {"note": str(outcome)} if isinstance(outcome, InputError) else outcome
         summary.frames += row["frames"]
         summary.tracks += len(row.get("tracks", ()))
-        progress.finished(Problem(unit.video, "failed", row["note"]) if "note" in row else None)
+        progress.finished(Problem(unit.name, "failed", row["note"]) if "note" in row else None)
 
     readable = (video for video, row in videos.items() if row["status"] != "failed")
     units = (
-        Unit(video, videos_root / relative_path(video), 1, result.catalog.entries[video].stem) for video in readable
+        Unit(video, videos_root / relative_path(video), 1, result.catalog.videos[video].stem) for video in readable
     )
     with writing_to(target), closing(progress):
         target.parent.mkdir(parents=True, exist_ok=True)
         run_units(DescribeVideo(result.path, result.manifest, detail), units, on_end, placement, progress, result.path)
         data = {"name": escape(result.path.name), "settings": result.manifest.settings, "steps": detail.steps}
         with replacing(target) as partial:
-            partial.write_text(_page(data | {"videos": [videos[video] for video in result.videos]}), "utf-8")
+            partial.write_text(_page(data | {"videos": [videos[video] for video in sorted(videos)]}), "utf-8")
     return summary
+
+
+def _listed_videos(result: Result) -> dict[str, Item]:
+    videos: dict[str, Item] = {}
+    for stem, names in result.catalog.by_part().items():
+        rows = result.catalog.part(stem).video_rows()
+        videos |= {name: {column: rows[name][column] for column in COLUMNS} for name in names if name in rows}
+    for name, status, reason in lost_commits(result):
+        videos[name] = dict.fromkeys(COLUMNS) | {"video": name, "status": status, "error": reason}
+    return videos
 
 
 def _page(data: dict[str, Any]) -> str:

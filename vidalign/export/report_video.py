@@ -1,7 +1,7 @@
 """What the report shows of one video: its tracks' pictures and curves, its cuts and its least confident moments."""
 
 import base64
-from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,15 +12,15 @@ import numpy as np
 from vidalign.arrays import Array
 from vidalign.engine.units import Context, Unit
 from vidalign.errors import InputError
-from vidalign.export.drawing import draw_shape, track_colour
-from vidalign.export.source import Source
+from vidalign.export.drawing import draw_shape, hidden_parts, track_colour
+from vidalign.export.input import ExportInput
 from vidalign.media.colour import Picture, scaling
-from vidalign.media.reader import Entry, VideoReader
 from vidalign.store.arrays import Landmarks
 from vidalign.store.manifest import Manifest
+from vidalign.store.part import Part
 
 WORST = 4  # least confident moments, at least a second apart
-SEEK_FROM = 20.0  # seconds to the next wanted frame, from which seeking beats decoding on
+Item = dict[str, Any]  # a track or a moment, as the page's script gets it
 
 
 class Detail(NamedTuple):
@@ -29,110 +29,141 @@ class Detail(NamedTuple):
     worst_pictures: bool
 
 
+class Thumbnail(NamedTuple):
+    item: Item  # that gets the picture
+    face: Landmarks  # one row
+    with_shape: bool
+
+
+class TrackCurves:
+    """A track's means over equal steps of the video, and its clearest view, from its rows as they go by."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, Array] = {}
+        self._counts = np.zeros(0)
+        self._first_step: int | None = None
+        self._clearness = -np.inf
+        self.clearest: Landmarks
+
+    def add(self, rows: Landmarks, steps: Array) -> None:
+        if self._first_step is None:
+            self._first_step = int(steps[0])
+        steps = steps - self._first_step
+        series = {
+            "confidence": 100 * rows.confidence,
+            "yaw": rows.yaw,
+            "pitch": rows.pitch,
+            "roll": rows.roll,
+            "mouth": 100 * rows.mouth_visible,
+            "eyes": 100 * np.minimum(rows.left_eye_visible, rows.right_eye_visible),
+        }
+        self._counts = _grown(self._counts, np.bincount(steps))
+        for name, values in series.items():
+            self._sums[name] = _grown(self._sums.get(name, np.zeros(0)), np.bincount(steps, values))
+        in_view = np.nan_to_num(np.minimum(series["mouth"], series["eyes"]), nan=100) + 1
+        clearness = rows.confidence * rows.box[:, 2] ** 0.5 * np.cos(np.radians(np.nan_to_num(rows.yaw))) * in_view
+        if clearness.max() > self._clearness:
+            self._clearness, self.clearest = clearness.max(), rows[[int(clearness.argmax())]]
+
+    def curves(self) -> Item:
+        """From the track's first step on; null where it is absent."""
+        curves: Item = {"step": self._first_step}
+        for name, sums in self._sums.items():
+            means = sums / np.where(self._counts, self._counts, np.nan)
+            curves[name] = (
+                [None if np.isnan(mean) else round(mean) for mean in means] if np.isfinite(means).any() else []
+            )
+        return curves
+
+
 @dataclass(frozen=True)
 class DescribeVideo:
     out: Path
     manifest: Manifest
     detail: Detail
 
-    def __call__(self, unit: Unit, context: Context) -> dict[str, Any]:
-        source = Source.load(self.out, self.manifest, unit.part, unit, context)
-        frames, faces = source.tracks.frames, source.tracks.landmarks
-        tracks, pictured = [], []
-        for summary in source.tracks.tracks:
-            rows = np.flatnonzero(faces.track == summary["track"])
-            tracks.append(self._track(summary, faces[rows], source.tracks.info["duration"]))
-            clearness = (
-                faces.confidence[rows] * faces.box[rows, 2] ** 0.5 * np.cos(np.radians(np.nan_to_num(faces.yaw[rows])))
-            )
-            pictured.append((tracks[-1], rows[clearness.argmax()], False))
-        worst = []
-        for row in _least_confident(faces):
-            worst.append(
-                {"track": int(faces.track[row]), "frame": int(faces.frame[row]), "time": round(faces.time[row], 2)}
-            )
-            worst[-1]["confidence"] = round(float(faces.confidence[row]), 2)
-            pictured += [(worst[-1], row, True)] * self.detail.worst_pictures
+    def __call__(self, unit: Unit[str], context: Context) -> Item:
+        """The unit's work is the stem of the part that holds the video."""
+        video = ExportInput(Part(self.out, unit.work, self.manifest), unit.name, unit.path, context)
+        frames = video.frames
+        start = float(frames.time[0]) if len(frames) else 0.0
+        curves, least_confident = self._scan(video, start)
+        tracks, worst, thumbnails = [], [], []
+        for track in video.tracks:
+            tracks.append(_track_item(track) | curves[track["track"]].curves())
+            thumbnails.append(Thumbnail(tracks[-1], curves[track["track"]].clearest, with_shape=False))
+        for row in range(len(least_confident)):
+            worst.append(_moment_item(least_confident, row))
+            if self.detail.worst_pictures:
+                thumbnails.append(Thumbnail(worst[-1], least_confident[[row]], with_shape=True))
         cuts = frames.time[1:][np.diff(frames.shot) > 0].round(2).tolist()
-        described = {"tracks": tracks, "worst": worst, "cuts": cuts}
+        described = {"start": start, "tracks": tracks, "worst": worst, "cuts": cuts}
         try:
-            pictured.sort(key=lambda item: item[1])
-            pictures = _pictures(source, [faces.frame[row] for _, row, _ in pictured])
-            for picture, (item, row, drawn) in zip(pictures, pictured, strict=False):
-                item["picture"] = self._thumbnail(source, picture, row, drawn)
+            self._add_pictures(video, thumbnails)
         except InputError as error:
             return described | {"note": f"No pictures: {error}"}
         return described
 
-    def _track(self, summary: dict[str, Any], rows: Landmarks, duration: float) -> dict[str, Any]:
-        """Curves are means over equal steps of the video, from the track's first step on; null where it is absent."""
-        steps = (rows.time * self.detail.steps / duration).astype(int)
-        counts = np.bincount(steps - steps[0])
-        series = {"confidence": 100 * rows.confidence, "yaw": rows.yaw, "pitch": rows.pitch, "roll": rows.roll}
-        means = {
-            name: np.bincount(steps - steps[0], values) / np.where(counts, counts, np.nan)
-            for name, values in series.items()
-        }
-        return {
-            "id": summary["track"],
-            "colour": "#" + bytes(track_colour(summary["track"])[::-1]).hex(),
-            "start": round(summary["start_time"], 2),
-            "end": round(summary["end_time"], 2),
-            "size": round(summary["median_face_size"]),
-            "mean": round(summary["mean_confidence"], 2),
-            "step": int(steps[0]),
-            **{name: [None if np.isnan(value) else round(value) for value in values] for name, values in means.items()},
-        }
+    def _scan(self, video: ExportInput, start: float) -> tuple[dict[int, TrackCurves], Landmarks]:
+        curves = {track["track"]: TrackCurves() for track in video.tracks}
+        candidates = []
+        for faces in video.faces(list(curves)):
+            for track in np.unique(faces.track).tolist():
+                rows = faces[faces.track == track]
+                curves[track].add(rows, ((rows.time - start) * self.detail.steps / video.info["duration"]).astype(int))
+            candidates.append(_least_confident(faces))
+        return curves, _least_confident(Landmarks.joined(candidates))
 
-    def _thumbnail(self, source: Source, picture: Picture, row: int, drawn: bool) -> str:
-        side, faces = self.detail.side, source.tracks.landmarks
-        points = (faces.points[row] + 0.5) * source.stretch - 0.5
+    def _add_pictures(self, video: ExportInput, thumbnails: list[Thumbnail]) -> None:
+        by_row: dict[int, list[Thumbnail]] = {}
+        for thumbnail in thumbnails:
+            by_row.setdefault(int(video.frames.rows_of(thumbnail.face.frame[0])), []).append(thumbnail)
+        if by_row:
+            with closing(video.pictures(np.array(sorted(by_row)))) as pictures:
+                for row, picture in pictures:
+                    for thumbnail in by_row[row]:
+                        thumbnail.item["picture"] = self._picture(picture, thumbnail, video.stretch)
+
+    def _picture(self, picture: Picture, thumbnail: Thumbnail, stretch: tuple[float, float]) -> str:
+        side, face = self.detail.side, thumbnail.face
+        points = (face.points[0] + 0.5) * stretch - 0.5
         scale = side / (1.6 * np.ptp(points, axis=0).max())
         shift = side * np.array([0.5, 0.56]) - scale * (points.min(axis=0) + points.max(axis=0)) / 2
-        image = picture.warp(np.column_stack([scale * np.eye(2), shift]) @ scaling(*source.stretch), side)
-        if drawn:
-            draw_shape(image, points * scale + shift, track_colour(faces.track[row]), self.manifest.ibug)
+        image = picture.warp(np.column_stack([scale * np.eye(2), shift]) @ scaling(*stretch), side)
+        if thumbnail.with_shape:
+            colour = track_colour(face.track[0])
+            draw_shape(image, points * scale + shift, colour, self.manifest.ibug, hidden_parts(face, 0))
         return base64.b64encode(cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, 70])[1].tobytes()).decode()
 
 
-def _least_confident(faces: Landmarks) -> Iterator[int]:
+def _track_item(track: dict[str, Any]) -> Item:
+    return {
+        "id": track["track"],
+        "colour": "#" + bytes(track_colour(track["track"])[::-1]).hex(),
+        "start": round(track["start_time"], 2),
+        "end": round(track["end_time"], 2),
+        "size": round(track["median_face_size"]),
+        "mean": round(track["mean_confidence"], 2),
+    }
+
+
+def _moment_item(faces: Landmarks, row: int) -> Item:
+    return {
+        "track": int(faces.track[row]),
+        "frame": int(faces.frame[row]),
+        "time": round(faces.time[row], 2),
+        "confidence": round(float(faces.confidence[row]), 2),
+    }
+
+
+def _least_confident(faces: Landmarks) -> Landmarks:
     confidence = np.where(faces.source == "interpolated", np.inf, faces.confidence)
-    for _ in range(WORST):
-        if np.isfinite(confidence).any():
-            yield (row := int(confidence.argmin()))
-            confidence[(faces.track == faces.track[row]) & (np.abs(faces.time - faces.time[row]) < 1)] = np.inf
+    rows: list[int] = []
+    while len(rows) < WORST and np.isfinite(confidence).any():
+        rows.append(row := int(confidence.argmin()))
+        confidence[(faces.track == faces.track[row]) & (np.abs(faces.time - faces.time[row]) < 1)] = np.inf
+    return faces[np.array(rows, int)]
 
 
-def _pictures(source: Source, numbers: list[int]) -> Iterator[Picture]:
-    """These frames, in rising order: by seeking where that lands on their exact times, else by decoding them all."""
-    if not numbers:
-        return
-    done = 0
-    with source.open() as reader:
-        for picture in _by_seeking(source, reader, source.tracks.frames.time[numbers]):
-            yield picture
-            done += 1
-    if done < len(numbers):
-        with source.open() as reader:
-            for number, frame in source.pictures(reader, numbers[-1] + 1):
-                while done < len(numbers) and numbers[done] == number:
-                    yield Picture.of(reader, frame)
-                    done += 1
-
-
-def _by_seeking(source: Source, reader: VideoReader, times: Array) -> Iterator[Picture]:
-    pictures = reader.pictures()
-    frame, now = next(pictures)
-    origin, geometry = reader.clock.origin, reader.geometry
-    # Where timestamps restart, a time can lie in the file twice, and the file's own duration is then too short.
-    seekable = abs((reader.stated_seconds or 0) - source.tracks.info["duration"]) < 1
-    for time in times:
-        if time - now > SEEK_FROM and seekable and origin is not None and geometry is not None:
-            stamp = origin + int((time - 2) / reader.time_base)
-            pictures = reader.pictures(Entry(stamp, stamp, origin, geometry))
-        while now < time - 1e-6:
-            source.context.beat(0, now / source.tracks.info["duration"])
-            frame, now = next(pictures, (frame, np.inf))
-        if now > time + 1e-6:
-            return
-        yield Picture.of(reader, frame)
+def _grown(sums: Array, more: Array) -> Array:
+    return np.pad(sums, (0, len(more) - len(sums))) + more

@@ -7,9 +7,10 @@ STRAY_STEP = 1 / 16  # of a frame's length, by which time moves on past a stray
 
 
 class Clock:
-    def __init__(self, time_base: Fraction, step: float, origin: int | None = None) -> None:
-        """`step` is a frame's usual length, and `origin` the stamp of time 0: by default the first."""
-        self.origin, self.step = origin, step
+    def __init__(self, time_base: Fraction, step: float) -> None:
+        """`step` is a frame's usual length."""
+        self.step = step
+        self._origin: int | None = None
         self._numerator, self._denominator = time_base.numerator, time_base.denominator
         self._offset = 0.0
         self._last: float | None = None
@@ -19,9 +20,9 @@ class Clock:
         if stamp is None:
             self._last = expected
             return expected
-        if self.origin is None:
-            self.origin, self._offset = stamp, expected
-        time = self._offset + (stamp - self.origin) * self._numerator / self._denominator
+        if self._origin is None:
+            self._origin, self._offset = stamp, expected
+        time = self._offset + (stamp - self._origin) * self._numerator / self._denominator
         if self._last is not None and time <= self._last:
             if self._last - time > RESTART or (key and time < self._last - self.step):
                 self._offset += expected - time

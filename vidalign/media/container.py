@@ -1,60 +1,75 @@
-"""Opens a local file so that nothing in it can make FFmpeg open anything else."""
+"""Opens a video so that nothing in it can make FFmpeg open anything else, and chooses its streams."""
 
 import os
 import stat
 from pathlib import Path
 
 import av
+from av.audio.stream import AudioStream
 from av.container import InputContainer
+from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from vidalign.errors import InputError
+from vidalign.errors import InputError, reading_input
+from vidalign.files import VideoInput, size_of
 
 # Playlists, concat scripts and image sequences name other files, and FFmpeg draws plain text as video.
-VIDEO_FORMATS = (
+FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,gif,apng,h264,hevc,m4v,mpegvideo,ivf,obu,yuv4mpegpipe,nut,rm,wtv,"
-    "dhav,jpeg_pipe,mjpeg,mp3,wav,flac,aac"
+    "dhav,jpeg_pipe,mjpeg,mpjpeg,mp3,wav,flac,aac"
 )
-PHOTO_FORMATS = "image2,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,pgm_pipe,ppm_pipe,gif,apng"
+OPTIONS = {"protocol_whitelist": "file", "format_whitelist": FORMATS, "pattern_type": "none"}
 
 
-def open_container(path: Path, photo: bool = False) -> InputContainer:
-    kind = "picture" if photo else "video"
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise InputError("unreadable", "not a regular file")
-        if not status.st_size:
+def open_container(video: VideoInput) -> InputContainer:
+    """A file object is read from its start, by one container at a time."""
+    with reading_input():
+        if isinstance(video, Path):
+            status = video.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise InputError("unreadable", "not a regular file")
+            size = status.st_size
+        else:
+            size = size_of(video)
+            video.seek(0)
+        if not size:
             raise InputError("not_video", "the file is empty")
-        options = {"protocol_whitelist": "file", "format_whitelist": PHOTO_FORMATS if photo else VIDEO_FORMATS}
         # Absolute, since FFmpeg takes the start of `12:30.mp4` for a protocol.
-        return av.open(
-            os.path.abspath(path), metadata_errors="replace", container_options=options | {"pattern_type": "none"}
-        )
-    except FileNotFoundError as error:
-        raise InputError("missing", "no such file") from error
-    except OSError as error:
-        raise InputError("unreadable", error.strerror or str(error)) from error
-    except av.error.ArgumentError as error:
-        raise InputError(
-            "not_video", f"not a {kind} format that vidalign reads (playlists are never followed)"
-        ) from error
-    except av.FFmpegError as error:
-        raise InputError("not_video", f"not a {kind}, or its header is damaged or cut off") from error
+        target = os.path.abspath(video) if isinstance(video, Path) else video
+        try:
+            return av.open(target, "r", metadata_errors="replace", container_options=dict(OPTIONS))
+        except av.error.ArgumentError as error:
+            reason = "not a video format that vidalign reads (playlists are never followed)"
+            raise InputError("not_video", reason) from error
+        except av.FFmpegError as error:
+            if isinstance(error, OSError):
+                raise
+            raise InputError("not_video", "not a video, or its header is damaged or cut off") from error
 
 
 def picture_stream(container: InputContainer, most_pixels: int) -> VideoStream:
-    """The first video stream that is not cover art, set up to decode on the calling thread."""
-    cover = av.stream.Disposition.attached_pic
-    stream = next((stream for stream in container.streams.video if not stream.disposition & cover), None)
-    if stream is None:
+    """The default video stream, or the one with the most pixels of several, set up to decode on the calling thread."""
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
         raise InputError("no_video_stream", "no video stream" + (" (audio only)" if container.streams.audio else ""))
-    if stream.codec_context is None:
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
         raise InputError("no_frames", "FFmpeg has no decoder for its video stream")
+    stream = max(streams, key=lambda stream: (_is_default(stream), stream.width * stream.height * (stream.frames or 1)))
     check_size(stream.width, stream.height, most_pixels)
     stream.thread_count = 1
     stream.codec_context.options = {"max_pixels": str(2 * most_pixels)}
     return stream
+
+
+def sound_stream(container: InputContainer) -> AudioStream | None:
+    """The default audio stream, or else the first, among those that can be decoded."""
+    streams = [stream for stream in container.streams.audio if stream.codec_context is not None]
+    return max(streams, key=_is_default, default=None)
+
+
+def _is_default(stream: VideoStream | AudioStream) -> bool:
+    return bool(stream.disposition & Disposition.default)
 
 
 def check_size(width: int, height: int, most_pixels: int) -> None:

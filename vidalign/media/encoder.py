@@ -17,10 +17,19 @@ BT601 = 6  # the matrix that the conversion from BGR uses; untagged HD would be 
 
 class ClipWriter(ExitStack):
     def __init__(
-        self, path: Path, size: tuple[int, int], rate: float, quality: int, sound: Sound | None = None,
-        start: float = 0.0, wav: Path | None = None,
-    ) -> None:  # fmt: skip
-        """`size` is even. `quality` is x264's CRF. The clip's time 0 is `start` in the sound, also written to `wav`."""
+        self,
+        path: Path,
+        size: tuple[int, int],
+        rate: float,
+        quality: int,
+        sound: Sound | None,
+        wav: Path | None = None,
+        only_reader: bool = False,
+    ) -> None:
+        """`size` is even. `quality` is x264's CRF. The clip's sound is also written to `wav`.
+
+        `only_reader` says that no other clip reads this sound, so what has been written can be forgotten.
+        """
         super().__init__()
         self._container = self.enter_context(
             av.open(os.path.abspath(path), "w", "mp4", options={"movflags": "faststart"})
@@ -33,9 +42,12 @@ class ClipWriter(ExitStack):
         self._video.time_base = self._video.codec_context.time_base = Fraction(1, TICKS)
         self._video.codec_context.colorspace = BT601
         self._durations: dict[int | None, int] = {}
-        self._pts, self._sound, self._samples, self._wav = -1, sound, 0, None
+        self._sound, self._only_reader, self._wav = sound, only_reader, None
+        self._pts = -1  # of the latest picture
+        self._seconds = 0.0  # written so far
+        self._samples = 0
+        self._lead: float | None = None  # of the source's clock over the clip's
         if sound is not None:
-            self._first_sample = round(start * sound.rate)
             self._audio = self._container.add_stream(
                 "aac", sound.rate, layout="mono" if sound.channels == 1 else "stereo"
             )
@@ -44,18 +56,24 @@ class ClipWriter(ExitStack):
                 self._wav.setparams((sound.channels, 2, sound.rate, 0, "NONE", ""))
         self.push(self._flush)
 
-    def write(self, image: Array, time: float, duration: float) -> None:
-        """One BGR picture, and the sound up to its end."""
+    def write(self, image: Array, source_time: float, duration: float) -> None:
+        """The next BGR picture, with the sound that plays from this time of the source."""
         frame = av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p", threads=1)
         frame.time_base = Fraction(1, TICKS)
-        frame.pts = self._pts = max(self._pts + 1, round(time * TICKS))
+        frame.pts = self._pts = max(self._pts + 1, round(self._seconds * TICKS))
         self._durations[frame.pts] = max(1, round(duration * TICKS))
         self._mux(frame)
-        while self._sound is not None and (missing := round((time + duration) * self._sound.rate) - self._samples) > 0:
-            self._write_sound(self._sound, min(missing, self._sound.rate))
+        lead = source_time - self._seconds
+        if self._lead is None or abs(lead - self._lead) > 1 / TICKS:  # Rounding alone must not shift the samples.
+            self._lead = lead
+        self._seconds += duration
+        while self._sound is not None and (missing := round(self._seconds * self._sound.rate) - self._samples) > 0:
+            first = round(self._lead * self._sound.rate) + self._samples
+            self._write_sound(self._sound, first, min(missing, self._sound.rate))
 
-    def _write_sound(self, sound: Sound, count: int) -> None:
-        first = self._first_sample + self._samples
+    def _write_sound(self, sound: Sound, first: int, count: int) -> None:
+        if self._only_reader:
+            sound.forget(first / sound.rate)
         samples = sound.between(first, first + count)
         frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", self._audio.layout.name)
         frame.sample_rate, frame.pts, frame.time_base = sound.rate, self._samples, Fraction(1, sound.rate)

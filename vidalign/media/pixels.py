@@ -13,13 +13,23 @@ from vidalign.frame import Orientation
 # By name: "8 bits, luma first" also describes palettes and packed YUV.
 PLANAR = re.compile(r"(?:yuv[aj]?4\d\dp|gray|nv(?:12|21|16|24)$)(?:(9|10|12|14|16)le)?")
 FULL_RANGE = 2
+UNSPECIFIED = 2  # as a colour tag
+CONVERTIBLE_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)  # RGB, BT.709, unspecified, FCC, BT.601 twice, SMPTE 240M, BT.2020
+
+
+def converted(picture: VideoFrame, pixel_format: str) -> VideoFrame:
+    """FFmpeg refuses a picture for a rare colour tag, so such a picture is converted as if it had none."""
+    if picture.colorspace not in CONVERTIBLE_MATRICES:
+        picture.colorspace = UNSPECIFIED
+    picture.color_trc = picture.color_primaries = UNSPECIFIED
+    return picture.reformat(format=pixel_format, threads=1)
 
 
 def luma_of(picture: VideoFrame) -> tuple[Grey, bool]:
     """The luma plane, a view where it can be, and whether its range is full."""
     planar = PLANAR.fullmatch(picture.format.name)
     if planar is None:
-        return _plane(picture.reformat(format="gray", threads=1), np.uint8), True
+        return _plane(converted(picture, "gray"), np.uint8), True
     full = picture.color_range == FULL_RANGE or picture.format.name.startswith(("yuvj", "gray"))
     if planar[1] is None:
         return _plane(picture, np.uint8), full
@@ -29,7 +39,7 @@ def luma_of(picture: VideoFrame) -> tuple[Grey, bool]:
 def _plane(picture: VideoFrame, kind: type) -> Array:
     plane = picture.planes[0]
     if plane.line_size < 0:  # Rows stored from the bottom up.
-        return picture.to_ndarray(format="gray").astype(kind)
+        return converted(picture, "gray").to_ndarray().astype(kind)
     return np.frombuffer(cast(bytes, plane), kind).reshape(plane.height, -1)[:, : plane.width]
 
 

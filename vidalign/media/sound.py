@@ -1,6 +1,6 @@
 """A video's audio, as samples on the clock of its frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,18 +9,29 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.media.clock import RESTART
-from vidalign.media.container import open_container
+from vidalign.media.container import open_container, sound_stream
 
 SLACK = 0.015  # seconds by which timestamps may stray from the count of samples before they are believed
+LEAD_IN = 2.0  # seconds that are decoded before the needed ones, for the decoder to settle
 
 
 class Sound:
     """Reads forwards only. Sample 0 plays with the first frame, and where the file has no sound there is silence."""
 
-    def __init__(self, path: Path, start_time: float | None, rate: int, channels: int) -> None:
+    def __init__(
+        self,
+        path: Path,
+        start_time: float | None,
+        rate: int,
+        channels: int,
+        needed_from: float,
+        beat: Callable[[], None],
+    ) -> None:
+        """`start_time` is the first frame's timestamp in seconds. Nothing before `needed_from` will be asked for."""
         self.rate, self.channels = rate, channels
+        self._path, self._beat = path, beat
         self._container = open_container(path)
-        self._chunks = self._decode(start_time)
+        self._chunks = self._decode(self._packets(start_time, needed_from), start_time)
         self._held: list[tuple[int, Array]] = []
 
     def close(self) -> None:
@@ -44,10 +55,11 @@ class Sound:
             self._held = [*self._held[-1:], chunk]
         self._held = [(at, values) for at, values in self._held if at + len(values) > limit]
 
-    def _decode(self, origin: float | None) -> Iterator[tuple[int, Array]]:
+    def _decode(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[tuple[int, Array]]:
         resampler, form = None, None
         expected, position = 0.0, 0  # where the next input starts, in seconds; and the next output, in samples
-        for frame in self._frames():
+        for frame in _frames(packets):
+            self._beat()
             if frame.time is not None:
                 origin = frame.time if origin is None else origin
                 jump = frame.time - origin - expected
@@ -64,11 +76,32 @@ class Sound:
                 yield position, resampled.to_ndarray().reshape(-1, self.channels).copy()
                 position += resampled.samples
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        stream = next((stream for stream in self._container.streams.audio if stream.codec_context), None)
+    def _packets(self, origin: float | None, needed_from: float) -> Iterator[av.Packet]:
+        """Passes over those that play well before the needed time, unless their timestamps restart on the way."""
+        stream = sound_stream(self._container)
         if stream is None:
             return
-        with suppress(av.FFmpegError):  # The picture's reader reports damage; here it is silence.
-            for packet in self._container.demux(stream):
-                with suppress(av.FFmpegError):
-                    yield from packet.decode()
+        packets, latest = self._container.demux(stream), -np.inf
+        if origin is None or needed_from <= LEAD_IN:
+            yield from packets
+            return
+        for packet in packets:
+            time = -np.inf if packet.pts is None else float(packet.pts * packet.time_base) - origin
+            if time <= latest:
+                self._container.close()
+                self._container = open_container(self._path)
+                yield from self._packets(origin, needed_from=0.0)
+                return
+            if time >= needed_from - LEAD_IN:
+                yield packet
+                break
+            latest = time
+            self._beat()
+        yield from packets
+
+
+def _frames(packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:
+    with suppress(av.FFmpegError):  # The picture's reader reports damage; here it is silence.
+        for packet in packets:
+            with suppress(av.FFmpegError):
+                yield from packet.decode()

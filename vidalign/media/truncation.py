@@ -3,18 +3,20 @@
 Stated durations cannot tell: sound files fall short of them too.
 """
 
-from pathlib import Path
 from typing import BinaryIO
+
+from vidalign.errors import reading_input
+from vidalign.files import VideoInput, open_binary, size_of
 
 MOST_BOXES = 1_000_000
 
 
-def is_cut_short(path: Path, format_name: str) -> bool:
+def is_cut_short(video: VideoInput, format_name: str) -> bool:
     check = CHECKS.get(format_name.partition(",")[0])
     if check is None:
         return False
-    with path.open("rb") as file:
-        return check(file, path.stat().st_size)
+    with reading_input(), open_binary(video) as file:
+        return check(file, size_of(file))
 
 
 def _at(file: BinaryIO, position: int, count: int) -> bytes:

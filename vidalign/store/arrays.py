@@ -1,7 +1,7 @@
 """One video's tables as numpy arrays."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,50 +10,58 @@ from vidalign.arrays import Array
 from vidalign.store.schema import BOX
 
 
-@dataclass(frozen=True, eq=False)
 class _Columns:
+    """Arrays of one length, as attributes."""
+
+    frame: Array
+
+    def __init__(self, **columns: Array) -> None:
+        vars(self).update(columns)
+
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(self.frame)
 
     def __getitem__(self, rows: Array | slice | list[int]) -> Self:
         """The rows that a mask, a slice or a list of indices picks."""
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {np.size(self.frame)} rows of {', '.join(vars(self))}>"
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})
 
 
-@dataclass(frozen=True, eq=False)
 class Landmarks(_Columns):
-    """A row for each face in each frame, by frame and track. A measure that the model does not give is NaN."""
+    """A row for each face in each frame, by frame and track. Each measure is an attribute too, NaN where unknown."""
 
-    frame: Array
     time: Array
     track: Array
     points: Array  # (rows, points, 2) float32 x and y
     confidence: Array
     source: Array
     box: Array  # (rows, 4) x, y, width, height
-    yaw: Array
-    pitch: Array
-    roll: Array
-    left_eye_open: Array
-    right_eye_open: Array
-    mouth_open: Array
-    mouth_visible: Array
-    left_eye_visible: Array
-    right_eye_visible: Array
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, measure: str) -> Array: ...
 
     @staticmethod
     def of(table: pa.Table) -> "Landmarks":
         shape = len(table), table.schema.field("x").type.list_size
         x, y = (table[axis].combine_chunks().flatten().to_numpy().reshape(shape) for axis in "xy")
-        made = {"points": np.stack([x, y], axis=-1), "box": np.column_stack([table[name].to_numpy() for name in BOX])}
-        return Landmarks(*(made[f.name] if f.name in made else table[f.name].to_numpy() for f in fields(Landmarks)))
+        plain = [name for name in table.column_names if name not in ("video", "x", "y", *BOX)]
+        return Landmarks(
+            points=np.stack([x, y], axis=-1),
+            box=np.column_stack([table[name].to_numpy() for name in BOX]),
+            **{name: table[name].to_numpy() for name in plain},
+        )
 
 
-@dataclass(frozen=True, eq=False)
 class Frames(_Columns):
-    """A row for each decoded frame."""
+    """A row for each tracked frame."""
 
-    frame: Array
     time: Array
     duration: Array
     shot: Array
@@ -62,7 +70,11 @@ class Frames(_Columns):
 
     @staticmethod
     def of(table: pa.Table) -> "Frames":
-        return Frames(*(table[field.name].to_numpy() for field in fields(Frames)))
+        return Frames(**{name: table[name].to_numpy() for name in table.column_names if name not in ("video", "pts")})
+
+    def rows_of(self, numbers: Array | int) -> Any:
+        """Where these frames are in the arrays. Only where every frame was tracked is that their number."""
+        return np.searchsorted(self.frame, numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +88,18 @@ class VideoTracks:
         return self.landmarks[self.landmarks.track == track]
 
     def main_tracks(self) -> list[int]:
-        """The main face of each shot: the track with the most frames times size.
+        return main_tracks(self.tracks)
 
-        Then, by the same measure, any track that shares no time with those chosen, since a face that was away for
-        long comes back under a new id.
-        """
-        chosen: list[dict[str, Any]] = []
-        for track in sorted(self.tracks, key=lambda track: -track["frames"] * track["median_face_size"]):
-            if all(track["last_frame"] < c["first_frame"] or c["last_frame"] < track["first_frame"] for c in chosen):
-                chosen.append(track)
-        return sorted(track["track"] for track in chosen)
+
+def main_tracks(tracks: list[dict[str, Any]]) -> list[int]:
+    """Of rows of `tracks`, the main face of each shot: the track with the most frames times size.
+
+    Then, by the same measure, any track that shares no time with those chosen, since a face that was away for long
+    comes back under a new id.
+    """
+    chosen: dict[int, list[dict[str, Any]]] = {track["shot"]: [] for track in tracks}
+    for track in sorted(tracks, key=lambda track: -track["frames"] * track["median_face_size"]):
+        rivals = chosen[track["shot"]]
+        if all(track["last_frame"] < r["first_frame"] or r["last_frame"] < track["first_frame"] for r in rivals):
+            rivals.append(track)
+    return sorted(track["track"] for shot in chosen.values() for track in shot)

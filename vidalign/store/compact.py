@@ -1,40 +1,42 @@
-"""Copies a result into a few large files."""
+"""Copies a result into a few large files, in the present format."""
 
 import shutil
-from os import PathLike
 from pathlib import Path
 
+from vidalign.arguments import checked
 from vidalign.errors import UsageError, VidalignError
-from vidalign.files import sync
-from vidalign.store.catalog import new_stem, table_file
+from vidalign.files import Location, sync
+from vidalign.store.layout import new_stem, table_file
 from vidalign.store.manifest import NAME
-from vidalign.store.reading import row_groups
+from vidalign.store.part import Part, PartWriter
 from vidalign.store.result import Result
-from vidalign.store.schema import TableWriter
+from vidalign.store.schema import TABLES
+from vidalign.store.stored_video import reporting_damage
 
 FILE_BYTES = 256 << 20  # of `landmarks`; tracking a video again rewrites the file that holds it
 
 
-def compact_result(out: str | PathLike[str], destination: str | PathLike[str]) -> Result:
+@checked
+def compact_result(out: Location, destination: Location) -> Result:
     """The destination must be new or empty, and appears whole or not at all."""
     result, target = Result(out), Path(destination).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{destination}: is not empty; compact writes a new folder")
+    result.require_commits()
+    manifest = result.manifest.upgraded().rooted(result.catalog.find_root(None), target)
     building = target.with_name(f".{new_stem()}")
     try:
+        for table in TABLES:
+            (building / table).mkdir(parents=True)
         for group in _groups(result):
             stem = new_stem()
-            for table, schema in result.manifest.schemas().items():
-                (building / table).mkdir(parents=True, exist_ok=True)
-                with TableWriter(table_file(building, table, stem), schema) as writer:
-                    for old, videos in group:
-                        for rows in row_groups(table_file(result.path, table, old), videos=videos):
-                            writer.write(rows)
-                sync(table_file(building, table, stem))
-        root = result.catalog.find_root(result.manifest, None)
-        (building / NAME).write_text(result.manifest.rooted(root, target).text())
-        if Result(building).videos != result.videos:
-            raise VidalignError(f"{out}: a job changed it while it was being copied; compact it again")
+            files = {table: table_file(building, table, stem) for table in TABLES}
+            with PartWriter(files, manifest) as writer:
+                for part, videos in group:
+                    _copy(part, videos, writer)
+            for file in files.values():
+                sync(file)
+        (building / NAME).write_text(manifest.text())
         if target.exists():
             target.rmdir()
         building.rename(target)
@@ -43,13 +45,24 @@ def compact_result(out: str | PathLike[str], destination: str | PathLike[str]) -
     return Result(target)
 
 
-def _groups(result: Result) -> list[list[tuple[str, list[str]]]]:
-    groups: list[list[tuple[str, list[str]]]] = [[]]
+def _copy(part: Part, videos: list[str], writer: PartWriter) -> None:
+    with reporting_damage(part, videos):
+        found = part.inspect()
+        if found.damage:
+            raise found.damage[0]
+        if not set(videos) <= set(found.sound):
+            raise VidalignError(f"{part.out}: a job changed it while it was being copied; compact it again")
+        writer.copy(part, {video: found.sound[video] for video in videos})
+
+
+def _groups(result: Result) -> list[list[tuple[Part, list[str]]]]:
+    groups: list[list[tuple[Part, list[str]]]] = [[]]
     size = 0
-    for stem, videos in result.stems():
+    for stem, videos in result.catalog.by_part().items():
         if size >= FILE_BYTES:
             groups.append([])
             size = 0
-        groups[-1].append((stem, videos))
-        size += table_file(result.path, "landmarks", stem).stat().st_size
+        part = result.catalog.part(stem)
+        groups[-1].append((part, videos))
+        size += part.file("landmarks").stat().st_size if part.file("landmarks").exists() else 0
     return groups

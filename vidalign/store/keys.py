@@ -3,10 +3,16 @@
 import hashlib
 import os
 import re
+import stat
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-BLOCKS, BLOCK_BYTES = 8, 16384
+from vidalign.errors import InputError
+from vidalign.file_kinds import sequence_pictures
+from vidalign.files import VideoInput, open_binary, size_of
+
+BLOCKS, BLOCK_BYTES = 8, 16384  # of a video, that its fingerprint covers
+PICTURE_BYTES = 4096  # from the middle of each picture of a sequence
 
 
 def escape(name: str) -> str:
@@ -54,26 +60,59 @@ class FileState(NamedTuple):
     fingerprint: str | None = None
 
     @staticmethod
-    def of(path: Path) -> "FileState":
-        """All unknown if the file cannot be read."""
+    def of(video: VideoInput) -> "FileState":
+        """All unknown if it cannot be read."""
         try:
-            if not path.is_file():
-                return FileState()
-            with path.open("rb") as file:
-                status = os.fstat(file.fileno())
-                hashed = hashlib.sha256(str(status.st_size).encode())
-                for block in range(BLOCKS):
-                    file.seek(max(0, status.st_size - BLOCK_BYTES) * block // (BLOCKS - 1))
-                    hashed.update(file.read(BLOCK_BYTES))
-        except OSError:
-            return FileState()
-        return FileState(status.st_size, status.st_mtime_ns, hashed.hexdigest()[:32])
+            if not isinstance(video, Path):
+                with open_binary(video) as file:
+                    return FileState(size_of(file), None, _file_fingerprint(file))
+            size, modified_ns = size_and_time(video)
+            if video.is_dir():
+                return FileState(size, modified_ns, _sequence_fingerprint(video))
+            if video.is_file():
+                with video.open("rb") as file:
+                    return FileState(size, modified_ns, _file_fingerprint(file))
+        except (OSError, InputError):
+            pass
+        return FileState()
 
-    def describes(self, path: Path) -> bool:
+    def describes(self, path: Path, same_time: bool = False) -> bool:
+        """Whether the file is unchanged. A new modification time alone is no change, unless `same_time` is asked."""
         try:
-            status = path.stat()
-        except OSError:
+            size, modified_ns = size_and_time(path)
+        except (OSError, InputError):
             return False
-        if status.st_size != self.bytes:
+        if size != self.bytes:
             return False
-        return status.st_mtime_ns == self.modified_ns or FileState.of(path).fingerprint == self.fingerprint
+        if modified_ns == self.modified_ns:
+            return True
+        return not same_time and FileState.of(path).fingerprint == self.fingerprint
+
+
+def size_and_time(path: Path) -> tuple[int, int]:
+    """Of a file; or the total size and the latest time of a sequence."""
+    status = path.stat()
+    if not stat.S_ISDIR(status.st_mode):
+        return status.st_size, status.st_mtime_ns
+    pictures = [picture.stat() for picture in sequence_pictures(path)]
+    latest = max(status.st_mtime_ns, *(picture.st_mtime_ns for picture in pictures))
+    return sum(picture.st_size for picture in pictures), latest
+
+
+def _file_fingerprint(file: BinaryIO) -> str:
+    size = size_of(file)
+    hashed = hashlib.sha256(str(size).encode())
+    for block in range(BLOCKS):
+        file.seek(max(0, size - BLOCK_BYTES) * block // (BLOCKS - 1))
+        hashed.update(file.read(BLOCK_BYTES))
+    return hashed.hexdigest()[:32]
+
+
+def _sequence_fingerprint(folder: Path) -> str:
+    hashed = hashlib.sha256()
+    for picture in filter(Path.is_file, sequence_pictures(folder)):
+        with picture.open("rb") as file:
+            size = size_of(file)
+            file.seek(size // 2)
+            hashed.update(os.fsencode(f"{picture.name} {size} ") + file.read(PICTURE_BYTES))
+    return hashed.hexdigest()[:32]

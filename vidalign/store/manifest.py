@@ -2,46 +2,76 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from vidalign.arguments import check_fields
 from vidalign.errors import UsageError
-from vidalign.store.schema import schemas
+from vidalign.settings import Settings
+from vidalign.store import format1
+from vidalign.store.schema import METADATA_KEY, TABLES, column_types
 
 NAME = "vidalign.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+COLUMNS = {table: list(types) for table, types in column_types(points=1).items()}
 
 
 @dataclass(frozen=True)
 class Manifest:
-    settings: dict[str, Any]  # everything that shapes the rows, the model included
+    settings: dict[str, Any]  # everything that shapes the rows; `model` is the latest model to add any
     points: int
     ibug: bool  # whether the points are iBUG's 68
     root: str = ""
     root_from_result: str = ""
     format_version: int = FORMAT_VERSION
+    result_id: str = field(default_factory=lambda: os.urandom(12).hex())  # by which exports know their result
+    columns: dict[str, list[str]] = field(default_factory=lambda: COLUMNS)  # that its files hold
 
     @staticmethod
     def read(out: Path) -> "Manifest":
         try:
-            fields = json.loads((out / NAME).read_bytes())
-            if fields["format_version"] > FORMAT_VERSION:
-                raise UsageError(f"{out}: result format {fields['format_version']} needs a newer vidalign")
-            return Manifest(**fields)
+            text = (out / NAME).read_bytes()
         except (FileNotFoundError, NotADirectoryError) as error:
             raise UsageError(f"{out}: not a result of `vidalign track` (it has no {NAME})") from error
-        except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(f"{out / NAME}: damaged ({error})") from error
+        try:
+            stored = json.loads(text)
+            if stored["format_version"] <= FORMAT_VERSION:
+                manifest = _checked(format1.completed(stored) if stored["format_version"] == 1 else stored)
+                if all(set(manifest.columns[table]) <= set(COLUMNS[table]) for table in TABLES):
+                    return manifest
+        except (ValueError, KeyError, TypeError, UsageError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise UsageError(f"{out / NAME}: damaged ({cause}); correct or restore it") from error
+        raise UsageError(f"{out}: result format {stored['format_version']}, as stored there, needs a newer vidalign")
 
     def text(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
 
+    @property
+    def is_current(self) -> bool:
+        return self.format_version == FORMAT_VERSION and self.columns == COLUMNS
+
+    def upgraded(self) -> "Manifest":
+        return replace(self, format_version=FORMAT_VERSION, columns=COLUMNS)
+
+    @cached_property
     def schemas(self) -> dict[str, pa.Schema]:
-        shared = {"format_version": self.format_version, "points": self.points, "settings": self.settings}
-        return schemas(self.points, json.dumps(shared))
+        """Of its files. Readers are given those of `upgraded()`."""
+        types = column_types(self.points)
+        made = json.dumps({"format_version": self.format_version, "points": self.points, "settings": self.settings})
+        return {
+            table: pa.schema({name: types[table][name] for name in self.columns[table]}, {METADATA_KEY: made})
+            for table in TABLES
+        }
+
+    @property
+    def tracked_with(self) -> Settings:
+        """The settings, but for the model and the detector, whose files a result does not name."""
+        return _settings_of(self.settings)
 
     def rooted(self, root: str, out: Path) -> "Manifest":
         try:
@@ -55,11 +85,40 @@ class Manifest:
         moved = os.path.normpath(os.path.join(os.path.realpath(out), self.root_from_result))
         return [self.root] if moved == os.path.realpath(self.root) else [moved, self.root]
 
-    def require_same(self, wanted: "Manifest", out: Path) -> None:
+    def require_same(self, wanted: "Manifest", out: Path, model_is_built_in: bool) -> None:
+        """A built-in model may add to what an earlier release of itself made."""
+        there, now = self.settings | {"points": self.points}, wanted.settings | {"points": wanted.points}
+        if model_is_built_in and model_name(self.settings["model"]) == model_name(wanted.settings["model"]):
+            del now["model"]
         differences = [
-            f"{name} is {json.dumps(self.settings.get(name))} there and {json.dumps(value)} now"
-            for name, value in wanted.settings.items()
-            if self.settings.get(name) != value
+            f"{name} is {json.dumps(there[name])} there and {json.dumps(value)} now"
+            for name, value in now.items()
+            if there[name] != value
         ]
         if differences:
             raise UsageError(f"{out} was made differently: {'; '.join(differences)}. Use its settings, or another -o")
+
+
+def model_name(identity: str) -> str:
+    """A model's identity is its name, a dash and a digest of its files."""
+    return identity.rpartition("-")[0]
+
+
+def _settings_of(stored: dict[str, Any]) -> Settings:
+    names = (field.name for field in fields(Settings))
+    return Settings(**{name: stored[name] for name in names if name not in ("model", "detector")})
+
+
+def _checked(stored: dict[str, Any]) -> Manifest:
+    manifest = Manifest(**{field.name: stored[field.name] for field in fields(Manifest)})
+    check_fields(manifest)
+    _settings_of(manifest.settings)  # Raises if one is missing, or of the wrong kind.
+    if not isinstance(manifest.settings["model"], str) or not isinstance(manifest.settings["detector"], str | None):
+        raise ValueError("model and detector must be names")
+    if not 0 < manifest.points < 2**16 or manifest.format_version < 1:
+        raise ValueError("points or format_version is out of range")
+    if not manifest.root or "\0" in manifest.root + manifest.root_from_result:
+        raise ValueError("root must be a folder's path")
+    if not all(set(format1.COLUMNS[table]) <= set(manifest.columns[table]) for table in TABLES):
+        raise ValueError("it lacks a column")
+    return manifest

@@ -1,28 +1,33 @@
-"""Creates a result, and commits finished videos to it in batches."""
+"""Creates a result, or opens and mends one, and commits finished videos to it in batches."""
 
 import time
 from collections import defaultdict
-from contextlib import ExitStack
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
-from vidalign.errors import UsageError
-from vidalign.store.catalog import Catalog, new_stem, table_file
-from vidalign.store.manifest import NAME, Manifest
-from vidalign.store.reading import row_groups
-from vidalign.store.schema import TABLES, TableWriter, write_table
-from vidalign.store.workspace import Step, Workspace
+from vidalign.errors import UsageError, VidalignError
+from vidalign.store.catalog import Catalog
+from vidalign.store.health import suspect_parts
+from vidalign.store.journal import Step
+from vidalign.store.layout import SUSPECTS, names_in, new_stem, stems_in, table_file
+from vidalign.store.manifest import FORMAT_VERSION, NAME, Manifest
+from vidalign.store.part import Inspection, PartWriter, VideoRow
+from vidalign.store.salvage import drop_mended, salvage
+from vidalign.store.schema import TABLES, write_table
+from vidalign.store.upgrade import upgrade
+from vidalign.store.workspace import Workspace
 
 BATCH_VIDEOS, BATCH_SECONDS, BATCH_BYTES = 256, 10.0, 48 << 20
-ROW_TABLES = TABLES[:-1]
 
 
-class Staged(NamedTuple):
+class StagedVideo(NamedTuple):
     """A finished video. A short one's rows come along; a long one's are already in files."""
 
-    row: dict[str, Any]  # of `videos`
+    row: VideoRow
     tables: dict[str, pa.Table]
     files: dict[str, Path]
 
@@ -37,122 +42,152 @@ def check_vacant(out: Path) -> None:
 
 
 class Publisher:
-    def __init__(self, out: Path, workspace: Workspace, wanted: Manifest) -> None:
-        """Open the result, making it as `wanted` says if no job has yet."""
-        self._out, self._workspace = out, workspace
-        self._waiting: list[tuple[Staged, str | None]] = []
-        self._since, self._bytes = 0.0, 0
-        self.catalog = Catalog(out)
+    def __init__(self, out: Path, workspace: Workspace, wanted: Manifest, say: Callable[[str], None]) -> None:
+        """Open the result, making it as `wanted` says if no job has yet. One that exists is not changed."""
+        self._out, self._workspace, self._say = out, workspace, say
+        self._waiting: list[tuple[StagedVideo, str | None]] = []
+        self._waiting_since, self._waiting_bytes = 0.0, 0
+        self.lost_while_adding: list[str] = []  # videos whose damage showed only when their part was rewritten
         with workspace.locked():
             if not (out / NAME).exists():
                 self._create(wanted)
-            self.manifest = Manifest.read(out)
-        self.manifest.require_same(wanted, out)
-        self._schemas = self.manifest.schemas()
+            self.catalog = Catalog(out, Manifest.read(out))
         self.catalog.refresh()  # The bulk of it, while other jobs may publish.
-        self.refresh()
 
-    def refresh(self) -> None:
+    @property
+    def manifest(self) -> Manifest:
+        return self.catalog.manifest
+
+    def prepare(self, root: str, model: str) -> None:
+        """Make the result ready to be added to: in the present format, sound, and naming this root and model."""
+        suspects = suspect_parts(self.catalog) if self.manifest.is_current else set()
         with self._workspace.locked():
+            if not self.manifest.is_current:
+                self._upgrade()
             self.catalog.refresh()
+            for stem in sorted(suspects):
+                self._mend(stem)
+            if not all(stems_in(self._out, table) for table in TABLES):
+                self._workspace.commit(self._addition([]))
+            manifest = self.manifest.rooted(root, self._out)
+            manifest = replace(manifest, settings=manifest.settings | {"model": model})
+            if manifest != self.manifest:
+                self._workspace.commit([self._manifest_step(manifest)])
+                self.catalog.manifest = manifest
 
-    def move_root(self, root: str) -> None:
-        moved = self.manifest.rooted(root, self._out)
-        if moved != self.manifest:
-            with self._workspace.locked():
-                self._workspace.commit([self._stage_manifest(moved)])
-            self.manifest = moved
-
-    def add(self, video: Staged, replaces: str | None) -> None:
+    def add(self, video: StagedVideo, replaces: str | None) -> None:
         """`replaces` is the stem that held the video when this job chose to do it."""
         if not self._waiting:
-            self._since = time.monotonic()
+            self._waiting_since = time.monotonic()
         self._waiting.append((video, replaces))
-        self._bytes += sum(table.nbytes for table in video.tables.values())
-        if video.files or len(self._waiting) >= BATCH_VIDEOS or self._bytes >= BATCH_BYTES:
+        self._waiting_bytes += sum(table.nbytes for table in video.tables.values())
+        if video.files or len(self._waiting) >= BATCH_VIDEOS or self._waiting_bytes >= BATCH_BYTES:
             self.flush()
 
     def flush_if_due(self) -> None:
-        if self._waiting and time.monotonic() - self._since >= BATCH_SECONDS:
+        if self._waiting and time.monotonic() - self._waiting_since >= BATCH_SECONDS:
             self.flush()
 
-    def flush(self, timeout: float = -1) -> None:
+    def flush(self, timeout: float | None = None) -> None:
         if not self._waiting:
             return
         with self._workspace.locked(timeout):
             self.catalog.refresh()
-            videos = sorted(
-                (v for v, replaces in self._waiting if self._wanted(v, replaces)), key=lambda v: v.row["video"]
-            )
+            videos = [video for video, replaces in self._waiting if self._is_wanted(video, replaces)]
+            videos.sort(key=lambda video: video.row["video"])
             steps = self._removals([video.row["video"] for video in videos])
-            for batch in [
-                [video for video in videos if not video.files],
-                *([video] for video in videos if video.files),
-            ]:
-                steps += self._additions(batch) if batch else []
+            if short_videos := [video for video in videos if not video.files]:
+                steps += self._addition(short_videos)
+            for video in videos:
+                if video.files:
+                    steps += self._addition_of_files(video)
             self._workspace.commit(steps)
             self.catalog.refresh()
-        for file in (file for video, _ in self._waiting for file in video.files.values()):
-            file.unlink(missing_ok=True)
-        self._waiting, self._bytes = [], 0
+            drop_mended(self.catalog)
+        for video, _ in self._waiting:
+            for file in video.files.values():
+                file.unlink(missing_ok=True)
+        self._waiting, self._waiting_bytes = [], 0
 
-    def _wanted(self, video: Staged, replaces: str | None) -> bool:
-        entry = self.catalog.entries.get(video.row["video"])
-        if entry is None:
+    def _is_wanted(self, video: StagedVideo, replaces: str | None) -> bool:
+        committed = self.catalog.videos.get(video.row["video"])
+        if committed is None:
             return True
-        if video.row["status"] == "failed" and entry.status != "failed":
+        if video.row["status"] == "failed" and committed.status != "failed":
             # A file that is away for now, or a crash, must not cost the rows that the same file gave before.
-            return entry.stem == replaces and video.row["fingerprint"] not in (None, entry.state.fingerprint)
-        return entry.stem == replaces or entry.status == "failed"  # Else another job has published it meanwhile.
+            return committed.stem == replaces and video.row["fingerprint"] not in (None, committed.state.fingerprint)
+        return committed.stem == replaces or committed.status == "failed"  # Else another job has done it meanwhile.
+
+    def _upgrade(self) -> None:
+        self.catalog = Catalog(self._out, Manifest.read(self._out))  # Another job may have come first.
+        if not self.manifest.is_current:
+            if self._workspace.has_older_release_running():
+                raise VidalignError(f"{self._out}: an older vidalign is writing there; run again when it has finished")
+            self._say(
+                f"Upgrading {self._out} to result format {FORMAT_VERSION}. If it is stopped, the next run goes on."
+            )
+            self.catalog.refresh()
+            self.catalog = Catalog(self._out, upgrade(self.catalog))
+
+    def _mend(self, stem: str) -> None:
+        part = self.catalog.part(stem)
+        if any(part.file(table).exists() for table in TABLES):
+            found = part.inspect()
+            if found.damage or found.unlisted or stem in self.catalog.repeated:
+                self._workspace.commit(self._rewriting(stem, found, leaving=set()))
+            self.catalog.forget(stem)
+            self.catalog.refresh()
+        (self._out / SUSPECTS / stem).unlink(missing_ok=True)
 
     def _removals(self, videos: list[str]) -> list[Step]:
-        """Take the videos' old rows out, uncommitting them first, so that no reader ever sees a video twice."""
+        """Take the videos' old rows out, so that no reader ever sees a video twice."""
         leaving = defaultdict(set)
         for video in videos:
-            if video in self.catalog.entries:
-                leaving[self.catalog.entries[video].stem].add(video)
-        steps: list[Step] = []
-        for stem, gone in leaving.items():
-            groups = row_groups(table_file(self._out, "videos", stem), ["video"])
-            staying = {video for group in groups for video in group["video"].to_pylist()} - gone
-            for table in reversed(TABLES):
-                old, new = table_file(self._out, table, stem), self._scratch()
-                if staying:
-                    with TableWriter(new, self._schemas[table]) as writer:
-                        for group in row_groups(old, videos=staying):
-                            writer.write(group)
-                steps.append((new if staying else None, old))
+            if video in self.catalog.videos:
+                leaving[self.catalog.videos[video].stem].add(video)
+        steps = []
+        for stem, videos_there in leaving.items():
+            steps += self._rewriting(stem, self.catalog.part(stem).inspect(), videos_there)
         return steps
 
-    def _additions(self, videos: list[Staged]) -> list[Step]:
-        files = videos[0].files or {table: self._scratch() for table in ROW_TABLES}
-        if not videos[0].files:
-            with ExitStack() as stack:
-                writers = {
-                    table: stack.enter_context(TableWriter(files[table], self._schemas[table])) for table in files
-                }
-                for table, rows in (item for video in videos for item in video.tables.items()):
-                    writers[table].write(rows)
-        files = files | {"videos": self._scratch()}
-        write_table(files["videos"], pa.Table.from_pylist([video.row for video in videos], self._schemas["videos"]))
+    def _rewriting(self, stem: str, found: Inspection, leaving: set[str]) -> list[Step]:
+        """The `videos` file goes first, which uncommits the rows that then go."""
+        part, files = self.catalog.part(stem), self._workspace.scratch_part()
+        kept, lost = salvage(part, found, self.catalog, files, self.manifest, leaving)
+        if lost:
+            self.catalog.forget(stem)
+            if leaving:
+                self.lost_while_adding += lost
+            self._say(f"{found.damage[0].path}: {found.damage[0].cause}. Videos to track again: {len(lost):,}.")
+        if kept or lost or not (found.sound or found.hit or found.unlisted):  # A part that was empty stays.
+            return [Step(files[table], part.file(table)) for table in reversed(TABLES)]
+        for file in files.values():
+            file.unlink()
+        return [Step(None, part.file(table)) for table in reversed(TABLES)]
+
+    def _addition(self, videos: list[StagedVideo], manifest: Manifest | None = None) -> list[Step]:
+        files = self._workspace.scratch_part()
+        with PartWriter(files, manifest or self.manifest) as writer:
+            for video in videos:
+                writer.add(video.row, video.tables)
+        return self._new_part(files)
+
+    def _addition_of_files(self, video: StagedVideo) -> list[Step]:
+        files = video.files | {"videos": self._workspace.scratch_file()}
+        write_table(files["videos"], pa.Table.from_pylist([video.row], self.manifest.schemas["videos"]))
+        return self._new_part(files)
+
+    def _new_part(self, files: dict[str, Path]) -> list[Step]:
         stem = new_stem()
-        return [(files[table], table_file(self._out, table, stem)) for table in TABLES]
+        return [Step(files[table], table_file(self._out, table, stem)) for table in TABLES]
 
     def _create(self, manifest: Manifest) -> None:
         """Each table gets a file without rows, which stays, so that every reader finds its schema."""
-        self._schemas = manifest.schemas()
-        stem, steps = new_stem(), list[Step]()
-        for table in TABLES:
-            (self._out / table).mkdir(exist_ok=True)
-            if any((self._out / table).iterdir()):
-                raise UsageError(f"{self._out}: holds tables but no {NAME}; restore that file, or choose another -o")
-            write_table(empty := self._scratch(), self._schemas[table].empty_table())
-            steps.append((empty, table_file(self._out, table, stem)))
-        self._workspace.commit([*steps, self._stage_manifest(manifest)])
+        if any(names_in(self._out / table) for table in TABLES):
+            raise UsageError(f"{self._out}: holds tables but no {NAME}; restore that file, or choose another -o")
+        self._workspace.commit([*self._addition([], manifest), self._manifest_step(manifest)])
 
-    def _stage_manifest(self, manifest: Manifest) -> Step:
-        (staged := self._scratch()).write_text(manifest.text())
-        return staged, self._out / NAME
-
-    def _scratch(self) -> Path:
-        return self._workspace.folder / new_stem()
+    def _manifest_step(self, manifest: Manifest) -> Step:
+        staged = self._workspace.scratch_file()
+        staged.write_text(manifest.text())
+        return Step(staged, self._out / NAME)

@@ -1,38 +1,90 @@
-"""Reads one Parquet file of ours, a row group at a time."""
+"""Reads one Parquet file of ours, a row group at a time, and tells damage from other trouble."""
 
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
-from vidalign.errors import VidalignError
+from vidalign.errors import InputError, VidalignError
+from vidalign.store.schema import open_native
+
+PARQUET = ds.ParquetFileFormat(
+    default_fragment_scan_options=ds.ParquetFragmentScanOptions(page_checksum_verification=True, pre_buffer=False)
+)
+MAGIC = b"PAR1"  # the last bytes of a whole file
+
+
+class DamagedFile(InputError):
+    """A file of a result is missing, or does not hold what was written. It costs only the videos in that file."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__("lost_rows", f"{path}: {cause}; run `vidalign track` again to mend the result")
+        self.path, self.cause = path, cause
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return DamagedFile, (self.path, self.cause)
 
 
 def row_groups(
-    path: Path, columns: list[str] | None = None, videos: Collection[str] | None = None
+    path: Path,
+    schema: pa.Schema,
+    columns: list[str] | None = None,
+    video: str | None = None,
+    on_damage: Callable[[DamagedFile], None] | None = None,
 ) -> Iterator[pa.Table]:
-    """Only the rows of `videos`, if given; `columns` must then include `video`."""
-    with path.open("rb") as handle:
-        try:
-            file = pq.ParquetFile(handle)
-            for index in range(file.num_row_groups):
-                if videos is None:
-                    yield file.read_row_group(index, columns, use_threads=False)
-                elif _may_hold(file.metadata.row_group(index).column(0).statistics, videos):
-                    yield only(file.read_row_group(index, columns, use_threads=False), videos)
-        except (pa.ArrowException, OSError) as error:
-            raise VidalignError(f"{path}: not a readable Parquet file ({error})") from error
+    """Only the rows of `video`, if given. With `on_damage`, what is damaged is passed over instead of raising."""
+    wanted = None if video is None else ds.field("video") == video
+    with _noticing_damage(path, on_damage), open_native(path, "rb") as file:
+        fragment = PARQUET.make_fragment(file)
+        if not fragment.physical_schema.equals(schema):
+            raise DamagedFile(path, "it holds other columns than the result has")
+        if fragment.metadata.num_rows != sum(group.num_rows for group in fragment.row_groups):
+            raise DamagedFile(path, "its counts of rows disagree")
+        for group in fragment.split_by_row_group(wanted):
+            with _noticing_damage(path, on_damage):
+                rows = group.to_table(columns=columns, filter=wanted, use_threads=False)
+                rows.validate(full=True)
+                if wanted is None and len(rows) != group.row_groups[0].num_rows:
+                    raise DamagedFile(path, "its counts of rows disagree")
+                yield rows
 
 
-def only(table: pa.Table, videos: Collection[str]) -> pa.Table:
-    import pyarrow.compute as pc  # Slow to import, and a plain job never needs it.
+def rows_by_video(rows: pa.Table) -> Iterator[tuple[str, slice]]:
+    """Each run of rows that belong to one video."""
+    runs = pc.run_end_encode(rows["video"].combine_chunks())
+    ends = runs.run_ends.to_numpy()
+    for video, start, stop in zip(runs.values.to_pylist(), np.append(0, ends).tolist(), ends.tolist(), strict=False):
+        yield video, slice(start, stop)
 
-    return table.filter(pc.is_in(table["video"], pa.array(list(videos), pa.string())))
+
+def missing_or_cut(path: Path) -> DamagedFile | None:
+    """What can be told of a file without reading it."""
+    try:
+        with _noticing_damage(path, None), path.open("rb", buffering=0) as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - len(MAGIC)))
+            return None if file.read() == MAGIC else DamagedFile(path, "it is cut short")
+    except DamagedFile as damage:
+        return damage
 
 
-def _may_hold(statistics: pq.Statistics | None, videos: Collection[str]) -> bool:
-    if statistics is None or not statistics.has_min_max:
-        return True
-    low, high = statistics.min, statistics.max
-    return any(low <= video <= high for video in videos)
+@contextmanager
+def _noticing_damage(path: Path, on_damage: Callable[[DamagedFile], None] | None) -> Iterator[None]:
+    try:
+        yield
+        return
+    except DamagedFile as error:
+        damage = error
+    except FileNotFoundError:
+        damage = DamagedFile(path, "it is missing")
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        if isinstance(error, OSError) and error.errno:  # The system's refusal says nothing of what the file holds.
+            raise VidalignError(f"cannot read {path}: {os.strerror(error.errno)}") from error
+        damage = DamagedFile(path, f"it is damaged ({' '.join(str(error).split())[:120]})")
+    if on_damage is None:
+        raise damage from None
+    on_damage(damage)

@@ -1,75 +1,105 @@
-"""Reads a result back. Rows that were never committed are left out."""
+"""Reads a result back. Rows that were never committed are left out, and damaged ones raise."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from os import PathLike
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow as pa
 
-from vidalign.errors import UsageError, VidalignError
-from vidalign.store.arrays import Frames, Landmarks, VideoTracks
-from vidalign.store.catalog import Catalog, table_file
+from vidalign.arguments import check_argument, checked
+from vidalign.errors import UsageError, writing_to
+from vidalign.files import Location
+from vidalign.store.arrays import VideoTracks
+from vidalign.store.catalog import Catalog
+from vidalign.store.digests import RowTally
+from vidalign.store.health import Damage, find_damage
 from vidalign.store.manifest import Manifest
-from vidalign.store.reading import row_groups
-from vidalign.store.schema import TABLES
+from vidalign.store.part import OTHER_ROWS, Part, only_videos, tally_by_video
+from vidalign.store.reading import DamagedFile
+from vidalign.store.schema import ROW_TABLES, TABLES, concatenated, widened
+from vidalign.store.stored_video import StoredVideo, reporting_damage
+from vidalign.store.upgrade import is_changing_places
+from vidalign.store.workspace import Workspace
 
 
 class Result:
     """The videos that a result folder had committed when it was opened."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    @checked
+    def __init__(self, path: Location) -> None:
         self.path = Path(path).absolute()
+        if is_changing_places(self.path):  # Its tables are of two formats until the last renames are done.
+            with writing_to(self.path), closing(Workspace(self.path)):
+                pass
         self.manifest = Manifest.read(Path(path))
-        self.catalog = Catalog(self.path)
+        self.catalog = Catalog(self.path, self.manifest)
         self.catalog.refresh()
+        self.uncommitted: dict[str, DamagedFile] = {}  # videos that have rows, but whose row of `videos` is lost
+        for stem, damage in self.catalog.uncommitted_parts().items():
+            videos = self.catalog.part(stem).videos_with_rows()
+            self.uncommitted |= {video: damage for video in videos if video not in self.catalog.videos}
 
     @property
     def videos(self) -> list[str]:
-        return sorted(self.catalog.entries)
+        return sorted([*self.catalog.videos, *self.uncommitted])
 
-    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
+    @checked
+    def table(self, name: str, columns: list[str] | tuple[str, ...] | None = None) -> pa.Table:
         """A whole table: `landmarks`, `frames`, `tracks` or `videos`."""
         if name not in TABLES:
             raise UsageError(f"there is no table {name!r}; there are {', '.join(TABLES)}")
-        empty = self.manifest.schemas()[name].empty_table()
-        wanted = columns or empty.column_names
-        read = list(dict.fromkeys(["video", *wanted]))
-        groups = (
-            group
-            for stem, videos in self.stems()
-            for group in row_groups(table_file(self.path, name, stem), read, videos)
-        )
-        return pa.concat_tables(table.select(wanted) for table in (empty, *groups))
+        schema = self.manifest.upgraded().schemas[name]
+        for column in columns or ():
+            check_argument("each column", column, str)
+            if column not in schema.names:
+                raise UsageError(f"{name} has no column {column!r}; it has {', '.join(schema.names)}")
+        self.require_commits()
+        wanted = pa.schema([schema.field(column) for column in columns or schema.names], schema.metadata)
+        groups = [
+            widened(rows, wanted)
+            for stem, videos in self.catalog.by_part().items()
+            for rows in _read(self.catalog.part(stem), name, wanted.names, videos)
+        ]
+        return concatenated(groups, wanted)
 
-    def stems(self) -> list[tuple[str, list[str]]]:
-        """Each set of files, with the videos that it holds."""
-        held = defaultdict(list)
-        for video in self.videos:
-            held[self.catalog.entries[video].stem].append(video)
-        return list(held.items())
-
+    @checked
     def load(self, video: str | None = None) -> VideoTracks:
         """One video as numpy arrays. The name may be left out where the result holds only one."""
-        if video is None and len(self.catalog.entries) == 1:
-            (video,) = self.catalog.entries
-        if video is None or video not in self.catalog.entries:
+        if video is None and len(self.videos) == 1:
+            (video,) = self.videos
+        if video in self.uncommitted:
+            raise self.uncommitted[video]
+        if video is None or video not in self.catalog.videos:
+            self.require_commits()
             raise UsageError(f"{self.path} has no video {video!r}; its videos include {', '.join(self.videos[:3])}")
-        return load_video(self.path, self.manifest, self.catalog.entries[video].stem, video)
+        return StoredVideo(self.catalog.part(self.catalog.videos[video].stem), video).load()
 
     def __iter__(self) -> Iterator[VideoTracks]:
         return map(self.load, self.videos)
 
+    @checked
+    def damage(self, verify: bool = False) -> list[Damage]:
+        """Missing and cut files, rows that no commit accounts for, and with `verify`, whatever reading it all shows."""
+        return find_damage(self.catalog, read_everything=verify)
 
-def load_video(out: Path, manifest: Manifest, stem: str, video: str) -> VideoTracks:
-    # `videos` is read last. A job that replaces the video changes it first, so if it is intact, the rest was.
-    try:
-        landmarks, frames, tracks, videos = (
-            pa.concat_tables([schema.empty_table(), *row_groups(table_file(out, name, stem), videos=[video])])
-            for name, schema in manifest.schemas().items()
-        )
-    except FileNotFoundError as error:
-        raise VidalignError(f"{error.filename}: gone while {video} was being read; open the result again") from error
-    if not len(videos):
-        raise VidalignError(f"{video} was tracked again while it was being read; open the result again")
-    return VideoTracks(videos.to_pylist()[0], Frames.of(frames), Landmarks.of(landmarks), tracks.to_pylist())
+    def require_commits(self) -> None:
+        """Raise if a `videos` file is lost, since any answer about the whole result would leave videos out."""
+        for damage in (*self.uncommitted.values(), *self.catalog.unreadable.values()):
+            raise damage
+
+
+def _read(part: Part, table: str, columns: list[str], videos: list[str]) -> list[pa.Table]:
+    """Every page's checksum is verified. The digests are too, where every column is read."""
+    stored = [name for name in part.manifest.columns[table] if name == "video" or name in columns]
+    committed = set(videos)
+    with reporting_damage(part, videos):
+        groups = [only_videos(rows, committed) for rows in part.row_groups(table, stored)]
+        if table in ROW_TABLES and stored == part.manifest.columns[table]:
+            tallies: dict[str, RowTally] = defaultdict(RowTally)
+            for rows in groups:
+                tally_by_video(rows, tallies)
+            rows_of = part.video_rows()
+            if not all(video in rows_of and tallies[video].matches(table, rows_of[video]) for video in videos):
+                raise DamagedFile(part.file(table), OTHER_ROWS)
+    return groups

@@ -1,6 +1,6 @@
 """The tracker's finished frames as rows of `frames` and `landmarks`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,26 +16,58 @@ PIXEL_STEPS = 16
 CONFIDENCE_STEPS = 4096
 
 
-def coordinates(values: Array) -> pa.Array:
-    """(rows, points) as a column of fixed-size lists."""
+class FrameRows(NamedTuple):
+    """Consecutive rows of `frames`, with all their rows of `landmarks`."""
+
+    frames: pa.Table
+    landmarks: pa.Table
+
+
+def frame_rows(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) -> FrameRows:
+    faces = finished.rows
+    numbers = np.array([frame.number for frame in finished.frames])
+    times = np.array([frame.time for frame in finished.frames])
+    frame_of_face = np.searchsorted(numbers, faces.frame)
+    frames = {
+        "video": [video] * len(numbers),
+        "frame": numbers,
+        "time": times,
+        "duration": finished.durations,
+        "pts": [frame.pts for frame in finished.frames],
+        "shot": [frame.shot for frame in finished.frames],
+        "faces": np.bincount(frame_of_face, minlength=len(numbers)),
+        "corrupt": [frame.corrupt for frame in finished.frames],
+    }
+    landmarks = {
+        "video": [video] * len(faces.frame),
+        "frame": faces.frame,
+        "time": times[frame_of_face],
+        "track": faces.track,
+        "confidence": _rounded(faces.confidence, CONFIDENCE_STEPS),
+        "source": [SOURCES[source] for source in faces.source.tolist()],
+        **face_columns(_rounded(faces.points, PIXEL_STEPS), faces.measures),
+    }
+    return FrameRows(pa.table(frames, schema=schemas["frames"]), pa.table(landmarks, schema=schemas["landmarks"]))
+
+
+def face_columns(points: Array, measures: dict[str, Array]) -> dict[str, Any]:
+    """The coordinates, the box and the measures of (faces, points, 2) shapes."""
+    x, y = points[..., 0], points[..., 1]
+    return {
+        "x": _coordinates(x),
+        "y": _coordinates(y),
+        "box_x": x.min(axis=1),
+        "box_y": y.min(axis=1),
+        "box_width": np.ptp(x, axis=1),
+        "box_height": np.ptp(y, axis=1),
+        **{name: pa.array(values, mask=np.isnan(values)) for name, values in measures.items()},
+    }
+
+
+def _coordinates(values: Array) -> pa.Array:
     kind = pa.list_(pa.field("element", pa.float32()), values.shape[1])
     return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(values, np.float32).ravel(), type=kind)
 
 
-def tables_of(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) -> tuple[pa.Table, pa.Table]:
-    _, numbers, times, pts, shots, corrupt, _ = zip(*finished.frames, strict=True)
-    rows = finished.rows
-    at = rows.frame - numbers[0]
-    frames = [[video] * len(numbers), numbers, times, finished.durations, pts, shots]
-    frames += [np.bincount(at, minlength=len(numbers)), corrupt]
-    x, y = _rounded(rows.points, PIXEL_STEPS).transpose(2, 0, 1)
-    left, top = x.min(axis=1), y.min(axis=1)
-    landmarks = [[video] * len(at), rows.frame, np.array(times)[at], rows.track, coordinates(x), coordinates(y)]
-    landmarks += [_rounded(rows.confidence, CONFIDENCE_STEPS), [SOURCES[source] for source in rows.source.tolist()]]
-    landmarks += [left, top, x.max(axis=1) - left, y.max(axis=1) - top]
-    landmarks += [pa.array(column, mask=np.isnan(column)) for column in rows.measures.values()]
-    return pa.table(frames, schema=schemas["frames"]), pa.table(landmarks, schema=schemas["landmarks"])
-
-
-def _rounded(values: Array, steps: int | Array) -> Array:
+def _rounded(values: Array, steps: int) -> Array:
     return (np.round(values * steps) / steps).astype(np.float32)

@@ -1,5 +1,7 @@
 """The four tables, and how their files are encoded."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,40 +9,102 @@ import pyarrow.parquet as pq
 
 from vidalign.measures import COLUMNS
 
-TABLES = ("landmarks", "frames", "tracks", "videos")  # in the order of publishing: `videos` is the commit
+ROW_TABLES = ("landmarks", "frames", "tracks")
+TABLES = (*ROW_TABLES, "videos")  # in the order of publishing: `videos` is the commit
 SOURCES = ("detected", "tracked", "reinitialized", "interpolated")
 BOX = ("box_x", "box_y", "box_width", "box_height")
-MEASURES = tuple(column.name for column in COLUMNS)
+MEASURE_TYPES = {column.name: pa.from_numpy_dtype(column.dtype) for column in COLUMNS}
 ROW_GROUP_BYTES = 6 << 20
 METADATA_KEY = b"vidalign"
 
 
-def schemas(points: int, metadata: str = "") -> dict[str, pa.Schema]:
-    text, flag, small, large, real, exact = pa.string(), pa.bool_(), pa.int32(), pa.int64(), pa.float32(), pa.float64()
-    coordinates = pa.list_(pa.field("element", real), points)
-    columns = {
+def column_types(points: int) -> dict[str, dict[str, pa.DataType]]:
+    """For each table, the type of each column, in their order."""
+    coordinates = pa.list_(pa.field("element", pa.float32()), points)
+    return {
         "landmarks": {
-            "video": text, "frame": large, "time": exact, "track": small, "x": coordinates, "y": coordinates,
-            "confidence": real, "source": text, **dict.fromkeys(BOX + MEASURES, real),
+            "video": pa.string(),
+            "frame": pa.int64(),
+            "time": pa.float64(),
+            "track": pa.int32(),
+            "x": coordinates,
+            "y": coordinates,
+            "confidence": pa.float32(),
+            "source": pa.string(),
+            **dict.fromkeys(BOX, pa.float32()),
+            **MEASURE_TYPES,
         },
         "frames": {
-            "video": text, "frame": large, "time": exact, "duration": exact, "pts": large, "shot": small,
-            "faces": small, "corrupt": flag,
+            "video": pa.string(),
+            "frame": pa.int64(),
+            "time": pa.float64(),
+            "duration": pa.float64(),
+            "pts": pa.int64(),
+            "shot": pa.int32(),
+            "faces": pa.int32(),
+            "corrupt": pa.bool_(),
         },
         "tracks": {
-            "video": text, "track": small, "shot": small, "first_frame": large, "last_frame": large,
-            "start_time": exact, "end_time": exact, "frames": large, "median_face_size": real, "mean_confidence": real,
-            "max_abs_yaw": real, "interpolated_share": real,
+            "video": pa.string(),
+            "track": pa.int32(),
+            "shot": pa.int32(),
+            "first_frame": pa.int64(),
+            "last_frame": pa.int64(),
+            "start_time": pa.float64(),
+            "end_time": pa.float64(),
+            "frames": pa.int64(),
+            "median_face_size": pa.float32(),
+            "mean_confidence": pa.float32(),
+            "max_abs_yaw": pa.float32(),
+            "interpolated_share": pa.float32(),
         },
         "videos": {
-            "video": text, "status": text, "error_code": text, "error": text, "bytes": large, "modified_ns": large,
-            "fingerprint": text, "width": small, "height": small, "rotation": small, "pixel_aspect": exact,
-            "fps": exact, "time_base": text, "start_time": exact, "has_audio": flag, "audio_offset": exact,
-            "frames": large, "duration": exact, "tracks": small, "cpu_seconds": exact, "vidalign_version": text,
-            "model": text,
+            "video": pa.string(),
+            "status": pa.string(),
+            "error_code": pa.string(),
+            "error": pa.string(),
+            "bytes": pa.int64(),
+            "modified_ns": pa.int64(),
+            "fingerprint": pa.string(),
+            "width": pa.int32(),
+            "height": pa.int32(),
+            "rotation": pa.int32(),
+            "pixel_aspect": pa.float64(),
+            "fps": pa.float64(),
+            "time_base": pa.string(),
+            "start_time": pa.float64(),
+            "has_audio": pa.bool_(),
+            "audio_offset": pa.float64(),
+            "frames": pa.int64(),
+            "duration": pa.float64(),
+            "tracks": pa.int32(),
+            "cpu_seconds": pa.float64(),
+            "vidalign_version": pa.string(),
+            "model": pa.string(),
+            "rows_digest": pa.string(),
         },
-    }  # fmt: skip
-    return {name: pa.schema(fields, {METADATA_KEY: metadata} if metadata else None) for name, fields in columns.items()}
+    }
+
+
+def widened(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Rows of an earlier format, with the columns that they lack as nulls."""
+    stored = set(table.column_names)
+    columns = [table[field.name] if field.name in stored else pa.nulls(len(table), field.type) for field in schema]
+    return pa.table(columns, schema=schema)
+
+
+def concatenated(tables: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:
+    """One table, even of none."""
+    return pa.concat_tables([schema.empty_table(), *tables])
+
+
+def open_native(path: Path, mode: str) -> pa.NativeFile:
+    """A file that Arrow handles without Python.
+
+    Given a Python file, Arrow's I/O threads need the interpreter to free their buffers. One that gets to it while the
+    interpreter shuts down aborts the process. The name goes as bytes, since it need not be UTF-8.
+    """
+    return pa.OSFile(os.fsencode(path), mode)
 
 
 class TableWriter:
@@ -53,10 +117,14 @@ class TableWriter:
             for field in schema
             if pa.types.is_floating(field.type) or pa.types.is_fixed_size_list(field.type)
         ]
-        texts = [field.name for field in schema if field.type == pa.string()]
-        self._file = path.open("wb")  # pyarrow would refuse a name that is not UTF-8.
+        self._file = open_native(path, "wb")
         self._writer = pq.ParquetWriter(
-            self._file, schema, compression="zstd", use_dictionary=texts, use_byte_stream_split=floats
+            self._file,
+            schema,
+            compression="zstd",
+            use_dictionary=[field.name for field in schema if field.type == pa.string()],
+            use_byte_stream_split=floats,
+            write_page_checksum=True,
         )
         self._waiting: list[pa.Table] = []
         self._bytes = 0

@@ -2,49 +2,62 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from vidalign.store.catalog import new_stem
-from vidalign.store.publisher import ROW_TABLES, Staged
-from vidalign.store.schema import ROW_GROUP_BYTES, TableWriter
-from vidalign.store.summary import TrackSummary
-from vidalign.store.video_row import totals
+from vidalign.store.digests import RowTally, encode_rows, rows_digest
+from vidalign.store.layout import new_stem
+from vidalign.store.part import VideoRow
+from vidalign.store.publisher import StagedVideo
+from vidalign.store.rows import FrameRows
+from vidalign.store.schema import ROW_GROUP_BYTES, ROW_TABLES, TableWriter, concatenated
+from vidalign.store.summary import VideoSummary
 
 
 class Spool(ExitStack):
-    def __init__(self, video: str, schemas: dict[str, pa.Schema], folder: Path) -> None:
+    def __init__(self, video: str, schemas: dict[str, pa.Schema], folder: Path | None) -> None:
+        """Without a folder, every row stays in memory."""
         super().__init__()
         self._video, self._schemas, self._folder = video, schemas, folder
-        self._summary = TrackSummary()
-        self._held: list[tuple[str, pa.Table]] = []
+        self._summary = VideoSummary()
+        self._tallies = {table: RowTally() for table in ROW_TABLES}
+        self._held: dict[str, list[pa.Table]] = {table: [] for table in ROW_TABLES}
+        self._bytes = 0
         self._files: dict[str, Path] = {}
         self._writers: dict[str, TableWriter] = {}
-        self._bytes, self._last_frames = 0, schemas["frames"].empty_table()
+        self.push(self._discard_on_error)
 
-    def add(self, frames: pa.Table, landmarks: pa.Table) -> None:
-        self._summary.add(frames, landmarks)
-        self._last_frames = frames
-        self._keep("frames", frames)
-        self._keep("landmarks", landmarks)
+    def add(self, rows: FrameRows) -> None:
+        self._summary.add(rows)
+        self._keep("frames", rows.frames)
+        self._keep("landmarks", rows.landmarks)
 
-    def staged(self, row: dict[str, Any]) -> Staged:
+    def staged(self, row: VideoRow) -> StagedVideo:
         """Finish, completing the row of `videos`."""
-        tracks = self._summary.table(self._video, self._schemas["tracks"])
-        self._keep("tracks", tracks)
+        self._keep("tracks", self._summary.tracks(self._video, self._schemas["tracks"]))
         self.close()
-        names = {name for name, _ in self._held}
-        tables = {name: pa.concat_tables(rows for table, rows in self._held if table == name) for name in names}
-        return Staged(row | totals(self._last_frames, len(tracks)), tables, self._files)
+        row = row | self._summary.totals() | {"rows_digest": rows_digest(self._tallies)}
+        if self._files:
+            return StagedVideo(row, {}, self._files)
+        return StagedVideo(
+            row, {table: concatenated(held, self._schemas[table]) for table, held in self._held.items()}, {}
+        )
 
     def _keep(self, table: str, rows: pa.Table) -> None:
-        self._held.append((table, rows))
+        if not len(rows):
+            return
+        self._tallies[table].add(encode_rows(rows))
+        self._held[table].append(rows)
         self._bytes += rows.nbytes
-        if self._bytes > ROW_GROUP_BYTES and not self._files:
+        if self._bytes > ROW_GROUP_BYTES and self._folder is not None and not self._files:
             self._files = {name: self._folder / new_stem() for name in ROW_TABLES}
             for name, path in self._files.items():
                 self._writers[name] = self.enter_context(TableWriter(path, self._schemas[name]))
-        while self._files and self._held:
-            name, rows = self._held.pop(0)
-            self._writers[name].write(rows)
+        for name, writer in self._writers.items():
+            while self._held[name]:
+                writer.write(self._held[name].pop(0))
+
+    def _discard_on_error(self, error: type[BaseException] | None, *_: object) -> None:
+        if error is not None:
+            for file in self._files.values():
+                file.unlink(missing_ok=True)

@@ -1,14 +1,17 @@
-"""Sums up tracks as their rows go by, without keeping the rows."""
+"""Sums up a video and its tracks as their rows go by, without keeping the rows."""
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from vidalign.store.rows import FrameRows
+
 
 @dataclass
-class _Sums:
+class _TrackSums:
     shot: int
     first_frame: int
     start_time: float
@@ -21,20 +24,26 @@ class _Sums:
     sizes: Counter[float] = field(default_factory=Counter)  # to half a pixel
 
 
-class TrackSummary:
+class VideoSummary:
     def __init__(self) -> None:
-        self._tracks: dict[int, _Sums] = {}
+        self._tracks: dict[int, _TrackSums] = {}
+        self._frames = 0
+        self._start_time = self._end_time = 0.0
 
-    def add(self, frames: pa.Table, landmarks: pa.Table) -> None:
-        """Consecutive frames, with their faces."""
-        names = "track", "frame", "time", "confidence", "source", "yaw", "box_width", "box_height"
-        ids, numbers, times, confidence, source, yaw, width, height = (landmarks[name].to_numpy() for name in names)
-        sizes = np.round(2 * np.sqrt(width * height)) / 2
+    def add(self, frame_rows: FrameRows) -> None:
+        frames, landmarks = frame_rows
+        if not self._frames:
+            self._start_time = frames["time"][0].as_py()
+        self._frames += len(frames)
+        self._end_time = frames["time"][-1].as_py() + frames["duration"][-1].as_py()
+        ids, numbers, times = (landmarks[name].to_numpy() for name in ("track", "frame", "time"))
+        confidence, source, yaw = (landmarks[name].to_numpy() for name in ("confidence", "source", "yaw"))
+        sizes = np.round(2 * np.sqrt(landmarks["box_width"].to_numpy() * landmarks["box_height"].to_numpy())) / 2
         for track in np.unique(ids).tolist():
             rows = np.flatnonzero(ids == track)
             if track not in self._tracks:
-                shot = frames["shot"][numbers[rows[0]] - frames["frame"][0].as_py()].as_py()
-                self._tracks[track] = _Sums(shot, numbers[rows[0]], times[rows[0]])
+                shot = frames["shot"][np.searchsorted(frames["frame"].to_numpy(), numbers[rows[0]])].as_py()
+                self._tracks[track] = _TrackSums(shot, numbers[rows[0]], times[rows[0]])
             sums = self._tracks[track]
             sums.last_frame, sums.end_time = numbers[rows[-1]], times[rows[-1]]
             sums.frames += len(rows)
@@ -43,7 +52,13 @@ class TrackSummary:
             sums.max_abs_yaw = np.fmax(sums.max_abs_yaw, np.abs(yaw[rows]).max())
             sums.sizes.update(sizes[rows].tolist())
 
-    def table(self, video: str, schema: pa.Schema) -> pa.Table:
+    def totals(self) -> dict[str, Any]:
+        """The columns of `videos` that follow from the rows."""
+        duration = self._end_time - self._start_time
+        fps = self._frames / duration if duration else None
+        return {"frames": self._frames, "duration": duration, "fps": fps, "tracks": len(self._tracks)}
+
+    def tracks(self, video: str, schema: pa.Schema) -> pa.Table:
         rows = [
             vars(sums)
             | {

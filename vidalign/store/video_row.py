@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pyarrow as pa
-
 from vidalign import __version__
 from vidalign.errors import InputError
 from vidalign.store.keys import FileState, escape
@@ -19,10 +17,3 @@ def video_row(video: str, state: FileState, model: str, problem: InputError | No
         "vidalign_version": __version__,
         "model": model,
     }
-
-
-def totals(last_frames: pa.Table, tracks: int) -> dict[str, Any]:
-    """The columns that follow from the video's last rows of `frames`."""
-    last = last_frames.slice(len(last_frames) - 1).to_pylist()[0]
-    frames, duration = last["frame"] + 1, last["time"] + last["duration"]
-    return {"frames": frames, "duration": duration, "fps": frames / duration, "tracks": tracks}

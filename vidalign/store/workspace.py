@@ -1,97 +1,125 @@
-"""A result's `.work` folder: the lock, the journal that makes several renames one, and each job's scratch files."""
+"""One job's share of a result's `.work` folder: its scratch files, its kept segments and its turn at the lock."""
 
-import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from vidalign.errors import VidalignError
-from vidalign.files import replacing, sync
-from vidalign.store.catalog import OUR_FILE
-from vidalign.store.manifest import NAME
+from vidalign.store import journal
+from vidalign.store.layout import WORK, names_in, new_stem
+from vidalign.store.locks import HEARTBEAT, Heartbeat, ResultLock, any_still_beats
 from vidalign.store.schema import TABLES
-
-WORK = ".work"
-Step = tuple[Path | None, Path]  # rename the first to the second; or, with None, delete the second
+from vidalign.store.upgrade import finish_upgrade
 
 
 class Workspace:
     """A job's folder lasts while it holds that folder's lock, which the system frees when the job dies."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, say: Callable[[str], None] = lambda _: None) -> None:
         self._out, self._work = out, out / WORK
-        self._journal, self._shelf = self._work / "journal.json", self._work / "segments"
-        self._shelf.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(self._work / "result.lock")
+        self._kept_segments = self._work / "segments"  # those that stopped jobs finished
+        self._kept_segments.mkdir(parents=True, exist_ok=True)
+        self._lock = ResultLock(self._work, say)
         self.folder = self._work / f"job-{os.urandom(8).hex()}"
         self._alive = FileLock(self.folder.with_suffix(".lock"))
-        with self.locked():
-            for other in self._work.glob("job-*.lock"):
-                with suppress(Timeout):
-                    self._clear(other.with_suffix(""), FileLock(other, timeout=0))
+        with self._lock.held():
             self._alive.acquire()
             (self.folder / "segments").mkdir(parents=True)
+            # Before looking at the others, so that of two jobs that start at once, at least one sees the other.
+            self._heartbeat = Heartbeat(self.folder, self._lock)
+            try:
+                self._take_over_from_dead_jobs()
+            except BaseException:
+                self._heartbeat.stop()
+                self._clear(self.folder)
+                self._alive.release(force=True)
+                raise
 
     def close(self) -> None:
+        self._heartbeat.stop()
         # If another job is publishing, or the disk fails, the next job clears up instead.
         try:
-            with suppress(Timeout, OSError), self.locked(timeout=0.5):
-                self._clear(self.folder, self._alive)
+            with suppress(Timeout, OSError):
+                os.utime(self.folder / HEARTBEAT, (0, 0))  # No later job need watch it.
+                with self.locked(timeout=0.5):
+                    self._clear(self.folder)
         finally:
             self._alive.release(force=True)
 
     @contextmanager
-    def locked(self, timeout: float = -1) -> Iterator[None]:
+    def locked(self, timeout: float | None = None) -> Iterator[None]:
         """Hold the result's lock, having first finished whatever its last holder began."""
-        with self._lock.acquire(timeout, poll_interval=0.01):
-            self._replay()
+        with self._lock.held(timeout):
+            self._finish_interrupted()
             yield
 
-    def commit(self, steps: list[Step]) -> None:
-        """Under the lock, do all the steps in order, even if this process dies half-way."""
-        for source, _ in steps:
-            if source is not None:
-                sync(source)
-        names = [[path and path.relative_to(self._out).as_posix() for path in step] for step in steps]
-        with replacing(self._journal, beside=self.folder) as partial:
-            partial.write_text(json.dumps(names))
-        self._replay()
+    def commit(self, steps: list[journal.Step]) -> None:
+        journal.commit(self._out, steps, self.folder)
+
+    def scratch_file(self) -> Path:
+        return self.folder / new_stem()
+
+    def scratch_part(self) -> dict[str, Path]:
+        return {table: self.scratch_file() for table in TABLES}
+
+    def has_older_release_running(self) -> bool:
+        """Under the lock. The jobs of a release that writes format 1 never had a heartbeat."""
+        return any(not (job / HEARTBEAT).exists() and not _is_unlocked(job) for job in self._other_jobs())
 
     def segments(self, name: str) -> Path:
         """This job's folder for a long video's segments, taking over any that a stopped job finished."""
         folder = self.folder / "segments" / name
         with suppress(OSError):
-            (self._shelf / name).rename(folder)
+            (self._kept_segments / name).rename(folder)
         folder.mkdir(exist_ok=True)
         return folder
 
+    def kept_segments(self) -> set[str]:
+        return set(names_in(self._kept_segments))
+
+    def has_segments(self, name: str) -> bool:
+        return (self.folder / "segments" / name).exists() or (self._kept_segments / name).exists()
+
     def drop_segments(self, name: str) -> None:
-        for folder in self.folder / "segments" / name, self._shelf / name:
+        for folder in self.folder / "segments" / name, self._kept_segments / name:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _replay(self) -> None:
-        if not self._journal.exists():
-            return
-        for source, target in json.loads(self._journal.read_bytes()):
-            table, _, name = target.partition("/")
-            ours = target == NAME or (table in TABLES and OUR_FILE.fullmatch(name))
-            if not ours or (source and (not source.startswith(f"{WORK}/job-") or ".." in source)):
-                raise VidalignError(f"{self._journal}: names a file that vidalign did not write")
-            if source is None:
-                (self._out / target).unlink(missing_ok=True)
-            elif (self._out / source).exists():
-                (self._out / source).replace(self._out / target)
-        self._journal.unlink()
+    def _finish_interrupted(self) -> None:
+        finish_upgrade(self._out)
+        journal.replay(self._out)
 
-    def _clear(self, job: Path, alive: FileLock) -> None:
-        with alive:
-            for folder in job.glob("segments/*"):
-                with suppress(OSError):  # Another job's segments of this video are there already.
-                    folder.rename(self._shelf / folder.name)
-            shutil.rmtree(job, ignore_errors=True)
-        alive.release(force=True)
+    def _other_jobs(self) -> list[Path]:
+        jobs = {path.with_suffix("") for path in self._work.glob("job-*")}
+        return sorted(jobs - {self.folder})
+
+    def _take_over_from_dead_jobs(self) -> None:
+        unlocked = [job for job in self._other_jobs() if _is_unlocked(job)]
+        if any_still_beats(unlocked, self.folder):
+            raise VidalignError(
+                f"{self._out}: another job is writing there, and this file system's locks do not reach it. Run the "
+                "jobs one at a time or through --ray, or put the result where locks work across nodes"
+            )
+        self._finish_interrupted()  # Their folders hold the files that it moves.
+        for job in unlocked:
+            self._clear(job)
+
+    def _clear(self, job: Path) -> None:
+        for folder in job.glob("segments/*"):
+            with suppress(OSError):  # Another job's segments of this video are there already.
+                folder.rename(self._kept_segments / folder.name)
+        shutil.rmtree(job, ignore_errors=True)
+        if job == self.folder:
+            self._alive.release(force=True)
         job.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def _is_unlocked(job: Path) -> bool:
+    try:
+        with FileLock(job.with_suffix(".lock"), timeout=0):
+            return True
+    except Timeout:
+        return False

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from vidalign.arrays import Shape, to_points
-from vidalign.engine.inputs import PHOTO_ENDINGS
 from vidalign.errors import UsageError
+from vidalign.file_kinds import PHOTO_ENDINGS
 
 FEWEST_POINTS = 3
 FLAGS = dict.fromkeys(["0", "0.0", "false", "none", ""], False) | dict.fromkeys(["1", "1.0", "true"], True)

@@ -2,11 +2,15 @@ import os
 import shutil
 from pathlib import Path
 
+import av
+import numpy as np
 import pytest
 
 import vidalign
 from tests.footage import rows, scene, swaying, write_video
 from vidalign import Settings, UsageError, track_videos
+from vidalign.engine.inputs import find_videos
+from vidalign.store.keys import FileState
 
 
 def statuses(out="out"):
@@ -93,3 +97,28 @@ def test_keys_are_paths_as_typed_and_odd_names_work(work):
         "odd/a b/12:30 %d #1?.mp4",
         "odd/caf\\xe9.mp4",
     ]
+
+
+def test_a_damaged_video_is_tried_again_when_only_its_time_shows_a_repair(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(20, 240, 320, 3), dtype=np.uint8)
+    path = write_video(tmp_path / "a.mp4", noise)
+    whole, before = path.read_bytes(), FileState.of(path).fingerprint
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux(video=0) if packet.size]
+    for start in starts[1:]:
+        path.write_bytes(whole[:start] + b"\xff" * 8 + whole[start + 8 :])
+        if FileState.of(path).fingerprint == before:
+            break
+    assert track_videos(path, tmp_path / "out").count("damaged") == 1
+    path.write_bytes(whole)
+    summary = track_videos(path, tmp_path / "out")
+    assert FileState.of(path).fingerprint == before and not summary.problems and summary.frames == 20
+
+
+def test_our_own_overlays_and_crops_are_not_tracked_unless_they_are_asked_for(work):
+    vidalign.render_videos("out", "videos/overlays", track="main")
+    vidalign.crop_tracks("out", "videos", "arcface")
+    assert track_videos("videos", "out").inputs == 3 and track_videos("videos/sub", "out").inputs == 2
+    assert len(find_videos([str(work / "videos/overlays")])) == 3
+    shutil.copy("videos/one.mp4", "videos/overlays/one.mp4")
+    assert len(find_videos([str(work / "videos")])) == 4

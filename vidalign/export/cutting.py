@@ -1,0 +1,111 @@
+"""Decodes a source once, and feeds each frame to every clip that shows it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
+
+import cv2
+
+from vidalign.arrays import Array
+from vidalign.export.clips import ClipFrames, ClipPlanner, Framing
+from vidalign.export.input import ExportInput
+from vidalign.export.outputs import Outputs
+from vidalign.media.colour import Picture
+from vidalign.media.encoder import ClipWriter
+from vidalign.media.sound import Sound
+
+QUALITY = 15  # models train on these
+SOUND_RATE = 16_000
+
+
+class ClipFiles(NamedTuple):
+    """Where a track's crop goes."""
+
+    track: dict[str, Any]
+    path: str  # of the clip, or of the folder of pictures
+    audio_path: str | None
+
+
+class ClipFrame(NamedTuple):
+    number: int
+    row: int
+    time: float
+    duration: float
+    matrix: Array
+
+
+class OpenClip(ExitStack):
+    """A clip that is being written."""
+
+    def __init__(
+        self, blocks: Iterator[ClipFrames], framing: Framing, write: Callable[[Array, ClipFrame], None]
+    ) -> None:
+        super().__init__()
+        self._framing, self._write = framing, write
+        self._frames = (
+            ClipFrame(*frame)
+            for block in blocks
+            for frame in zip(block.numbers, block.rows, block.times, block.durations, block.matrices, strict=True)
+        )
+        self.next_frame = next(self._frames, None)
+
+    def feed(self, row: int, picture: Picture) -> None:
+        image, matrix = None, None
+        while (frame := self.next_frame) is not None and frame.row == row:
+            if image is None or (frame.matrix != matrix).any():  # A held frame is warped once.
+                image = picture.warp(frame.matrix, self._framing.side, self._framing.preset.padding)
+                matrix = frame.matrix
+            self._write(image, frame)
+            self.next_frame = next(self._frames, None)
+
+
+class Cutter:
+    def __init__(
+        self, video: ExportInput, planner: ClipPlanner, framing: Framing, images: bool, outputs: Outputs
+    ) -> None:
+        self._video, self._planner, self._framing = video, planner, framing
+        self._images, self._outputs = images, outputs
+        self._sound: Sound | None = None
+
+    def cut(self, clips: list[ClipFiles], rows: Array) -> None:
+        """`rows` are those of `frames` that any clip shows. Only the clips that are running hold an encoder."""
+        frames = self._video.frames
+        waiting = deque(sorted(clips, key=lambda clip: clip.track["first_frame"]))
+        running: list[OpenClip] = []
+        look_back = 1 + 1 / (self._framing.fps or 1)  # seconds by which a crop frame can begin before its source frame
+        with ExitStack() as stack:
+            if any(clip.audio_path for clip in clips):
+                sound = self._video.sound(SOUND_RATE, 1, needed_from=frames.time[rows[0]] - look_back)
+                self._sound = stack.enter_context(closing(sound))
+            stack.push(lambda *error: _abandon(running, error))
+            for row, picture in stack.enter_context(closing(self._video.pictures(rows))):
+                while waiting and waiting[0].track["first_frame"] <= frames.frame[row]:
+                    running.append(self._open(waiting.popleft()))
+                if self._sound is not None:
+                    self._sound.forget(frames.time[row] - look_back)
+                for clip in list(running):
+                    clip.feed(row, picture)
+                    if clip.next_frame is None:
+                        running.remove(clip)
+                        clip.close()
+
+    def _open(self, files: ClipFiles) -> OpenClip:
+        blocks = self._planner.blocks(files.track)
+        if self._images:
+
+            def write_picture(image: Array, frame: ClipFrame) -> None:
+                self._outputs.file(f"{files.path}/{frame.number:06}.png").write_bytes(cv2.imencode(".png", image)[1])
+
+            return OpenClip(blocks, self._framing, write_picture)
+        wav = self._outputs.file(files.audio_path) if files.audio_path else None
+        size, rate = (self._framing.side, self._framing.side), self._framing.fps or self._video.timeline.rate
+        writer = ClipWriter(self._outputs.file(files.path), size, rate, QUALITY, self._sound, wav)
+        clip = OpenClip(blocks, self._framing, lambda image, frame: writer.write(image, frame.time, frame.duration))
+        clip.enter_context(writer)
+        return clip
+
+
+def _abandon(clips: list[OpenClip], error: tuple) -> None:
+    for clip in clips:
+        clip.__exit__(*error)

@@ -1,0 +1,122 @@
+"""One video of a result, as an export sees it: its rows, and its file if that is still the one that was tracked."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import pairwise, repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from vidalign.arrays import Array
+from vidalign.engine.units import Context
+from vidalign.errors import InputError, UsageError
+from vidalign.export.timeline import Timeline
+from vidalign.store.arrays import Landmarks, main_tracks
+from vidalign.store.keys import FileState
+from vidalign.store.part import Part
+from vidalign.store.result import Result
+from vidalign.store.stored_video import StoredVideo
+
+if TYPE_CHECKING:
+    from vidalign.media.colour import Picture
+    from vidalign.media.sound import Sound
+
+TrackChoice = Literal["main", "all"] | int
+CHANGED = "it has changed since it was tracked; run `vidalign track` again"
+
+
+def track_choice(value: str | int, result: Result) -> TrackChoice:
+    if value == "main":
+        return "main"
+    if value == "all":
+        return "all"
+    if not str(value).isdecimal():
+        raise UsageError(f"--track takes main, all or a track's number, not {value!r}")
+    most = max((video.tracks for video in result.catalog.videos.values()), default=0)
+    if int(value) >= most:
+        there = f"the highest is {most - 1}" if most else "there are no tracks"
+        raise UsageError(f"--track {value}: no video of {result.path} has that track; {there}")
+    return int(value)
+
+
+def require_ibug(result: Result, what: str) -> None:
+    if not result.manifest.ibug:
+        points = result.manifest.points
+        raise UsageError(f"{what} needs iBUG's 68 points, and this result's model gives {points} others")
+
+
+def has_changed(path: Path, tracked: FileState) -> bool:
+    """A file that is gone has not."""
+    return os.path.exists(path) and not tracked.describes(path)
+
+
+class ExportInput(StoredVideo):
+    def __init__(self, part: Part, name: str, path: Path, context: Context) -> None:
+        super().__init__(part, name)
+        self.path, self.context = path, context
+        self.points = part.manifest.points
+        self._sequence_fps = part.manifest.settings["sequences"]
+
+    @property
+    def stretch(self) -> tuple[float, float]:
+        """Square pixels to an output pixel, in x and y."""
+        aspect = self.info["pixel_aspect"]
+        return max(aspect, 1.0), max(1 / aspect, 1.0)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.frames)
+
+    def chosen(self, choice: TrackChoice) -> list[int]:
+        if choice == "main":
+            return main_tracks(self.tracks)
+        return [track["track"] for track in self.tracks if choice in ("all", track["track"])]
+
+    def faces(self, tracks: list[int]) -> Iterator[Landmarks]:
+        """The rows of these tracks, a batch at a time."""
+        for batch in self.landmark_batches():
+            self.context.alive()
+            yield batch[np.isin(batch.track, tracks)]
+
+    def faces_by_frame(self, tracks: list[int]) -> Iterator[Landmarks]:
+        """For each row of `frames`, its faces among these tracks."""
+        done = 0
+        for batch in self.faces(tracks):
+            rows = self.frames.rows_of(batch.frame)
+            stop = int(rows.max(initial=done - 1)) + 1
+            edges = np.searchsorted(rows, np.arange(done, stop + 1))
+            yield from (batch[start:end] for start, end in pairwise(edges))
+            done, nobody = stop, batch[:0]
+        yield from repeat(nobody, len(self.frames) - done)
+
+    def pictures(self, rows: Array) -> Generator[tuple[int, "Picture"], None, None]:
+        """The pictures of these rising rows of `frames`, checked so that none gets another's points."""
+        from vidalign.media.pictures import DECODES_DIFFERENTLY, pictures_at, sequence_pictures_at
+
+        self._require_source()
+        if self._sequence_fps is not None and self.path.is_dir():
+            pictures = sequence_pictures_at(self.path, self._sequence_fps, self.frames.frame[rows])
+        else:
+            # What a decoder makes of damage depends on all that it has decoded before.
+            pictures = pictures_at(self.path, self.frames.time[rows], self.info["status"] == "ok", self.context.alive)
+        with closing(pictures):
+            for count, (row, picture) in enumerate(zip(rows, pictures, strict=True)):
+                if picture.geometry.output_size != (self.info["width"], self.info["height"]):
+                    raise InputError("changed", DECODES_DIFFERENTLY)
+                self.context.beat(count, count / len(rows))
+                yield int(row), picture
+
+    def sound(self, rate: int, channels: int, needed_from: float) -> "Sound":
+        from vidalign.media.sound import Sound
+
+        self._require_source()
+        return Sound(self.path, self.info["start_time"], rate, channels, needed_from, self.context.alive)
+
+    def _require_source(self) -> None:
+        if not os.path.exists(self.path):
+            raise InputError("missing", f"it is no longer at {self.path}; say where the videos are with --root")
+        if has_changed(self.path, FileState(*(self.info[name] for name in FileState._fields))):
+            raise InputError("changed", CHANGED)

@@ -1,0 +1,48 @@
+"""Which files are taken for videos, for photos, and for the numbered pictures of a sequence."""
+
+import os
+import re
+from pathlib import Path
+
+from vidalign.errors import InputError
+
+VIDEO_ENDINGS = frozenset({
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265",
+    ".hevc", ".ivf", ".m1v", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpe",
+    ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".qt", ".rm", ".rmvb", ".ts", ".vob", ".webm", ".wmv", ".wtv",
+    ".y4m",
+})  # fmt: skip
+PHOTO_ENDINGS = frozenset({
+    ".avif", ".bmp", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff",
+    ".webp",
+})  # fmt: skip
+NUMBER = re.compile(r"[0-9]+")
+
+
+def ending_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def is_numbered_picture(name: str) -> bool:
+    stem = os.path.splitext(name)[0]
+    return ending_of(name) in PHOTO_ENDINGS and not name.startswith(".") and bool(NUMBER.search(stem))
+
+
+def sequence_pictures(folder: Path) -> list[Path]:
+    """A folder's numbered pictures in natural order, 2 before 10. They must be one series."""
+    from natsort import natsorted
+
+    pictures = [folder / name for name in os.listdir(folder) if is_numbered_picture(name)]
+    if not pictures:
+        raise InputError("no_frames", "the folder holds no numbered pictures")
+    series: dict[str, Path] = {}
+    numbered: dict[tuple[int, ...], Path] = {}
+    for picture in sorted(pictures):
+        series.setdefault(NUMBER.sub("0", picture.stem.casefold()), picture)
+        first = numbered.setdefault(tuple(map(int, NUMBER.findall(picture.stem))), picture)
+        if len(series) > 1 or first != picture:
+            other = next(iter(series.values())) if len(series) > 1 else first
+            raise InputError(
+                "not_video", f"{other.name} and {picture.name} belong to two series; give each a folder of its own"
+            )
+    return natsorted(pictures, key=lambda picture: picture.stem.casefold())

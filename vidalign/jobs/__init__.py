@@ -1,0 +1,1 @@
+"""What is run: tracking videos, whole or in segments, and aligning photos."""

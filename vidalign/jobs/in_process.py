@@ -1,0 +1,141 @@
+"""One video, in the caller's own process."""
+
+import io
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from vidalign.arguments import check_argument
+from vidalign.engine.inputs import local_path
+from vidalign.engine.units import Context
+from vidalign.errors import InputError, UsageError
+from vidalign.files import Location, VideoInput
+from vidalign.jobs.provenance import manifest_for
+from vidalign.jobs.tracker_run import Reader, TrackerRun, chosen_frames, open_reader
+from vidalign.media.choice import FrameChoice
+from vidalign.media.excerpt import CannotSeek
+from vidalign.media.indexing import chosen_excerpt, index_for
+from vidalign.settings import Settings
+from vidalign.store.arrays import Frames, Landmarks, VideoTracks
+from vidalign.store.keys import FileState, escape
+from vidalign.store.rows import FrameRows
+from vidalign.store.spool import Spool
+from vidalign.store.video_row import video_row
+
+UNWATCHED = Context()
+
+
+class FrameFaces(NamedTuple):
+    frame: int
+    time: float
+    shot: int
+    faces: Landmarks  # a row for each face; perhaps none
+
+
+def track_file(path: Location | BinaryIO, settings: Settings | None = None) -> VideoTracks:
+    """Track one video into memory. A damaged one gives what can be decoded, and says so in `info`."""
+    video, settings = _checked(path, settings)
+    with _naming(video):
+        try:
+            return _track_into_memory(video, settings, may_seek=True)
+        except CannotSeek:
+            return _track_into_memory(video, settings, may_seek=False)
+
+
+def iter_frames(path: Location | BinaryIO, settings: Settings | None = None) -> Generator[FrameFaces, None, None]:
+    """Every frame's faces, in bounded memory. After the last frame of a damaged video, raises InputError."""
+    return _iterate(*_checked(path, settings))
+
+
+def by_frame(rows: FrameRows) -> Iterator[FrameFaces]:
+    frames, faces = Frames.of(rows.frames), Landmarks.of(rows.landmarks)
+    for row, end in enumerate(np.cumsum(frames.faces)):
+        here = faces[end - frames.faces[row] : end]
+        yield FrameFaces(int(frames.frame[row]), float(frames.time[row]), int(frames.shot[row]), here)
+
+
+def _track_into_memory(video: VideoInput, settings: Settings, may_seek: bool) -> VideoTracks:
+    manifest, name = manifest_for(settings), escape(os.path.basename(_name_of(video)))
+    run = TrackerRun(name, settings, manifest.schemas)
+    with _tracking(video, settings, run, may_seek) as (reader, rows), Spool(name, manifest.schemas, None) as spool:
+        for some_rows in rows:
+            spool.add(some_rows)
+        row = video_row(name, FileState.of(video), manifest.settings["model"], run.problem(reader), decoded=True)
+        info, tables, _ = spool.staged(row | reader.facts())
+    return VideoTracks(
+        info, Frames.of(tables["frames"]), Landmarks.of(tables["landmarks"]), tables["tracks"].to_pylist()
+    )
+
+
+def _iterate(video: VideoInput, settings: Settings) -> Generator[FrameFaces, None, None]:
+    given_until = -np.inf
+    with _naming(video):
+        try:
+            for frame in _frames(video, settings, may_seek=True):
+                given_until = frame.time
+                yield frame
+        except CannotSeek:
+            yield from (frame for frame in _frames(video, settings, may_seek=False) if frame.time > given_until)
+
+
+def _frames(video: VideoInput, settings: Settings, may_seek: bool) -> Iterator[FrameFaces]:
+    run = TrackerRun("", settings, manifest_for(settings).schemas)
+    with _tracking(video, settings, run, may_seek) as (reader, rows):
+        for some_rows in rows:
+            yield from by_frame(some_rows)
+        if problem := run.problem(reader):
+            raise problem
+
+
+@contextmanager
+def _tracking(
+    video: VideoInput, settings: Settings, run: TrackerRun, may_seek: bool
+) -> Iterator[tuple[Reader, Iterator[FrameRows]]]:
+    choice, excerpt = FrameChoice.of(settings), None
+    if may_seek and not choice.is_everything and not (isinstance(video, Path) and video.is_dir()):
+        excerpt = chosen_excerpt(index_for(video, choice), choice)
+    with open_reader(video, settings, UNWATCHED) as reader:
+        frames = chosen_frames(reader, settings, excerpt)
+        with closing(run.rows(reader, frames, np.inf, UNWATCHED)) as rows:
+            yield reader, rows
+
+
+def _checked(path: Location | BinaryIO, settings: Settings | None) -> tuple[VideoInput, Settings]:
+    check_argument("settings", settings, Settings | None)
+    settings = settings or Settings()
+    if isinstance(path, str | os.PathLike):
+        file = Path(local_path(path))
+        if file.is_dir() and settings.sequences is None:
+            raise UsageError(
+                f"{path}: is a folder. For a video's numbered frames, give Settings(sequences=FPS); for a folder of "
+                "videos or photos, use track_videos or align_photos"
+            )
+        return file, settings
+    if not all(hasattr(path, method) for method in ("read", "seek", "tell")):
+        raise UsageError(f"path must be a path or a file object, not {type(path).__name__}; wrap bytes in io.BytesIO")
+    if getattr(path, "closed", False) or isinstance(path, io.TextIOBase) or not _can(path, "readable"):
+        raise UsageError('the file object must be open for reading bytes, as with open(name, "rb")')
+    if not _can(path, "seekable"):
+        raise UsageError("the file object must be seekable; save a stream to a file first, or give Tracker its frames")
+    return path, settings
+
+
+def _can(file: BinaryIO, ability: str) -> bool:
+    return not hasattr(file, ability) or getattr(file, ability)()
+
+
+def _name_of(video: VideoInput) -> str:
+    name = video if isinstance(video, Path) else getattr(video, "name", None)
+    return os.fspath(name) if isinstance(name, str | Path) else "file object"
+
+
+@contextmanager
+def _naming(video: VideoInput) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.code, f"{_name_of(video)}: {error}") from error

@@ -1,0 +1,26 @@
+"""What a job's rows are made with, as a result records it."""
+
+from vidalign.models.folder import ModelFolder, checksum
+from vidalign.settings import Settings
+from vidalign.store.manifest import Manifest, model_name
+from vidalign.store.result import Result
+
+
+def manifest_for(settings: Settings) -> Manifest:
+    """Also checks the model's files, so that no result is made for a model that cannot load."""
+    model, detector = ModelFolder.open(settings.model), None
+    if settings.refine:
+        model.require_ensemble()
+    if settings.model is not None or settings.detector is not None:
+        from vidalign.models.model import load_model
+
+        load_model(settings.model, settings.detector, settings.refine)
+        detector = settings.detector and f"yunet-{checksum(settings.detector.read_bytes())[:12]}"
+    return Manifest(vars(settings) | {"model": model.identity, "detector": detector}, model.points, model.is_ibug)
+
+
+def count_outdated(result: Result) -> int:
+    """The videos that another release of the built-in model tracked."""
+    built_in = ModelFolder.open().identity
+    tracked = (video for video in result.catalog.videos.values() if video.status != "failed")
+    return sum(video.model != built_in and model_name(video.model) == model_name(built_in) for video in tracked)

@@ -1,0 +1,217 @@
+"""`vidalign track`: decides what is left to do, and commits what the workers give."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import Timeout
+
+from vidalign.arguments import checked
+from vidalign.engine.inputs import Paths, default_root, find_videos, local_path, name_files, named_paths
+from vidalign.engine.progress import Problem, Progress, Summary, say
+from vidalign.engine.run import run_units
+from vidalign.engine.units import Placement, Unit
+from vidalign.errors import InputError, UsageError, VidalignError, writing_to
+from vidalign.files import Location
+from vidalign.jobs.provenance import manifest_for
+from vidalign.jobs.task import TrackingTask
+from vidalign.jobs.work import (
+    SPLIT_FROM,
+    JoinWork,
+    NewVideoWork,
+    SegmentDone,
+    SegmentPlan,
+    SegmentWork,
+    TrackedVideo,
+    TrackingOutcome,
+    TrackingSetup,
+    TrackingWork,
+    WholeVideoWork,
+)
+from vidalign.settings import Settings
+from vidalign.store.catalog import CommittedVideo
+from vidalign.store.keys import FileState, digest, in_shard, relative_path, size_and_time
+from vidalign.store.manifest import NAME
+from vidalign.store.part import VideoRow
+from vidalign.store.publisher import Publisher, StagedVideo, check_vacant
+from vidalign.store.salvage import LOST
+from vidalign.store.video_row import video_row
+from vidalign.store.workspace import Workspace
+
+
+@checked
+def track_videos(
+    inputs: Paths,
+    out: Location,
+    settings: Settings | None = None,
+    placement: Placement | None = None,
+    *,
+    root: Location | None = None,
+    redo: bool = False,
+) -> Summary:
+    """Track files and folders into the result at `out`, doing only what is missing, failed or changed there."""
+    settings, placement = settings or Settings(), placement or Placement()
+    target, paths = Path(local_path(out)), named_paths(inputs)
+    wanted = manifest_for(settings)
+    given_root = None if root is None else Path(local_path(root))
+    if given_root is not None and not given_root.is_dir():
+        raise UsageError(f"--root {root}: no such folder")
+    files = find_videos(paths, sequences=settings.sequences is not None)
+    first_root = str(given_root or default_root(paths, files))
+    tell = say if placement.progress else lambda _: None
+    with writing_to(target):
+        if not (target / NAME).exists():  # Refuse before anything is made.
+            check_vacant(target)
+            name_files(files, first_root)
+        with closing(Workspace(target, tell)) as workspace:
+            publisher = Publisher(target, workspace, wanted.rooted(first_root, target), tell)
+            publisher.manifest.require_same(wanted, target, model_is_built_in=settings.model is None)
+            found_root = publisher.catalog.find_root(given_root, paths)
+            videos = name_files(files, found_root)
+            publisher.prepare(found_root, wanted.settings["model"])
+            for video in _with_lost_rows(publisher):
+                videos.setdefault(video, os.path.join(found_root, relative_path(video)))
+            if placement.shard:
+                videos = {video: path for video, path in videos.items() if in_shard(video, *placement.shard)}
+            return TrackingJob(publisher, workspace, settings, redo).run(videos, placement)
+
+
+def _with_lost_rows(publisher: Publisher) -> list[str]:
+    return [video for video, committed in publisher.catalog.videos.items() if committed.error_code == LOST.code]
+
+
+@dataclass
+class VideoInSegments:
+    join: JoinWork
+    unfinished: int
+    setback: WholeVideoWork | InputError | None = None
+
+
+class TrackingJob:
+    def __init__(self, publisher: Publisher, workspace: Workspace, settings: Settings, redo: bool) -> None:
+        self._publisher, self._workspace, self._settings, self._redo = publisher, workspace, settings, redo
+        self._model = publisher.manifest.settings["model"]
+        self._summary = Summary()
+        self._replaces: dict[str, str | None] = {}  # for each video to do, the stem that holds it now
+        self._in_segments: dict[str, VideoInSegments] = {}
+
+    def run(self, videos: dict[str, str], placement: Placement) -> Summary:
+        self._summary.inputs = len(videos)
+        sizes = self._choose(videos)
+        self._progress = Progress(self._summary, sum(sizes.values()), placement.progress)
+        scratch = self._workspace.folder
+        task = TrackingTask(TrackingSetup(self._settings, self._publisher.manifest, scratch))
+        units = self._units(videos, sizes)
+        with closing(self._progress):
+            try:
+                run_units(task, units, self.on_end, placement, self._progress, scratch, self._publisher.flush_if_due)
+            except BaseException:
+                with suppress(OSError, Timeout, VidalignError):  # Keep what is finished, if that can be done at once.
+                    self._publisher.flush(timeout=0.5)
+                raise
+            self._publisher.flush()
+            for video in sorted(set(self._publisher.lost_while_adding) & set(_with_lost_rows(self._publisher))):
+                self._summary.inputs += video not in videos
+                self._progress.finished(Problem(video, "failed", LOST.reason))
+        return self._summary
+
+    def _choose(self, videos: dict[str, str]) -> dict[str, int]:
+        """The videos to track, with their sizes. The others are counted as skipped."""
+        sizes, kept_segments = {}, self._workspace.kept_segments()
+        for video, path in videos.items():
+            committed = self._publisher.catalog.videos.get(video)
+            is_done = committed is not None and not self._redo and _is_done(committed, Path(path))
+            if kept_segments and (is_done or self._redo) and digest(video) in kept_segments:
+                self._workspace.drop_segments(digest(video))
+            if committed is not None and is_done:
+                self._summary.skipped += 1
+                self._summary.outdated += committed.model != self._model
+                if committed.status != "ok":
+                    reason = "found in an earlier run; see `vidalign info`"
+                    self._summary.problems.append(Problem(video, committed.status, reason))
+            else:
+                self._replaces[video] = None if committed is None else committed.stem
+                sizes[video] = _size(Path(path))
+        return sizes
+
+    def _units(self, videos: dict[str, str], sizes: dict[str, int]) -> Iterator[Unit[TrackingWork]]:
+        for video, size in sizes.items():
+            committed = self._publisher.catalog.videos.get(video)
+            if committed is None or committed.stem == self._replaces[video] or committed.status != "ok":
+                yield Unit(video, Path(videos[video]), size, NewVideoWork())
+            else:  # Another job has done it meanwhile.
+                self._summary.skipped += 1
+                self._progress.finished(None)
+
+    def on_end(self, unit: Unit[TrackingWork], outcome: TrackingOutcome | InputError) -> list[Unit[TrackingWork]]:
+        """Gives the work that follows."""
+        if isinstance(unit.work, SegmentWork):
+            assert isinstance(outcome, SegmentDone | WholeVideoWork | InputError)
+            video = self._in_segments[unit.name]
+            video.unfinished -= 1
+            if not isinstance(outcome, SegmentDone):
+                video.setback = outcome
+            return [] if video.unfinished else self._after_segments(unit)
+        if isinstance(outcome, SegmentPlan):
+            return self._start_segments(unit, outcome)
+        if isinstance(outcome, WholeVideoWork):
+            return [unit._replace(work=outcome)]
+        assert not isinstance(outcome, SegmentDone)
+        self._finish(unit, outcome)
+        return []
+
+    def _start_segments(self, unit: Unit[TrackingWork], plan: SegmentPlan) -> list[Unit[TrackingWork]]:
+        folder = self._workspace.segments(digest(unit.name))
+        segments = [SegmentWork(segment, folder) for segment in plan.segments]
+        left = [segment for segment in segments if segment.report() is None]
+        self._in_segments[unit.name] = VideoInSegments(JoinWork(plan.state, segments), len(left))
+        if not left:
+            return self._after_segments(unit)
+        return [unit._replace(weight=unit.weight // len(left), work=segment) for segment in left]
+
+    def _after_segments(self, unit: Unit[TrackingWork]) -> list[Unit[TrackingWork]]:
+        video = self._in_segments.pop(unit.name)
+        if isinstance(video.setback, InputError):
+            self._finish(unit, video.setback)
+            return []
+        return [unit._replace(weight=0, work=video.setback or video.join)]
+
+    def _finish(self, unit: Unit[TrackingWork], outcome: TrackedVideo | InputError) -> None:
+        if isinstance(outcome, InputError):
+            row = video_row(unit.name, FileState.of(unit.path), self._model, outcome, decoded=False)
+            outcome = TrackedVideo(StagedVideo(row, {}, {}), crowded=False)
+        row = outcome.staged.row
+        self._publisher.add(outcome.staged, self._replaces[unit.name])
+        if row["status"] != "failed":
+            if not isinstance(unit.work, NewVideoWork) and self._workspace.has_segments(digest(unit.name)):
+                self._publisher.flush()
+                self._workspace.drop_segments(digest(unit.name))
+            self._summary.frames += row["frames"]
+            self._summary.tracks += row["tracks"]
+            self._note(unit, row)
+        if outcome.crowded:
+            self._summary.crowded.append(unit.name)
+        self._progress.finished(None if row["status"] == "ok" else Problem(unit.name, row["status"], row["error"]))
+
+    def _note(self, unit: Unit[TrackingWork], row: VideoRow) -> None:
+        settings = self._settings
+        if not row["frames"]:
+            self._progress.note(unit.name, "it has no frame in the chosen range")
+        elif isinstance(unit.work, WholeVideoWork):
+            is_long = row["duration"] > SPLIT_FROM * settings.segment_seconds
+            if is_long or settings.start or settings.fps or settings.keyframes:
+                self._progress.note(unit.name, f"read from its start as one unit, since {unit.work.reason}")
+
+
+def _is_done(committed: CommittedVideo, path: Path) -> bool:
+    """A repair can be too small for the fingerprint to show, so a damaged video must keep its time too."""
+    return committed.status != "failed" and committed.state.describes(path, same_time=committed.status == "damaged")
+
+
+def _size(path: Path) -> int:
+    try:
+        return size_and_time(path)[0]
+    except (OSError, InputError):
+        return 0

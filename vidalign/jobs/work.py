@@ -1,0 +1,101 @@
+"""The kinds of work that tracking a video is made of, and what each gives back.
+
+The parent process handles these without importing the decoder or the kernels, which would delay every start.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vidalign.files import file_digest
+from vidalign.settings import Settings
+from vidalign.store.keys import FileState, digest
+from vidalign.store.manifest import Manifest
+from vidalign.store.publisher import StagedVideo
+
+if TYPE_CHECKING:
+    from vidalign.media.excerpt import Excerpt
+
+SEGMENT_TABLES = ("frames", "landmarks")
+SPLIT_FROM = 1.5  # times `segment_seconds`: a longer video is tracked in segments
+
+
+class TrackingSetup(NamedTuple):
+    """What every unit of a job shares."""
+
+    settings: Settings
+    manifest: Manifest
+    scratch: Path
+
+
+class Segment(NamedTuple):
+    name: str  # a digest of all that its rows depend on, so that a kept segment is reused only where it is the same
+    excerpt: "Excerpt"  # its own frames, with a warm-up before them and a look ahead after
+    first_frame: int
+    next_frame: int | None  # the following segment's first
+
+
+@dataclass(frozen=True)
+class NewVideoWork:
+    """Track a video; or, if it is long, plan its segments."""
+
+
+@dataclass(frozen=True)
+class WholeVideoWork:
+    """Track a video as one unit, decoding it from its start. Also the answer of any work that finds this necessary."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class SegmentWork:
+    """Track one segment, and leave its rows in `folder` under its own shot and track numbers."""
+
+    segment: Segment
+    folder: Path
+
+    def file(self, ending: str) -> Path:
+        return self.folder / f"{self.segment.name}.{ending}"
+
+    def report(self) -> dict[str, Any] | None:
+        """What the worker wrote about the segment; None unless it is finished, and its files are as it left them."""
+        try:
+            checksum, text = self.file("json").read_text().split("\n", 1)
+            return json.loads(text) if checksum == self._checksum(text) else None
+        except (OSError, ValueError):
+            return None
+
+    def report_text(self, report: dict[str, Any]) -> str:
+        text = json.dumps(report)
+        return f"{self._checksum(text)}\n{text}"
+
+    def _checksum(self, text: str) -> str:
+        return digest(text + "".join(file_digest(self.file(table)) for table in SEGMENT_TABLES))
+
+
+@dataclass(frozen=True)
+class JoinWork:
+    """Renumber the finished segments into one video."""
+
+    state: FileState
+    segments: list[SegmentWork]
+
+
+class SegmentPlan(NamedTuple):
+    state: FileState
+    segments: list[Segment]
+
+
+@dataclass(frozen=True)
+class SegmentDone:
+    pass
+
+
+class TrackedVideo(NamedTuple):
+    staged: StagedVideo
+    crowded: bool  # `max_faces` dropped faces
+
+
+TrackingWork = NewVideoWork | WholeVideoWork | SegmentWork | JoinWork
+TrackingOutcome = TrackedVideo | SegmentPlan | SegmentDone | WholeVideoWork

@@ -1,0 +1,131 @@
+"""Lists a video's frames from its packets, without decoding them."""
+
+import math
+from array import array
+from collections.abc import Callable
+from itertools import islice
+
+import av
+import numpy as np
+
+from vidalign.files import VideoInput
+from vidalign.media.choice import FrameChoice
+from vidalign.media.excerpt import CannotSeek, Excerpt, FirstFrame, PacketIndex
+from vidalign.media.reader import VideoReader
+
+PROBED_FRAMES = 3  # decoded at the start, to see that each packet gives one frame
+REORDERING = 32  # packets: no codec stores a frame further from its place in the order of showing
+# In others, a packet may hold no frame. Only decoding every packet then tells the frames' numbers.
+ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "libdav1d", "mpeg1video", "mpeg2video")
+
+
+def read_index(
+    video: VideoInput, start: float = 0.0, end: float = math.inf, beat: Callable[[], None] = lambda: None
+) -> PacketIndex:
+    """An index that covers at least these times. Raises CannotSeek if the packets' stamps do not give the frames'."""
+    first_frame, starts_cleanly = _probe(video)
+    assert first_frame.stamp is not None
+    stamps, seeks, durations = array("q"), array("q"), array("q")
+    is_keyframe, is_shown = array("b"), array("b")
+    with VideoReader(video, beat) as reader:
+        end_stamp = first_frame.stamp + end / float(reader.time_base)
+        skipped = _skip_to(reader, first_frame.stamp + start / float(reader.time_base)) if starts_cleanly else 0
+        latest_dts, past_end = -math.inf, 0
+        for packet in reader.packets():
+            if packet.pts is None:
+                raise CannotSeek("some of its frames have no timestamp")
+            if packet.dts is not None:
+                if packet.dts <= latest_dts:
+                    raise CannotSeek("its timestamps restart or repeat")
+                latest_dts = packet.dts
+            stamps.append(packet.pts)
+            seeks.append(packet.pts if packet.dts is None else packet.dts)
+            durations.append(packet.duration or 0)
+            is_keyframe.append(packet.is_keyframe)
+            is_shown.append(not packet.is_discard and packet.pts >= first_frame.stamp)
+            past_end += packet.pts >= end_stamp
+            if past_end > REORDERING:
+                break
+    all_stamps, keyframes = np.array(stamps), np.array(is_keyframe, bool)
+    if len(np.unique(all_stamps)) < len(all_stamps) or (np.diff(all_stamps[keyframes]) < 0).any():
+        raise CannotSeek("its timestamps restart or repeat")
+    shown = np.flatnonzero(is_shown)
+    packet_of = shown[np.argsort(all_stamps[shown])]
+    if not len(packet_of):
+        raise CannotSeek("it is cut short")
+    times = reader.seconds(all_stamps[packet_of] - first_frame.stamp)
+    last_duration = reader.seconds(durations[packet_of[-1]]) or reader.last_duration
+    return PacketIndex(
+        first_frame=first_frame,
+        from_start=not skipped,
+        to_end=past_end <= REORDERING,
+        stamps=all_stamps,
+        seeks=np.array(seeks),
+        is_keyframe=keyframes,
+        packet_of=packet_of,
+        numbers=skipped + np.arange(len(times)),
+        times=times,
+        ends=np.append(times[1:], times[-1] + last_duration),
+    )
+
+
+def index_for(video: VideoInput, choice: FrameChoice, beat: Callable[[], None] = lambda: None) -> PacketIndex:
+    """An index whose frame numbers can be trusted, even though only the chosen frames will be decoded."""
+    if not choice.is_everything:
+        with VideoReader(video) as reader:
+            codec = reader.stream.codec_context.codec
+        if codec.name not in ONE_FRAME_A_PACKET and not codec.intra_only:
+            raise CannotSeek(f"the frames of {codec.name} video can be counted only by decoding them")
+    return read_index(video, choice.start, choice.end, beat)
+
+
+def chosen_excerpt(index: PacketIndex, choice: FrameChoice) -> Excerpt:
+    frames = np.flatnonzero(choice.takes(index.times, index.ends, index.is_keyframe[index.packet_of]))
+    if not len(frames):
+        return index.excerpt(frames, 0.0)
+    return index.excerpt(frames, choice.last_duration(index.times[frames[-1]], index.ends[frames[-1]], index.ends[-1]))
+
+
+def _probe(video: VideoInput) -> tuple[FirstFrame, bool]:
+    """The first frame, and whether it is the first that the file lists: a broadcast begins between keyframes."""
+    with VideoReader(video) as reader:
+        decoded = [frame.picture.pts for frame in islice(reader.pictures(), PROBED_FRAMES)]
+        if reader.stamps_by_decode_order and reader.stream.codec_context.has_b_frames:
+            raise CannotSeek("AVI does not store the times of B-frames")
+        first_frame, packets_read = reader.first_frame, reader.packets_read
+    assert first_frame is not None
+    if first_frame.stamp is None:
+        raise CannotSeek("its frames have no timestamps")
+    with VideoReader(video) as reader:
+        packets = islice(reader.packets(), packets_read + REORDERING)
+        listed = sorted(packet.pts for packet in packets if packet.pts is not None and not packet.is_discard)
+    if [stamp for stamp in listed if stamp >= first_frame.stamp][: len(decoded)] != decoded:
+        raise CannotSeek("it decodes to other frames than it lists")
+    return first_frame, listed[0] == first_frame.stamp
+
+
+def _skip_to(reader: VideoReader, stamp: float) -> int:
+    """Seek to well before this stamp, and give the number of frames passed. Only MP4's header lists every frame."""
+    if not reader.container.format.name.startswith("mov"):
+        return 0
+    entries = reader.stream.index_entries
+    keyframe_stamps = []
+    for entry in entries:
+        if entry.timestamp > stamp:
+            break
+        if entry.is_keyframe:
+            keyframe_stamps.append(entry.timestamp)
+    if len(keyframe_stamps) < 5:
+        return 0
+    try:
+        reader.container.seek(keyframe_stamps[-4], stream=reader.stream)
+        landed = next(reader.packets(), None)
+        reader.container.seek(keyframe_stamps[-4], stream=reader.stream)
+    except av.FFmpegError as error:
+        raise CannotSeek("FFmpeg cannot seek in it") from error
+    passed = 0
+    for entry in entries:
+        if landed is not None and (entry.pos, entry.timestamp) == (landed.pos, landed.dts):
+            return passed
+        passed += bool(entry.size) and not entry.is_discard
+    raise CannotSeek("a seek lands on a frame that its header does not list")

@@ -1,0 +1,43 @@
+"""Reads a photo upright, by its EXIF data."""
+
+import stat
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from vidalign.arrays import Array
+from vidalign.errors import InputError, reading_input
+from vidalign.media.container import check_size
+
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF", "AVIF", "HEIF")  # Pillow's others include PostScript
+DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")  # grey of over 8 bits, which Pillow would clip rather than scale
+
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
+
+
+def read_photo(path: Path, most_pixels: int, colour: bool = False) -> Array:
+    """uint8 grey, or BGR. A photo's pixels are square, whatever its resolution tags say."""
+    with reading_input():
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError("unreadable", "not a regular file")
+        file = path.open("rb")
+    try:
+        with file, Image.open(file, formats=FORMATS) as image:
+            check_size(image.width, image.height, most_pixels)
+            if not colour:
+                image.draft("L", image.size)  # A JPEG then gives its luma as stored.
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode in DEEP_MODES:
+                grey = cv2.normalize(np.asarray(image, np.float32), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+                return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) if colour else grey
+            pixels = np.asarray(image.convert("RGB" if colour else "L"))
+    except UnidentifiedImageError as error:
+        raise InputError("not_video", "not a picture, or its header is damaged") from error
+    except Image.DecompressionBombError as error:
+        raise InputError("too_large", f"it is over the limit of {most_pixels:,} pixels; scale it down") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError("decode_errors", f"the picture is damaged ({error})") from error
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if colour else pixels

@@ -1,0 +1,58 @@
+"""Gets the colour pictures of given frames back from a video."""
+
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from vidalign.arrays import Array
+from vidalign.errors import InputError
+from vidalign.media.choice import EXACT
+from vidalign.media.colour import Picture
+from vidalign.media.excerpt import CannotSeek, Excerpt
+from vidalign.media.indexing import read_index
+from vidalign.media.reader import VideoReader
+from vidalign.media.sequence import SequenceReader
+
+DECODES_DIFFERENTLY = "it does not decode as it did when it was tracked; run `vidalign track --redo` on it"
+
+
+def pictures_at(path: Path, times: Array, may_seek: bool, beat: Callable[[], None]) -> Generator[Picture, None, None]:
+    """The frames with exactly these rising times: by seeking as far as that works, then by decoding from the start."""
+    done = 0
+    if may_seek and len(times):
+        with suppress(CannotSeek):
+            excerpt = _excerpt_at(path, times, beat)
+            with VideoReader(path, beat) as reader:
+                for frame in reader.pictures(excerpt):
+                    if frame.picture.is_corrupt:
+                        break
+                    yield Picture.of(frame.picture, reader.geometry_of(frame.picture))
+                    done += 1
+    if done == len(times):
+        return
+    with VideoReader(path, beat) as reader:
+        for frame in reader.pictures():
+            if frame.time > times[done] + EXACT:
+                break
+            if frame.time >= times[done] - EXACT:
+                yield Picture.of(frame.picture, reader.geometry_of(frame.picture))
+                done += 1
+                if done == len(times):
+                    return
+    raise InputError("changed", DECODES_DIFFERENTLY)
+
+
+def sequence_pictures_at(folder: Path, fps: float, numbers: Array) -> Generator[Picture, None, None]:
+    reader = SequenceReader(folder, fps)
+    for number in numbers:
+        yield Picture(*reader.picture(number, colour=True))
+
+
+def _excerpt_at(path: Path, times: Array, beat: Callable[[], None]) -> Excerpt:
+    index = read_index(path, times[0], times[-1] + 1, beat)
+    frames = np.searchsorted(index.times, times - EXACT)
+    if frames[-1] == len(index.times) or (np.abs(index.times[frames] - times) > EXACT).any():
+        raise CannotSeek("it lists other times")
+    return index.excerpt(frames, last_duration=0.0)

@@ -1,0 +1,66 @@
+"""Makes several renames one: once the journal that lists them is written, whoever finds it completes them."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from vidalign.errors import VidalignError
+from vidalign.files import replacing, sync
+from vidalign.store.layout import PART_FILE, SUSPECTS, WORK, stems_in
+from vidalign.store.manifest import NAME
+from vidalign.store.schema import TABLES
+
+JOURNAL = f"{WORK}/journal.json"
+
+
+class Step(NamedTuple):
+    staged: Path | None  # the file that becomes the target; with None, the target is deleted
+    target: Path
+
+
+def commit(out: Path, steps: list[Step], scratch: Path) -> None:
+    """Under the result's lock, do all the steps in order, even if this process dies half-way."""
+    for step in steps:
+        if step.staged is not None:
+            sync(step.staged)
+    names = [[path and path.relative_to(out).as_posix() for path in step] for step in steps]
+    with replacing(out / JOURNAL, beside=scratch) as partial:
+        partial.write_text(json.dumps(names))
+    replay(out)
+
+
+def replay(out: Path) -> None:
+    """Under the result's lock, complete the commit that is in the journal, if there is one."""
+    if not (out / JOURNAL).exists():
+        return
+    steps = _read(out)
+    if steps is None:  # Any part may be half replaced, and only reading them all can tell.
+        (out / SUSPECTS).mkdir(exist_ok=True)
+        for stem in stems_in(out, "videos"):
+            (out / SUSPECTS / stem).touch()
+    for staged, target in steps or []:
+        table, _, name = target.partition("/")
+        is_ours = target == NAME or (table in TABLES and PART_FILE.fullmatch(name))
+        if not is_ours or (staged and (not staged.startswith(f"{WORK}/job-") or ".." in staged or "\0" in staged)):
+            raise VidalignError(f"{out / JOURNAL}: names a file that vidalign did not write; delete it")
+        if staged is None:
+            (out / target).unlink(missing_ok=True)
+        elif (out / staged).is_file():
+            (out / target).parent.mkdir(exist_ok=True)
+            (out / staged).replace(out / target)
+    (out / JOURNAL).unlink()
+
+
+def stems_in_transit(out: Path) -> set[str]:
+    """The parts that an unfinished commit is adding or replacing."""
+    return {Path(target).stem for _, target in _read(out) or []}
+
+
+def _read(out: Path) -> list[tuple[str | None, str]] | None:
+    """None if the journal is gone or damaged."""
+    try:
+        steps = [(staged, target) for staged, target in json.loads((out / JOURNAL).read_bytes())]
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        return None
+    is_whole = all(isinstance(staged, str | None) and isinstance(target, str) for staged, target in steps)
+    return steps if is_whole else None

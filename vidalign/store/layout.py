@@ -1,0 +1,30 @@
+"""Where things lie in a result's folder."""
+
+import os
+import re
+from pathlib import Path
+
+WORK = ".work"
+PART_FILE = re.compile(r"(part-[0-9a-f]{20})\.parquet")
+SUSPECTS = f"{WORK}/suspect"  # an empty file for each part in which a reader has found damage
+SET_ASIDE = f"{WORK}/damaged"  # damaged parts, until their videos have been tracked again
+
+
+def new_stem() -> str:
+    return f"part-{os.urandom(10).hex()}"
+
+
+def table_file(out: Path, table: str, stem: str) -> Path:
+    return out / table / f"{stem}.parquet"
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def stems_in(out: Path, table: str) -> set[str]:
+    matches = map(PART_FILE.fullmatch, names_in(out / table))
+    return {match[1] for match in matches if match}
