@@ -9,7 +9,7 @@ from typing import Any
 
 from vidalign.errors import UsageError
 from vidalign.markup import IBUG
-from vidalign.models.thresholds import Thresholds
+from vidalign.models.thresholds import FORMAT1_THRESHOLDS, Thresholds
 
 DEFAULT_MODEL = Path(__file__).parent / "default"
 MANIFEST = "model.json"
@@ -89,7 +89,8 @@ def _from_manifest(path: Path, manifest: dict[str, Any]) -> ModelFolder:
     version = manifest["version"]
     if version > VERSION:
         raise UsageError(f"{path}: model format {version} needs a newer vidalign")
-    thresholds = Thresholds() if version == 1 else _thresholds(path / MANIFEST, dict(manifest.get("thresholds", {})))
+    stored = dict(manifest.get("thresholds", {}))
+    thresholds = FORMAT1_THRESHOLDS if version == 1 else _thresholds(path / MANIFEST, stored)
     markup, checksums = dict(manifest["markup"]), dict(manifest["files"])
     folder = ModelFolder(path, version, str(manifest["name"]), markup, checksums, thresholds)
     if not folder.points:

@@ -17,11 +17,15 @@ class Thresholds:
     # From which the detector's check of a followed face counts as seeing it. The place is known, so less will do.
     min_score_to_keep: float = 0.4
     # From which a track is begun. It is followed on probation, which costs time but gives no rows.
-    min_evidence_to_start: float = 0.9
+    min_evidence_to_start: float = 0.8
     # The mean over its probation, from which a track is reported. This is what keeps dogs and walls out.
     min_evidence_to_confirm: float = 1.05
     # The same for a face that does not lie as the others in view do, or is alone and not upright.
     min_evidence_turned: float = 1.25
+    # The same mean, of the score plus the confidence. A dog or the back of a head may have presence, but fits badly.
+    min_score_plus_confidence: float = 1.1
+    # The least that a face counts as having where it is too dark for the forests, which then see mostly noise.
+    presence_in_the_dark: float = 0.5
     # From which a fit is kept where the detector sees a face. Masks and profiles have little presence.
     min_presence_detected: float = 0.02
     # From which a fit is kept for a moment without the detector, as in a blur.
@@ -40,3 +44,7 @@ class Thresholds:
     even_likeness: float = 0.76
     # Under which, within two seconds of one track, the pictures are searched for a change of person. Higher costs time.
     min_likeness_unchanged: float = 0.8
+
+
+# A format 1 model has no confidence in a profile.
+FORMAT1_THRESHOLDS = Thresholds(min_evidence_to_start=0.9, min_score_plus_confidence=0.0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from vidalign.align.aligner import Fit
 from vidalign.align.starts import Spread
-from vidalign.align.tile import FACE
+from vidalign.align.tile import FACE, cut
 from vidalign.arrays import Shape
 from vidalign.frame import Frame
 from vidalign.models.model import Model
@@ -23,6 +23,7 @@ BRIEFLY_UNDETECTED_SECONDS, LONG_UNDETECTED_SECONDS = 0.5, 3.0
 SUDDEN_FALL = 0.25  # of presence between two frames, after which the search does not wait
 MAX_OFF_CENTRE = 0.06  # face widths from its seed, past which a fit is repeated from where it ended
 MIN_FAR_LOG_ODDS = -1.0  # a face that is where its seed was has that in its favour
+DARK_CONTRAST = 7.0  # grey levels: the deviation of a face's pixels
 MIN_SIZE = 8  # pixels
 SEARCH = Spread(starts=40, shift=24, scale=0.06, roll=0.1, finalists=3)
 FIRST_FIT = Spread(starts=12, shift=6, scale=0.06, roll=0.1, finalists=3)
@@ -42,6 +43,15 @@ class Follower:
             if observation.fit.presence < self._min_presence(track, observation):
                 return None
         return observation if self._can_follow(track, observation, frame) else None
+
+    def observe(self, position: int, frame: Frame, fit: Fit, found_by: FoundBy) -> Observation:
+        """In the dark the forests see mostly noise, so their doubt says little, and the detector decides."""
+        doubtful = fit.presence < self._thresholds.min_presence_trusted
+        dark = doubtful and bool(cut(frame, fit.scale_rotation * FACE / 20, fit.shift, 16).std() < DARK_CONTRAST)
+        if dark:
+            fit = fit._replace(presence=max(fit.presence, self._thresholds.presence_in_the_dark))
+        size = FACE * abs(fit.scale_rotation)
+        return Observation(position, frame.time, fit, fit.shift, size, found_by, dark, found_by == FoundBy.DETECTED)
 
     def fit_from_seed(self, frame: Frame, seed: Shape) -> Fit:
         fit = self.aligner.follow(frame, seed)
@@ -72,8 +82,8 @@ class Follower:
             found = self.fit_from_many_starts(frame, track.last.fit.shape)
             better = found.presence > max(fit.presence + 0.15, self._thresholds.min_presence_undetected)
             if better and _is_near(found, track.last, 0.6):
-                return Observation.of(position, frame.time, found, FoundBy.REINITIALIZED, detected=False)
-        return Observation.of(position, frame.time, fit, FoundBy.TRACKED, detected=False)
+                return self.observe(position, frame, found, FoundBy.REINITIALIZED)
+        return self.observe(position, frame, fit, FoundBy.TRACKED)
 
     def _search_is_due(self, track: Track, fit: Fit, time: float) -> bool:
         if not track.confirmed or fit.presence >= self._thresholds.min_presence_trusted:
@@ -113,7 +123,7 @@ class Follower:
         off_centre = abs(fit.shift - shift) > 0.25 * FACE * abs(scale_rotation)
         off_size = abs(math.log(abs(fit.scale_rotation / scale_rotation))) > 0.3
         if off_centre or off_size or other.presence > fit.presence + 0.1:
-            return Observation.of(observation.position, frame.time, other, FoundBy.DETECTED, detected=True)
+            return self.observe(observation.position, frame, other, FoundBy.DETECTED)
         return observation
 
     def _min_presence(self, track: Track, observation: Observation) -> float:

@@ -1,11 +1,10 @@
 """The tracks of the present shot: how they begin, are confirmed, are lost and go on."""
 
-import numpy as np
-
 from vidalign.frame import Frame
 from vidalign.models.model import Model
 from vidalign.track.detection import Candidate, detect_near
 from vidalign.track.dissolves import Dissolve
+from vidalign.track.evidence import is_face, is_promising
 from vidalign.track.follower import Follower
 from vidalign.track.history import LOOK_BACK_SECONDS, History
 from vidalign.track.identity import MEMORY_SECONDS, LostTracks
@@ -71,9 +70,8 @@ class ShotTracks:
         if full and self.left_out_faces:
             return
         fit = self._follower.fit_candidate(frame, candidate)
-        observation = Observation.of(position, frame.time, fit, FoundBy.DETECTED, detected=True)
-        promising = candidate.score + fit.presence / 2 >= self._thresholds.min_evidence_to_start
-        if not promising or fit.presence < self._thresholds.min_presence_detected or self._is_taken(observation):
+        observation = self._follower.observe(position, frame, fit, FoundBy.DETECTED)
+        if not is_promising(observation, candidate.score, self._thresholds) or self._is_taken(observation):
             return
         if full:
             self.left_out_faces = True
@@ -238,14 +236,8 @@ class ShotTracks:
     def _is_convincing(self, track: Track, min_seconds: float = MIN_TRACK_SECONDS) -> bool:
         # One far frame stands for all the time up to the next.
         too_short = track.last.time - track.first.time < 0.99 * min_seconds and self._step < FAR_STEP
-        if too_short or not track.scores:
-            return False
-        presence = np.mean([observation.fit.presence for observation in track.observations.values()])
-        evidence = float(np.mean(track.scores) + presence / 2)
         usual_turns = {other.last.turns for other in self.active if other is not track} or {0}
-        if track.last.turns in usual_turns:
-            return evidence >= self._thresholds.min_evidence_to_confirm
-        return evidence >= self._thresholds.min_evidence_turned
+        return not too_short and is_face(track, track.last.turns in usual_turns, self._thresholds)
 
     def _confirm(self, track: Track) -> Track:
         """Gives the track that now holds its observations."""

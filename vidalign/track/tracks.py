@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from vidalign.align.aligner import Fit
-from vidalign.align.tile import FACE
 from vidalign.arrays import Array, Shape
 
 MAX_APPEARANCES = 12  # that a track remembers
@@ -38,14 +37,11 @@ class Observation:
     centre: complex
     size: float  # about the face's width
     found_by: FoundBy
-    detected: bool  # the detector saw a face here too
+    dark: bool  # too faint for the forests to say whether it is a face
+    detected: bool = False  # the detector saw a face here too
     score: float | None = None  # the detector's, where it was asked
     appearance: Array | None = None  # now and then
     refined: Shape | None = None
-
-    @staticmethod
-    def of(position: int, time: float, fit: Fit, found_by: FoundBy, detected: bool) -> "Observation":
-        return Observation(position, time, fit, fit.shift, FACE * abs(fit.scale_rotation), found_by, detected)
 
     @property
     def turns(self) -> int:
