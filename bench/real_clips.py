@@ -1,6 +1,7 @@
 """Tracking on the real clips, which have no landmark labels: agreement with MediaPipe, stray rows, boxes and cuts."""
 
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -8,14 +9,15 @@ import numpy as np
 
 import vidalign
 from bench import peers
-from bench.common import CACHE, CLIPS, DATA, percent, table
+from bench.clear_faces import YUNET
+from bench.common import CACHE, CLIPS, DATA, clip, percent, table
+from bench.frames import read_frames
+from bench.hard_faces import FACELESS, found_in, real_footage
 from vidalign.align.tile import cut
 from vidalign.arrays import Array, Shape, bounds, to_points
 from vidalign.detect.yunet import YuNet
-from vidalign.export.drawing import draw_shape
 from vidalign.frame import Frame, stretched
 from vidalign.markup import IBUG
-from vidalign.media.reader import VideoReader
 
 AGREES = 12.0  # percent of the eye distance
 STRAY_EVERY = 3  # frames
@@ -51,29 +53,27 @@ def _shares(counts: Array) -> list[str]:
 
 def strays() -> None:
     """Rows where YuNet sees no face. They are drawn in bench/.cache/strays.png, to be judged by eye."""
-    judge, pictures, rows = YuNet(DATA / "yunet/yunet_n_dynamic.onnx"), [], 0
-    for path in sorted(CLIPS.iterdir()):
-        faces = tracked(path).landmarks
-        with VideoReader(path) as reader:
-            for number, frame in enumerate(reader.frames()):
-                for shape in to_points(faces.points[faces.frame == number]) if number % STRAY_EVERY == 0 else ():
-                    rows += 1
-                    pictures += _unless_seen(judge, frame, stretched(shape, *frame.geometry.stretch))
+    yunet, pictures, rows = YuNet(YUNET), [], 0
+    for path in (*real_footage(), *map(clip, FACELESS)):
+        found = found_in(path)
+        for frame in islice(read_frames(path), 0, None, STRAY_EVERY):
+            for shape in found.shapes_in(frame.number):
+                rows += 1
+                pictures += _unless_seen(yunet, frame, stretched(shape, *frame.geometry.stretch))
     table(["Rows judged", "YuNet sees no face"], [[rows, f"{len(pictures)} ({percent(len(pictures) / rows)})"]])
-    pictures = pictures[:: 1 + len(pictures) // 96]
     pictures += [np.zeros((96, 96, 3), np.uint8)] * (16 - len(pictures) % 16)
-    cv2.imwrite(
-        str(CACHE / "strays.png"), np.vstack([np.hstack(pictures[i : i + 16]) for i in range(0, len(pictures), 16)])
-    )
+    sheet = np.vstack([np.hstack(pictures[first : first + 16]) for first in range(0, len(pictures), 16)])
+    cv2.imwrite(str(CACHE / "strays.png"), sheet)
 
 
-def _unless_seen(judge: YuNet, frame: Frame, shape: Shape) -> list[Array]:
+def _unless_seen(yunet: YuNet, frame: Frame, shape: Shape) -> list[Array]:
     scale, middle = bounds(shape)[2:].max() / 48, 47.5 + 47.5j
-    patch = cut(frame, scale, shape.mean(), 96)
-    if (np.abs(judge.scan(patch, 0.5).centres - middle) < 22).any():
+    patch = cv2.normalize(cut(frame, scale, shape.mean(), 96), None, 0, 255, cv2.NORM_MINMAX)
+    if (np.abs(yunet.scan(patch, 0.5).centres - middle) < 22).any():
         return []
-    picture, points = cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR), (shape - shape.mean()) / scale + middle
-    draw_shape(picture, np.column_stack([points.real, points.imag]), (0, 255, 0), lines=True)
+    picture = cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
+    for point in (shape - shape.mean()) / scale + middle:
+        cv2.circle(picture, (round(point.real), round(point.imag)), 0, (0, 255, 0))
     return [picture]
 
 

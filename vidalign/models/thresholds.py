@@ -16,6 +16,8 @@ class Thresholds:
     min_score_turned: float = 0.7
     # From which the detector's check of a followed face counts as seeing it. The place is known, so less will do.
     min_score_to_keep: float = 0.4
+    # The same for a dark face, for which the detector alone speaks.
+    min_score_in_the_dark: float = 0.65
     # From which a track is begun. It is followed on probation, which costs time but gives no rows.
     min_evidence_to_start: float = 0.8
     # The mean over its probation, from which a track is reported. This is what keeps dogs and walls out.

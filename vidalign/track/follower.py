@@ -108,7 +108,8 @@ class Follower:
         trusted = self._is_trusted(track, observation.fit)
         candidate = detect_near(self._model, frame, observation.fit.shape if trusted else track.seed(frame.time))
         track.checked_at = frame.time
-        if candidate and candidate.score >= self._thresholds.min_score_to_keep:
+        min_score = self._thresholds.min_score_in_the_dark if observation.dark else self._thresholds.min_score_to_keep
+        if candidate and candidate.score >= min_score:
             track.detected_at = frame.time
             observation.detected = True
             if not trusted:

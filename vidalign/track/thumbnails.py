@@ -114,9 +114,10 @@ def measure_mix(first: Array, middle: Array, last: Array) -> tuple[float, float,
             change += abs(whole)
             if abs(part - np.float32(0.5) * whole) < np.float32(0.35) * abs(whole):
                 between += abs(whole)
-    variance = max(whole_squares - wholes * wholes / SIDE**2, 0.0) + 1
-    weight = (products - wholes * parts / SIDE**2) / variance
-    return weight, (part_squares - parts * parts / SIDE**2) / variance - weight**2, between / (change + 1)
+    variance = max(float(whole_squares - wholes * wholes / SIDE**2), 0.0) + 1
+    weight = float(products - wholes * parts / SIDE**2) / variance
+    residual = float(part_squares - parts * parts / SIDE**2) / variance - weight**2
+    return weight, residual, float(between / (change + 1))
 
 
 def tone_distance(before: Array, after: Array) -> float:
