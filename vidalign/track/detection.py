@@ -37,11 +37,11 @@ def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -
     for turns in scan.usual_turns:
         candidates += _detect_turned(model, frame, turns, smallest * scan.coarseness, thresholds.min_score_to_align)
     if scan.other_coarseness is not None:
-        is_upright = any(candidate.score >= thresholds.min_score_turned for candidate in candidates)
+        is_upright = any(candidate.score >= thresholds.min_score_clear for candidate in candidates)
         coarseness = max(scan.other_coarseness, COARSE if is_upright else FINE)
         frame = _halved(frame, smallest * coarseness)
         for turns in sorted({1, 2, 3} - set(scan.usual_turns)):
-            candidates += _detect_turned(model, frame, turns, smallest * coarseness, thresholds.min_score_turned)
+            candidates += _detect_turned(model, frame, turns, smallest * coarseness, thresholds.min_score_clear)
     wanted = [candidate for candidate in _one_for_each_face(candidates) if candidate.size >= 0.9 * smallest]
     return sorted(wanted, key=lambda candidate: -candidate.size)
 

@@ -68,11 +68,17 @@ class Follower:
         """A new face's first fit: from many starts, unless one settles the matter either way."""
         fit = self.aligner.follow(frame, self.aligner.follow(frame, candidate.rough).shape)
         good = fit.confidence >= self._thresholds.min_confidence_single_start
-        hopeless = candidate.score + fit.presence < self._thresholds.min_evidence_to_start - 0.05
+        hopeless = candidate.score + fit.presence < self._thresholds.min_evidence_to_start
         if good or hopeless:
             return fit
-        other = self.fit_from_many_starts(frame, candidate.rough, FIRST_FIT)
-        return max(fit, other, key=lambda one: one.confidence + one.presence)
+        fit = max(fit, self.fit_from_many_starts(frame, candidate.rough, FIRST_FIT), key=_quality)
+        if (
+            fit.presence < self._thresholds.min_presence_undetected
+            and candidate.score > self._thresholds.min_score_clear
+        ):
+            # The detector's points on a full profile may put the rough shape on the cheek.
+            fit = max(fit, self.fit_from_many_starts(frame, candidate.rough), key=_quality)
+        return fit
 
     def _fit_next(self, track: Track, position: int, frame: Frame) -> Observation:
         """From the track's seed, or from many starts if that is clearly better."""
@@ -149,6 +155,10 @@ class Follower:
         # Between far frames, someone else may have taken its place.
         appearance = describe_appearance(self._model, frame, observation.fit)
         return log_odds_of_return(track, observation, [appearance], self._thresholds) > MIN_FAR_LOG_ODDS
+
+
+def _quality(fit: Fit) -> float:
+    return fit.confidence + fit.presence
 
 
 def _is_near(fit: Fit, last: Observation, widths: float) -> bool:

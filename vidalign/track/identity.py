@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+
+import numpy as np
 
 from vidalign.arrays import Array, Shape
 from vidalign.frame import Geometry
@@ -71,14 +72,10 @@ class LostTracks:
 
 def log_odds_of_return(track: Track, start: Observation, appearances: Iterable[Array], thresholds: Thresholds) -> float:
     """That a face which turns up at `start`, and has these appearances, is the track's."""
-    even = max(thresholds.even_likeness, _steadiness(track) - STEADY_MARGIN)
-    return LIKENESS_WEIGHT * (likeness(track.appearances, appearances) - even) + _log_odds_by_place(track, start)
-
-
-def _steadiness(track: Track) -> float:
-    """The usual likeness of one appearance to the next."""
-    steps = [float(first @ second) for first, second in pairwise(track.appearances)]
-    return sum(steps) / len(steps) if steps else 0.0
+    known = np.array(track.appearances)
+    steadiness = float((known[1:] * known[:-1]).sum()) / max(1, len(known) - 1)  # the likeness of each to the next
+    even = max(thresholds.even_likeness, steadiness - STEADY_MARGIN)
+    return LIKENESS_WEIGHT * (likeness(known, appearances) - even) + _log_odds_by_place(track, start)
 
 
 def _can_precede(end: Observation, start: Observation) -> bool:

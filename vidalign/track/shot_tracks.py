@@ -21,6 +21,7 @@ MIN_CHECKS = 3  # by the detector, after which a track can be confirmed before i
 LOST_SECONDS = MEMORY_SECONDS + LOOK_BACK_SECONDS + PROBATION_SECONDS
 CLEAR_LOG_ODDS = 1.0  # from which a new face is taken for a lost one without waiting for its probation
 MAX_LOOK_BACK_GAP = 0.15  # seconds without the face, after which looking back ends
+MAX_CLUTTER = 4  # tracks that may be followed beyond `max_faces`
 REVIEW_SECONDS = LOOK_BACK_SECONDS / 2  # between tests of whether a face has been replaced
 
 
@@ -66,18 +67,18 @@ class ShotTracks:
         centre = complex(candidate.rough.mean())
         if any(abs(track.last.centre - centre) < 0.45 * track.last.size for track in self.active):
             return
-        full = len(self.active) >= self._max_faces
+        full = self._is_full()
         if full and self.left_out_faces:
             return
         fit = self._follower.fit_candidate(frame, candidate)
         observation = self._follower.observe(position, frame, fit, FoundBy.DETECTED)
         if not is_promising(observation, candidate.score, self._thresholds) or self._is_taken(observation):
             return
-        if full:
-            self.left_out_faces = True
-            return
         observation.score = candidate.score
         track = Track.starting_with(observation)
+        if full:
+            self.left_out_faces = is_face(track, self._thresholds)
+            return
         self._describe(track, frame)
         self.refinement.add(observation, frame)
         self._look_back(track)
@@ -116,6 +117,15 @@ class ShotTracks:
             track.forget_before(position)
         alive = {*self.active, *self._lost.tracks}
         self.reported = [track for track in self.reported if track.observations or track in alive]
+
+    def _is_full(self) -> bool:
+        """Some clutter on probation does not count, or it could keep the one real face out for ever."""
+        if len(self.active) < self._max_faces:
+            return False
+        if len(self.active) >= self._max_faces + MAX_CLUTTER:
+            return True
+        faces = sum(track.confirmed or is_face(track, self._thresholds) for track in self.active)
+        return faces >= self._max_faces
 
     def _look_back(self, track: Track) -> None:
         """Follow a new track into the past, to where its face appeared or to another track's rows."""
@@ -237,7 +247,7 @@ class ShotTracks:
         # One far frame stands for all the time up to the next.
         too_short = track.last.time - track.first.time < 0.99 * min_seconds and self._step < FAR_STEP
         usual_turns = {other.last.turns for other in self.active if other is not track} or {0}
-        return not too_short and is_face(track, track.last.turns in usual_turns, self._thresholds)
+        return not too_short and is_face(track, self._thresholds, lies_as_usual=track.last.turns in usual_turns)
 
     def _confirm(self, track: Track) -> Track:
         """Gives the track that now holds its observations."""
