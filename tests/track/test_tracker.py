@@ -6,8 +6,9 @@ from tests.track.running import HERE, frames_of, track
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
-from vidalign.track import history
+from vidalign.track import history, shot_tracks
 from vidalign.track import tracker as tracker_module
+from vidalign.track.detection import Candidate
 from vidalign.track.tracker import BLOCK_SECONDS, DELAY, FaceTracker
 from vidalign.track.tracks import FoundBy
 
@@ -126,3 +127,14 @@ def test_a_crowd_over_the_limit_keeps_its_largest_faces():
     found = track([crowd] * 2, min_face=32)
     assert found.over_limit and not found.dropped and np.bincount(found.frame).tolist() == [256, 256]
     assert np.ptp(found.points[..., 0], axis=1).max() > 80
+
+
+def test_clutter_that_is_larger_and_comes_first_does_not_hide_a_face(monkeypatch):
+    def with_clutter(model, *arguments, detect=tracker_module.detect_everywhere):
+        return [Candidate(0.9, 2.5j * model.cascade.mean + HERE, 240), *detect(model, *arguments)]
+
+    monkeypatch.setattr(tracker_module, "detect_everywhere", with_clutter)
+    monkeypatch.setattr(shot_tracks, "is_promising", lambda *_: True)
+    for settings in {}, {"max_faces": 1}:
+        found = track([scene(HERE, scale=0.6)] * 10, **settings)
+        assert len(found.frame) == 10 and error(found.points, HERE, 0.6).max() < 5 and not found.dropped

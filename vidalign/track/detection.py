@@ -30,7 +30,6 @@ class Candidate(NamedTuple):
 
 
 def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -> list[Candidate]:
-    """The largest first."""
     thresholds = model.thresholds
     frame = _halved(frame, smallest * scan.coarseness)
     candidates = []
@@ -42,8 +41,7 @@ def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -
         frame = _halved(frame, smallest * coarseness)
         for turns in sorted({1, 2, 3} - set(scan.usual_turns)):
             candidates += _detect_turned(model, frame, turns, smallest * coarseness, thresholds.min_score_clear)
-    wanted = [candidate for candidate in _one_for_each_face(candidates) if candidate.size >= 0.9 * smallest]
-    return sorted(wanted, key=lambda candidate: -candidate.size)
+    return _in_order([candidate for candidate in candidates if candidate.size >= 0.9 * smallest])
 
 
 def _halved(frame: Frame, smallest: float) -> Frame:
@@ -74,17 +72,17 @@ def _detect_turned(model: Model, frame: Frame, turns: int, smallest: float, min_
     ]
 
 
-def _one_for_each_face(candidates: list[Candidate]) -> list[Candidate]:
-    """A face may be seen in several turned pictures, and best in the one where it is upright."""
-    ordered = sorted(candidates, key=lambda candidate: -candidate.score)
-    centres = np.array([candidate.rough.mean() for candidate in ordered])
-    sizes = np.array([candidate.size for candidate in ordered])
-    turns = np.array([candidate.turns for candidate in ordered])
-    kept = np.zeros(len(ordered), bool)
-    for index, candidate in enumerate(ordered):
-        near = np.abs(centres - centres[index]) < 0.6 * np.minimum(sizes, candidate.size)
-        kept[index] = not (kept & near & (turns != candidate.turns)).any()
-    return [ordered[index] for index in np.flatnonzero(kept)]
+def _in_order(candidates: list[Candidate]) -> list[Candidate]:
+    """The largest first. But a face may be seen in several turned pictures, and all but its best view come last."""
+    centres = np.array([candidate.rough.mean() for candidate in candidates])
+    scores = np.array([candidate.score for candidate in candidates])
+    sizes = np.array([candidate.size for candidate in candidates])
+    turns = np.array([candidate.turns for candidate in candidates])
+    outdone = [
+        ((np.abs(centres - centre) < 0.6 * one.size) & (turns != one.turns) & (scores > one.score)).any()
+        for centre, one in zip(centres, candidates, strict=True)
+    ]
+    return [candidates[index] for index in np.lexsort((-sizes, outdone))]
 
 
 def detect_near(model: Model, frame: Frame, around: Shape) -> Candidate | None:

@@ -12,7 +12,7 @@ def is_promising(first: Observation, score: float, thresholds: Thresholds) -> bo
     return presence >= thresholds.min_presence_detected and score + presence / 2 >= thresholds.min_evidence_to_start
 
 
-def is_face(track: Track, thresholds: Thresholds, lies_as_usual: bool = True) -> bool:
+def is_face(track: Track, thresholds: Thresholds, lies_as_usual: bool) -> bool:
     """Whether a track on probation is worth reporting."""
     if not track.scores:
         return False

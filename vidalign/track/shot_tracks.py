@@ -65,19 +65,20 @@ class ShotTracks:
     def admit(self, position: int, frame: Frame, candidate: Candidate) -> None:
         """Begin a track, if the candidate is a face that no track has."""
         centre = complex(candidate.rough.mean())
-        if any(abs(track.last.centre - centre) < 0.45 * track.last.size for track in self.active):
+        in_place = (track for track in self.active if abs(track.last.centre - centre) < 0.45 * track.last.size)
+        if not all(map(self._may_be_clutter, in_place)):
             return
         full = self._is_full()
         if full and self.left_out_faces:
             return
         fit = self._follower.fit_candidate(frame, candidate)
         observation = self._follower.observe(position, frame, fit, FoundBy.DETECTED)
-        if not is_promising(observation, candidate.score, self._thresholds) or self._is_taken(observation):
-            return
         observation.score = candidate.score
         track = Track.starting_with(observation)
+        if not is_promising(observation, candidate.score, self._thresholds) or not self._make_room_for(track):
+            return
         if full:
-            self.left_out_faces = is_face(track, self._thresholds)
+            self.left_out_faces = not self._may_be_clutter(track)
             return
         self._describe(track, frame)
         self.refinement.add(observation, frame)
@@ -118,13 +119,23 @@ class ShotTracks:
         alive = {*self.active, *self._lost.tracks}
         self.reported = [track for track in self.reported if track.observations or track in alive]
 
+    def _may_be_clutter(self, track: Track) -> bool:
+        return not track.confirmed and not self._is_convincing(track, min_seconds=0)
+
+    def _make_room_for(self, new: Track) -> bool:
+        """Whether its place is free. A clear face takes it from tracks that may be clutter."""
+        holders = [track for track in self.active if track.has_face_of(new.last)]
+        if holders and not self._may_be_clutter(new) and all(map(self._may_be_clutter, holders)):
+            self.active = [track for track in self.active if track not in holders]
+        return not self._is_taken(new.last)
+
     def _is_full(self) -> bool:
         """Some clutter on probation does not count, or it could keep the one real face out for ever."""
         if len(self.active) < self._max_faces:
             return False
         if len(self.active) >= self._max_faces + MAX_CLUTTER:
             return True
-        faces = sum(track.confirmed or is_face(track, self._thresholds) for track in self.active)
+        faces = sum(not self._may_be_clutter(track) for track in self.active)
         return faces >= self._max_faces
 
     def _look_back(self, track: Track) -> None:
@@ -246,8 +257,15 @@ class ShotTracks:
     def _is_convincing(self, track: Track, min_seconds: float = MIN_TRACK_SECONDS) -> bool:
         # One far frame stands for all the time up to the next.
         too_short = track.last.time - track.first.time < 0.99 * min_seconds and self._step < FAR_STEP
-        usual_turns = {other.last.turns for other in self.active if other is not track} or {0}
-        return not too_short and is_face(track, self._thresholds, lies_as_usual=track.last.turns in usual_turns)
+        return not too_short and is_face(track, self._thresholds, self._lies_as_usual(track))
+
+    def _lies_as_usual(self, track: Track) -> bool:
+        """As another face in view does; or upright, unless confirmed faces lie otherwise."""
+        turns = track.last.turns
+        others = [other for other in self.active if other is not track]
+        if turns == 0 and not any(other.confirmed for other in others):
+            return True
+        return any(other.last.turns == turns for other in others)
 
     def _confirm(self, track: Track) -> Track:
         """Gives the track that now holds its observations."""
