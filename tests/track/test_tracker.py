@@ -138,3 +138,10 @@ def test_clutter_that_is_larger_and_comes_first_does_not_hide_a_face(monkeypatch
     for settings in {}, {"max_faces": 1}:
         found = track([scene(HERE, scale=0.6)] * 10, **settings)
         assert len(found.frame) == 10 and error(found.points, HERE, 0.6).max() < 5 and not found.dropped
+
+
+def test_a_plain_dark_thing_before_a_face_gets_no_fitted_rows():
+    face, covered = scene(HERE, scale=0.6), scene(HERE, scale=0.6)
+    covered[60:180, 100:220] = 20
+    found = track([face] * 20 + [covered] * 11 + [face] * 20)
+    assert found.frame.tolist() == [*range(20), *range(31, 51)] and not found.track.any()

@@ -105,7 +105,8 @@ class Follower:
             rarely = presence > self._thresholds.min_presence_rarely_checked
             period = RARE_CHECK_SECONDS if rarely else TRUSTED_CHECK_SECONDS
             return passes_tick(track.checked_at, time, period)
-        if presence < self._thresholds.min_presence_briefly_undetected:
+        went_dark = observation.dark and not track.last.dark  # Or something plain has come before it.
+        if went_dark or presence < self._thresholds.min_presence_briefly_undetected:
             return True
         return abs(time - track.checked_at) >= 0.99 * DOUBTFUL_CHECK_SECONDS
 
@@ -137,6 +138,8 @@ class Follower:
         """The longer the detector has not seen a face, the surer the forests must be."""
         if observation.detected:
             return self._thresholds.min_presence_detected
+        if observation.dark:
+            return self._thresholds.min_presence_undetected
         undetected_seconds = abs(observation.time - track.detected_at)
         if undetected_seconds <= BRIEFLY_UNDETECTED_SECONDS:
             return self._thresholds.min_presence_briefly_undetected

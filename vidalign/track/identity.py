@@ -17,12 +17,12 @@ MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id
 MAX_OVERLAP_SECONDS = 0.4
 EDGE_PENALTY = 1.5  # log odds against a face that left the frame: where one went out, others come in
 LIKENESS_WEIGHT = 28.0  # log odds for each unit of likeness
-STEADY_MARGIN = 0.17  # a face that hardly changed, as in a video call, must return within this of its usual likeness
+STEADY_MARGIN = 0.14  # a face that hardly changed, as in a video call, must return within this of its usual likeness
 MAX_PLACE_LOG_ODDS = 1.5  # so that the right place never makes up for the wrong appearance
 MIN_NEXT_FRAME_LOG_ODDS = 0.8  # a face that goes as another comes, between far frames, may well have moved there
 BESIDE = 1.0  # face widths
 EMERGING_LOG_ODDS = 2.0  # for a face that comes out from behind the very head that hid one
-REPLACED_LOG_ODDS = -1.5  # of any place, for a face whose own has been taken
+REPLACED_LOG_ODDS = -1.0  # of any place, for a face whose own has been taken
 BACKOFF = 0.4  # a lost face is sought again after this share of the time that it has been lost
 
 

@@ -27,9 +27,9 @@ SAMPLES = 17  # such pictures, over the frames that are kept for looking back
 SPANS = (2, 3, 4, 6, 8, 12, 16)  # samples between the ends of a dissolve
 # A head turns and talks, so its dissolve is a rougher mix than a whole frame's.
 HEAD_LIMITS = MixLimits(
-    max_residual=0.45, min_between=0.5, min_detail_lost=0.45, min_change=0.3, min_change_if_exact=0.12
+    max_residual=0.45, min_between=0.5, min_detail_lost=0.45, min_change=0.25, min_change_if_exact=0.08
 )
-MIN_CUT_CHANGE = 0.25  # the `unlikeness` of two heads, each at its own pose
+MIN_CUT_CHANGE = 0.12  # the `unlikeness` of two heads, each at its own pose
 
 
 def find_replacement(model: Model, track: Track, history: History, is_ending: bool) -> int | None:
