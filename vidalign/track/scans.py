@@ -37,7 +37,13 @@ class ScanPlan:
         self._turned_thumbnail = np.zeros((SIDE, SIDE), np.float32)  # at the last scan in all turns
 
     def next_scan(
-        self, frame: Frame, thumbnail: Array, faces: list[Observation], smallest: float, last_of_shot: bool = False
+        self,
+        frame: Frame,
+        thumbnail: Array,
+        faces: list[Observation],
+        smallest: float,
+        lost_one: bool,
+        last_of_shot: bool,
     ) -> Scan | None:
         before, self._time = self._time, frame.time
         if before is None or passes_tick(before, frame.time, FORCED_SECONDS):
@@ -48,7 +54,7 @@ class ScanPlan:
             if last_of_shot:
                 due = FINE if self._scanned_at != frame.time else None
             else:
-                due = _due(before, frame.time, faces, smallest)
+                due = _due(before, frame.time, faces, smallest, lost_one)
             if due is None or not _has_changed(self._thumbnails[due], thumbnail, faces, frame):
                 return None
             coarseness, all_turns = due, last_of_shot
@@ -60,14 +66,16 @@ class ScanPlan:
         return Scan(coarseness, sorted(usual_turns), _other_coarseness(faces, smallest) if all_turns else None)
 
 
-def _due(before: float, now: float, faces: list[Observation], smallest: float) -> int | None:
-    if now - before >= FAR_STEP:  # Looking back cannot be relied on to reach a face in the frame before.
+def _due(before: float, now: float, faces: list[Observation], smallest: float, lost_one: bool) -> int | None:
+    close_up = _is_close_up(faces, smallest)
+    far = now - before >= FAR_STEP  # Looking back cannot be relied on to reach a face in the frame before.
+    if far and (lost_one or not faces):
         return FINE
-    if not passes_tick(before, now, COARSE_SECONDS):
-        return None
     if passes_tick(before, now, FINE_SECONDS):
-        return COARSE if _is_close_up(faces, smallest) else FINE
-    return None if _is_close_up(faces, smallest) else COARSE
+        return COARSE if close_up else FINE
+    if far or (passes_tick(before, now, COARSE_SECONDS) and not close_up):
+        return COARSE
+    return None
 
 
 def _other_coarseness(faces: list[Observation], smallest: float) -> int:

@@ -86,6 +86,9 @@ class ShotTracks:
         self.active.append(track)
         self._join_to_lost(track, CLEAR_LOG_ODDS)
 
+    def has_just_lost_one(self, position: int) -> bool:
+        return any(track.last.position == position - 1 for track in self._lost.tracks)
+
     def close(self, shot_seconds: float) -> None:
         """End every track, judging those on probation by what there is."""
         for track in list(self.active):

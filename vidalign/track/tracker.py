@@ -107,12 +107,13 @@ class FaceTracker:
         self._scan(marked)
 
     def _scan(self, marked: MarkedFrame, last_of_shot: bool = False) -> None:
-        frame = marked.frame
+        frame, position = marked.frame, self._frames[-1].position
         faces = [track.last for track in self._tracks.active]
         smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
-        if scan := self._scans.next_scan(frame, marked.thumbnail, faces, smallest, last_of_shot):
+        lost_one = self._tracks.has_just_lost_one(position)
+        if scan := self._scans.next_scan(frame, marked.thumbnail, faces, smallest, lost_one, last_of_shot):
             for candidate in detect_everywhere(self._model, frame, smallest, scan):
-                self._tracks.admit(self._frames[-1].position, frame, candidate)
+                self._tracks.admit(position, frame, candidate)
 
     def _end_tracks(self, last: MarkedFrame) -> None:
         self._end_dissolve()
