@@ -12,8 +12,8 @@ class Thresholds:
 
     # From which a place that the detector finds is aligned. Lower finds more profiles, and aligns more clutter.
     min_score_to_align: float = 0.5
-    # From which a place is worth more: a wide search if it fits badly, and any fit at all in a turned picture, where
-    # faces are rare and clutter is not.
+    # From which a place is worth more: a wide search if it fits badly, and any fit at all in a coarse or a turned
+    # scan, where new faces are rare and clutter is not.
     min_score_clear: float = 0.7
     # From which the detector's check of a followed face counts as seeing it. The place is known, so less will do.
     min_score_to_keep: float = 0.4

@@ -32,9 +32,11 @@ class Candidate(NamedTuple):
 def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -> list[Candidate]:
     thresholds = model.thresholds
     frame = _halved(frame, smallest * scan.coarseness)
+    # Doubtful places can wait for a fine scan, from which looking back reaches this frame.
+    min_score = thresholds.min_score_to_align if scan.coarseness == FINE else thresholds.min_score_clear
     candidates = []
     for turns in scan.usual_turns:
-        candidates += _detect_turned(model, frame, turns, smallest * scan.coarseness, thresholds.min_score_to_align)
+        candidates += _detect_turned(model, frame, turns, smallest * scan.coarseness, min_score)
     if scan.other_coarseness is not None:
         is_upright = any(candidate.score >= thresholds.min_score_clear for candidate in candidates)
         coarseness = max(scan.other_coarseness, COARSE if is_upright else FINE)

@@ -10,7 +10,7 @@ from vidalign.track.thumbnails import SIDE, changed_cells
 from vidalign.track.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import Observation
 
-FINE, COARSE = 1, 2  # factors on the smallest face that a scan sees; a coarse scan has a quarter of the cost
+FINE, COARSE, VERY_COARSE = 1, 2, 4  # factors on the smallest face that a scan sees; each has a quarter of the cost
 COARSE_SECONDS = 0.5  # between coarse scans of a picture that changes
 FINE_SECONDS = 1.0  # and between fine ones
 FORCED_SECONDS = 2.0  # between fine scans of any picture, and in all turns if it changes; looking back covers them
@@ -59,7 +59,7 @@ class ScanPlan:
                 return None
             coarseness, all_turns = due, last_of_shot
         self._scanned_at = frame.time
-        self._thumbnails |= {coarseness: thumbnail, COARSE: thumbnail}
+        self._thumbnails |= {level: thumbnail for level in (FINE, COARSE, VERY_COARSE) if level >= coarseness}
         if all_turns:
             self._turned_thumbnail = thumbnail
         usual_turns = {0} | {face.turns for face in faces}
@@ -73,16 +73,16 @@ def _due(before: float, now: float, faces: list[Observation], smallest: float, l
         return FINE
     if passes_tick(before, now, FINE_SECONDS):
         return COARSE if close_up else FINE
-    if far or (passes_tick(before, now, COARSE_SECONDS) and not close_up):
-        return COARSE
-    return None
+    if close_up:
+        return VERY_COARSE if far else None
+    return COARSE if far or passes_tick(before, now, COARSE_SECONDS) else None
 
 
 def _other_coarseness(faces: list[Observation], smallest: float) -> int:
     """Without any face, the whole video may be on its side. Beside others, someone lying down is about their size."""
     if not faces:
         return FINE
-    return 2 * COARSE if _is_close_up(faces, 1.5 * smallest) else COARSE
+    return VERY_COARSE if _is_close_up(faces, 1.5 * smallest) else COARSE
 
 
 def _is_close_up(faces: list[Observation], smallest: float) -> bool:
