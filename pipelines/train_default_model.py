@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from vidalign.align.cascade import Cascade
+from vidalign.align.views import BLEND_TO
 from vidalign.arrays import Grey
 from vidalign.files import replacing
 from vidalign.markup import IBUG
@@ -56,33 +57,28 @@ MIN_TURNED_ASYMMETRY = 7.0  # about 30 degrees of yaw
 
 @dataclass(frozen=True)
 class Sizes:
-    detector_steps: int = 9000
-    detector_photos: int = 8000  # of FairFace
+    detector_steps: int = 4500
     teacher: ForestsRecipe = TEACHER
-    taught_photos: int = 24_000  # of FairFace
-    taught_frontal: int = 4000  # of those that are kept; every turned one is
+    taught_photos: int = 30_000  # of FairFace
+    taught_frontal: int = 3000  # of those that are kept; every turned one is
     recipe: Recipe = DEFAULT
     ensemble: EnsembleRecipe | None = ENSEMBLE
 
 
-def detector_material(data: Path, frontal: FaceSet, turned: FaceSet, occluders: Occluders, photos: int) -> Material:
+def detector_material(data: Path, faces: FaceSet, teacher: Cascade) -> Material:
     """One scene in 15 and one background in 10 are kept out for validation."""
-    unlabelled = [corpus.read_photo(photo.file, 112) for photo in corpus.FAIRFACE.read(data)["train"][:photos]]
-    unlabelled += [corpus.read_photo(file, 224) for file in corpus.LONDON.read(data)]
+    turned = np.abs(asymmetries(faces, teacher.late.axis, teacher.mean)) > BLEND_TO
     return Material(
         scenes=[scene for number, scene in enumerate(corpus.WIDER.read(data)) if number % 15],
-        frontal=[(face.image, face.shape) for face in frontal.faces],
-        turned=[(face.image, face.shape) for face in turned.faces],
-        unlabelled=unlabelled,
+        frontal=[(face.image, face.shape) for face in faces.where(~turned).faces[::2]],
+        turned=[(face.image, face.shape) for face in faces.where(turned).faces],
         backgrounds=[image for number, image in enumerate(corpus.NO_FACE.read(data)) if number % 10],
-        occluders=occluders,
+        occluders=faces.occluders,
         teacher=corpus.YUNET.read(data),
     )
 
 
-def trained_detector(material: Material, steps: int, checkpoints: Checkpoints) -> bytes:
-    """It goes on from the detector that is kept for format 1 models, which saves over an hour."""
-    start = (FORMAT1_FOLDER / DETECTOR).read_bytes()
+def trained_detector(material: Material, start: bytes, steps: int, checkpoints: Checkpoints) -> bytes:
     path = checkpoints.path("detector", material, steps, start)
     finished = path.with_suffix(".onnx")
     if not finished.exists():
@@ -135,15 +131,16 @@ def train_default_model(data: Path, work: Path, sizes: Sizes) -> dict[str, Any]:
     frontal, frontal_validation = replace(corpus.frontal_faces(data), occluders=occluders).split(VALIDATION_PARTS)
     turned, turned_validation = posed.faces.split(VALIDATION_PARTS)
 
-    material = detector_material(data, frontal, turned, occluders, sizes.detector_photos)
-    detector = trained_detector(material, sizes.detector_steps, checkpoints)
-
+    # The detector that is kept for format 1 models finds the teacher's faces, and the new one is trained on from it.
+    first_detector = (FORMAT1_FOLDER / DETECTOR).read_bytes()
     labelled = FaceSet.joined([frontal, turned.weighted(TEACHER_TURNED_WEIGHT)])
-    (entry,) = checkpoints.step("teacher-entry", train_entry, labelled, detector)
-    teacher = Teacher(train_cascade(labelled, sizes.teacher, checkpoints.within("teacher")), entry, detector)
+    (entry,) = checkpoints.step("teacher-entry", train_entry, labelled, first_detector)
+    teacher = Teacher(train_cascade(labelled, sizes.teacher, checkpoints.within("teacher")), entry, first_detector)
     training = FaceSet.joined([frontal, turned, *taught_faces(data, teacher, sizes, checkpoints)])
     validation = FaceSet.joined([frontal_validation, turned_validation])
 
+    material = detector_material(data, training, teacher.cascade)
+    detector = trained_detector(material, first_detector, sizes.detector_steps, checkpoints)
     cascade, files = train_parts(training, validation, detector, plan, checkpoints)
     files[HEAD_POSE] = head_pose_file(cascade, frontal, posed, checkpoints)
 

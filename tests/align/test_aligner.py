@@ -22,7 +22,7 @@ def frame_of(picture):
     return Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
 
 
-@pytest.mark.parametrize("number", range(6))
+@pytest.mark.parametrize("number", [0, 1, 3, 4, 5, 6])
 def test_the_kernel_gives_what_walking_the_trees_by_hand_does(number):
     cascade = load_model().cascade
     forests, (tile, gain) = cascade.all_forests[number], tile_of(cut(frame_of(scene(PLACE)), 1.1, PLACE))

@@ -24,7 +24,7 @@ from vidalign.training.data.nodding import depth_at
 from vidalign.training.detector import material
 from vidalign.training.forests import views
 
-SIZES = Sizes(10, 4, TINY.forests, 8, 4, TINY, replace(TINY_ENSEMBLE, pool=3, bank=600, subset=300, cells=(6.0,)))
+SIZES = Sizes(10, TINY.forests, 8, 4, TINY, replace(TINY_ENSEMBLE, pool=3, bank=600, subset=300, cells=(6.0,)))
 WFLW_FROM_IBUG = np.interp(np.arange(98), corpus.WFLW_TO_IBUG, np.arange(68)).round().astype(int)
 
 

@@ -11,7 +11,7 @@ from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.data import augment
 from vidalign.training.data.augment import CENTRE, Augmenter
 from vidalign.training.data.blinks import with_blinks, with_closed_eyes, with_pasted_eyes
-from vidalign.training.data.covers import CoverRates
+from vidalign.training.data.covers import USUAL_RATES, CoverRates
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.nodding import nodded
 
@@ -51,7 +51,7 @@ def test_a_bowed_head_has_its_nose_nearer_the_chin(face):
 
 @pytest.mark.parametrize("kind", CoverRates._fields)
 def test_a_cover_says_which_pixels_it_changed(face, kind):
-    faces, none = FaceSet([face], IBUG), CoverRates(0, 0, 0, 0, 0, 0)
+    faces, none = FaceSet([face], IBUG), USUAL_RATES.scaled(0)
     variations = []
     for rates in none, none._replace(**{kind: 1}):
         augmenter = Augmenter(faces, faces.mean_shape(), harshness=0, cover_rates=rates)

@@ -7,5 +7,9 @@ from vidalign.training.recipes import QUICK_EARLY, EnsembleRecipe, Recipe
 
 EARLY = replace(QUICK_EARLY, radii=(26, 18), trees=68, samples=2000, penalty=50, tree_samples=500)
 LATE = replace(EARLY, radii=(10, 8))
-TINY = Recipe("tiny", ForestsRecipe(EARLY, LATE, turned=LATE), classifier_samples=1500)
+TINY = Recipe(
+    "tiny",
+    ForestsRecipe(EARLY, LATE, turned=LATE, eyelids=replace(LATE, radii=(5,), trees=12)),
+    classifier_samples=1500,
+)
 TINY_ENSEMBLE = EnsembleRecipe(4, bank=1200, subset=500, components=24, rank=8, cells=(6.0, 4.0))

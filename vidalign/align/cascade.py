@@ -33,7 +33,7 @@ class Cascade(NamedTuple):
 
     @property
     def all_forests(self) -> tuple[Forests, ...]:
-        late = self.late.frontal, self.late.facing_right, self.late.facing_left
+        late = self.late.frontal, self.late.eyelids, self.late.facing_right, self.late.facing_left
         return self.early, *late, self.confidence_forest.trees, self.visibility_forest.trees
 
 

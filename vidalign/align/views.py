@@ -19,20 +19,21 @@ BLEND_FROM, BLEND_TO = 8.5, 10.0
 
 class Views(NamedTuple):
     frontal: Forests
+    eyelids: Forests  # stages after the frontal ones, each of which reads and moves one eye only; there may be none
     facing_right: Forests  # the picture's right
     facing_left: Forests  # the mirror image of those
     axis: Shape  # how the points move as a head turns to the right, scaled to give the asymmetry; zeros for one view
 
     @staticmethod
     def single(stages: Forests, points: int) -> "Views":
-        return Views(stages, stages, stages, np.zeros(points, np.complex64))
+        return Views(stages, stages.part(0, 0), stages, stages, np.zeros(points, np.complex64))
 
     @staticmethod
     def of(frontal: Forests, facing_right: Forests, axis: Shape, markup: Markup) -> "Views":
-        return Views(frontal, facing_right, _mirrored(facing_right, markup), axis)
+        return Views(frontal, frontal.part(0, 0), facing_right, mirrored_stages(facing_right, markup), axis)
 
 
-def _mirrored(forests: Forests, markup: Markup) -> Forests:
+def mirrored_stages(forests: Forests, markup: Markup) -> Forests:
     """The stages that do in a mirror what these do. They share their trees, since no plane has a direction's sign."""
     return forests._replace(
         anchors=np.array(markup.mirror, np.uint16)[forests.anchors],
@@ -64,6 +65,7 @@ def advance_by_view(views: Views, mean: Shape, tile: Array, gain: float, shape: 
         turned[point] = shape[point]
     if share < 1:
         advance(views.frontal, mean, tile, gain, shape, scratch)
+        advance(views.eyelids, mean, tile, gain, shape, scratch)
     if share > 0:
         stages = views.facing_right if asymmetry > 0 else views.facing_left
         advance(stages, mean, tile, gain, turned, scratch)

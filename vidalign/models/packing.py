@@ -47,7 +47,7 @@ class Unpacker:
 
 
 def pack_aligner(cascade: Cascade, entry: Array, appearance: Appearance) -> bytes:
-    """The turned stages and the visibility forest are left out where the model has none."""
+    """The turned stages, the eyelid stages and the visibility forest are left out where the model has none."""
     arrays = {"mean": cascade.mean, "reference": cascade.reference, "pool": cascade.pool, "entry": entry}
     arrays["confidence_bias"] = cascade.confidence_forest.bias
     groups: dict[str, Forests | Appearance] = {
@@ -58,6 +58,8 @@ def pack_aligner(cascade: Cascade, entry: Array, appearance: Appearance) -> byte
     }
     if cascade.late.axis.any():
         groups["turned"], arrays["asymmetry_axis"] = cascade.late.facing_right, cascade.late.axis
+    if cascade.late.eyelids.stages:
+        groups["eyelids"] = cascade.late.eyelids
     if not np.isnan(cascade.visibility_forest.bias).any():
         groups["visibility"], arrays["visibility_bias"] = cascade.visibility_forest
     for prefix, group in groups.items():
@@ -71,6 +73,8 @@ def unpack_aligner(data: bytes, markup: Markup, version: int) -> tuple[Cascade, 
     outputs = {"early": 2 * points, "late": 2 * points, confidence: 2}
     if "asymmetry_axis" in take:
         outputs["turned"] = 2 * points
+    if "eyelids.anchors" in take:
+        outputs["eyelids"] = 2 * points
     if "visibility_bias" in take:
         outputs["visibility"] = len(PARTS)
     forests = _in_one_block({name: _forests(take, name, points, count) for name, count in outputs.items()})
@@ -78,6 +82,8 @@ def unpack_aligner(data: bytes, markup: Markup, version: int) -> tuple[Cascade, 
     late = Views.single(forests["late"], points)
     if "turned" in forests:
         late = Views.of(forests["late"], forests["turned"], take("asymmetry_axis", np.complex64, points), markup)
+    if "eyelids" in forests:
+        late = late._replace(eyelids=forests["eyelids"])
     visibility_forest = Classifier.unknowing(len(PARTS))
     if "visibility" in forests:
         visibility_forest = Classifier(forests["visibility"], take("visibility_bias", np.float32, len(PARTS)))

@@ -38,18 +38,30 @@ class Recipe:
 
 
 DEFAULT_FORESTS = ForestsRecipe(
-    early=StageRecipe((30, 22, 16, 12), 340, 32, 200_000, penalty=2500, harshness=0.9, tree_samples=24_000),
+    early=StageRecipe((30, 22, 16, 12), 272, 32, 200_000, penalty=2500, harshness=0.9, tree_samples=24_000),
     late=StageRecipe(
-        (10, 8, 7, 6, 5), 408, 64, 300_000, penalty=20_000, harshness=0.6, tree_samples=30_000, robustness=1.5
+        (10, 8, 7, 6, 5),
+        408,
+        64,
+        300_000,
+        penalty=20_000,
+        harshness=0.5,
+        misplacement=0.75,
+        tree_samples=30_000,
+        robustness=1.5,
     ),
     turned=StageRecipe((15, 12, 9, 7, 6), 340, 32, 150_000, penalty=8000, harshness=0.7, tree_samples=20_000),
+    eyelids=StageRecipe((6, 4.5), 96, 12, 100_000, penalty=1000, harshness=0.5, misplacement=0.5, robustness=0.7),
 )
 DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=160_000)
 QUICK_EARLY = StageRecipe(
     (26, 18, 13), 204, 32, 16_000, penalty=800, harshness=0.5, run=7, tree_samples=2500, candidates=48
 )
 QUICK_LATE = replace(QUICK_EARLY, radii=(10, 8, 6), trees=272, penalty=2500, harshness=0.4)
-QUICK = Recipe("quick", ForestsRecipe(QUICK_EARLY, QUICK_LATE, turned=QUICK_LATE), classifier_samples=12_000)
+QUICK_EYELIDS = replace(QUICK_LATE, radii=(5,), trees=48, components=12, samples=8000, penalty=400)
+QUICK = Recipe(
+    "quick", ForestsRecipe(QUICK_EARLY, QUICK_LATE, turned=QUICK_LATE, eyelids=QUICK_EYELIDS), classifier_samples=12_000
+)
 WITH_GABOR = PaperRecipe(gabor=True, views=4)  # each of its tiles takes 600 KB
 PAPER = Recipe("paper", PaperRecipe(), classifier_samples=20_000)
 

@@ -16,10 +16,10 @@ from vidalign.frame import Frame
 from vidalign.markup import IBUG, five_points
 from vidalign.training.data.augment import jitter
 
-SPREAD = Spread(starts=12, shift=6, scale=0.06, roll=0.1, finalists=3)
+SPREAD = Spread(starts=24, shift=16, scale=0.06, roll=0.1, finalists=3)
 FITS = 8  # from nearby tiles, whose median is the label
-# In percent of the face's size. A fit that is wrong is seldom steady, and seldom agrees with the detector.
-MAX_SCATTER, MAX_DISAGREEMENT = 2.0, 7.0
+# In percent of the face's size. A wrong fit is seldom steady. The detector's own points are rough on a profile.
+MAX_SCATTER, MAX_DISAGREEMENT = 1.8, 18.0
 
 
 class Teacher(NamedTuple):

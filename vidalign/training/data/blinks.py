@@ -12,7 +12,7 @@ from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.occluders import blend
 
-WEIGHT = 0.25  # of a copy, against its original
+WEIGHT = 0.2  # of a copy, against its original
 WINKS = 0.7  # share of the copies that close one eye only; were it always both, a model would read each from the other
 SHUT = 0.11  # gap over width, under which a labelled eye counts as shut
 MIN_EYE_WIDTH = 14  # pixels, for an eye that is pasted on others

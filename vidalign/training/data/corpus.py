@@ -60,7 +60,8 @@ def _read_ibug(folder: Path) -> FaceSet:
 
 
 def _read_wflw(folder: Path) -> FaceSet:
-    return load_faces([face._replace(shape=face.shape[WFLW_TO_IBUG]) for face in read_annotations([folder])], IBUG)
+    annotations = [face._replace(shape=face.shape[WFLW_TO_IBUG]) for face in read_annotations([folder])]
+    return FaceSet([face._replace(often_covered=True) for face in load_faces(annotations, IBUG).faces], IBUG)
 
 
 def _faces_in(folder: Path, rows: list[dict[str, str]]) -> FaceSet:

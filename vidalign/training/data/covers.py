@@ -17,8 +17,10 @@ class CoverRates(NamedTuple):
 
     patch: float
     hand: float
+    fingers: float
     mask: float
     thing: float
+    board: float
     dark_glasses: float
     frame_edge: float
 
@@ -26,7 +28,9 @@ class CoverRates(NamedTuple):
         return CoverRates(*(factor * rate for rate in self))
 
 
-USUAL_RATES = CoverRates(patch=0.13, hand=0.06, mask=0.04, thing=0.02, dark_glasses=0.01, frame_edge=0.04)
+USUAL_RATES = CoverRates(
+    patch=0.11, hand=0.035, fingers=0.025, mask=0.035, thing=0.015, board=0.015, dark_glasses=0.005, frame_edge=0.035
+)
 
 
 def cover(tile: Grey, shape: Shape, faces: FaceSet, rates: CoverRates, rng: np.random.Generator) -> Array | None:
@@ -34,7 +38,8 @@ def cover(tile: Grey, shape: Shape, faces: FaceSet, rates: CoverRates, rng: np.r
     kind = np.searchsorted(np.cumsum(rates), rng.random())
     if kind == len(rates):
         return None
-    return (_patch, _hand, _mask, _thing, _dark_glasses, _frame_edge)[kind](tile, shape, faces, rng)
+    painters = _patch, _hand, _fingers, _mask, _thing, _board, _dark_glasses, _frame_edge
+    return painters[kind](tile, shape, faces, rng)
 
 
 def _place(shape: Shape, faces: FaceSet, rng: np.random.Generator) -> complex:
@@ -73,12 +78,41 @@ def _patch(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -
 def _hand(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
     hands = faces.occluders.hands
     if not hands:
-        return _thing(tile, shape, faces, rng)
+        return _fingers(tile, shape, faces, rng)
     alpha = paste_hand(tile, shape, _place(shape, faces, rng), hands[rng.integers(len(hands))], rng)
     if rng.random() < 0.2:
         second = paste_hand(tile, shape, _place(shape, faces, rng), hands[rng.integers(len(hands))], rng)
         alpha = np.maximum(alpha, second)
     return alpha
+
+
+def _fingers(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """Fingers side by side, with shadows between them. The photographed hands are too small to show those."""
+    along = 1j * np.exp(1j * rng.normal(0, 1.0))
+    width, place = rng.uniform(8, 15), _place(shape, faces, rng)
+    region = np.zeros_like(tile)
+    for finger in np.arange(4) - 1.5:
+        middle = place + 1j * along * finger * width * rng.uniform(1.0, 1.15)
+        direction = along * np.exp(1j * rng.normal(0, 0.06))
+        tip, base = middle - direction * (rng.uniform(12, 32) - 4 * abs(finger)), middle + 90 * direction
+        ends = [(int(end.real), int(end.imag)) for end in (tip, base)]
+        cv2.line(region, *ends, 0, int(width) + 2)
+        cv2.line(region, *ends, 255, int(width) - 1)
+    roundness = np.sqrt(cv2.distanceTransform(region, cv2.DIST_L2, 3).clip(max=width / 2) / (width / 2))
+    shading = cv2.GaussianBlur(1 - rng.uniform(0.25, 0.8) * (1 - roundness), (5, 5), rng.uniform(0.5, 1.5))
+    skin = cv2.mean(tile[44:84, 44:84])[0] * rng.uniform(0.85, 1.4)
+    creases = _texture(tile, faces, rng)
+    texture = shading * (skin + (creases - creases.mean()) * skin / 400)
+    return _lay(tile, cv2.dilate(region, np.ones((3, 3), np.uint8)), texture)
+
+
+def _board(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """All that lies beyond a line: a hat's brim or a fringe from above, a book or a desk from below, a door."""
+    outwards = rng.choice([-1j, -1j, 1j, 1j, 1, -1]) * np.exp(1j * rng.normal(0, 0.2))
+    centre = shape.mean() + outwards * (TILE + rng.uniform(-4, 26))
+    outline = (centre.real, centre.imag), (2 * TILE, 2 * TILE), np.angle(outwards, deg=True)
+    region = cv2.fillConvexPoly(np.zeros_like(tile), cv2.boxPoints(outline).astype(np.int32), 255)
+    return _lay(tile, region, _texture(tile, faces, rng))
 
 
 def _mask(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:

@@ -31,6 +31,7 @@ class LabelledFace(NamedTuple):
     shape: Shape
     photo: str  # faces that share it stay on one side of any split
     weight: float = 1.0  # how often it is drawn, against the others
+    often_covered: bool = False  # its set has many covers that are not marked, so it cannot teach what is in view
 
     def mirrored(self, markup: Markup) -> "LabelledFace":
         image = np.ascontiguousarray(self.image[:, ::-1])
@@ -65,6 +66,10 @@ class FaceSet:
 
     def weighted(self, factor: float) -> "FaceSet":
         return replace(self, faces=[face._replace(weight=face.weight * factor) for face in self.faces])
+
+    def by_exactness(self) -> "FaceSet":
+        """For steps that are about the last pixel: faces with less exact labels are drawn more rarely still."""
+        return replace(self, faces=[face._replace(weight=face.weight**1.8) for face in self.faces])
 
     @staticmethod
     def joined(parts: "list[FaceSet]") -> "FaceSet":

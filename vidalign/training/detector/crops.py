@@ -59,7 +59,7 @@ class Crops:
         else:
             scale = np.exp(rng.uniform(np.log(min(1.0, 0.8 * CROP / min(height, width))), np.log(1.5)))
             focus = complex(rng.uniform(0.1, 0.9) * width, rng.uniform(0.1, 0.9) * height)
-        scale_rotation = scale * np.exp(1j * rng.normal(0, 0.5 if rng.random() < 0.3 else 0.12))
+        scale_rotation = scale * np.exp(1j * rng.normal(0, 0.45 if rng.random() < 0.25 else 0.12))
         mirror, aspect = rng.random() < 0.5, np.exp(rng.normal(0, 0.05))
 
         def place(points: Array) -> Array:
@@ -76,7 +76,7 @@ class Crops:
         sides = scene.boxes[:, 2:] * scale * np.array([aspect, 1 / aspect])
         centres, ignored = place(centres), scene.ignored
         image = _degrade(image, rng)
-        if face is not None and rng.random() < 0.12:
+        if face is not None and rng.random() < 0.08:
             ignored = ignored | _cut_off(image, centres, centres[face], scale * sizes[face], rng)
         return image, _targets(centres, sides, points, ignored)
 
@@ -116,7 +116,7 @@ def _degrade(image: Grey, rng: np.random.Generator) -> Grey:
         image[y : y + rng.integers(4, 20), x : x + rng.integers(4, 20)] = rng.integers(256)
     if rng.random() < 0.2:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.1))
-    darkest, brightest = ((0.12, 0.7), (0.7, 1.3), (1.3, 2.2))[rng.choice(3, p=[0.28, 0.6, 0.12])]
+    darkest, brightest = ((0.17, 0.7), (0.7, 1.3), (1.3, 1.9))[rng.choice(3, p=[0.25, 0.68, 0.07])]
     gain = rng.uniform(darkest, brightest)
     black = rng.random() ** 3 * max(0.0, 1 - gain) + rng.normal(0, 0.02)
     tones = 255 * (black + gain * LEVELS ** np.exp(rng.normal(0, 0.3)))

@@ -43,7 +43,15 @@ def with_teachers_points(scene: Scene, teacher: YuNet) -> Scene:
         return scene
     overlap = overlaps(scene.boxes, found.boxes)
     points = np.where(overlap.max(axis=1)[:, None] > 0.5, found.points[overlap.argmax(axis=1)], np.nan)
+    points[_is_far_turned(points)] = np.nan
     return _ignoring(scene._replace(points=points), found.boxes[overlap.max(axis=0) < 0.2])
+
+
+def _is_far_turned(points: Array) -> Array:
+    """Whether the nose lies outside the eyes. YuNet's points on such faces are too frontal to learn from."""
+    left_eye, right_eye, nose = points.T[:3]
+    along = ((nose - left_eye) * (right_eye - left_eye).conj()).real
+    return (along < 0) | (along > np.abs(right_eye - left_eye) ** 2)
 
 
 def portrait_scene(image: Grey, shape: Shape, teacher: YuNet) -> Scene:
@@ -55,14 +63,6 @@ def portrait_scene(image: Grey, shape: Shape, teacher: YuNet) -> Scene:
     if len(overlap) and overlap.max() > 0.5:
         box = found.boxes[[overlap.argmax()]]
     return _ignoring(Scene(image, box, five_points(shape)[None], np.zeros(1, bool)), found.boxes[overlap < 0.3])
-
-
-def taught_scene(image: Grey, teacher: YuNet) -> Scene | None:
-    """A photo whose faces are all model-labelled; None if the teacher is sure of none."""
-    found = teacher.scan(image, 0.3)
-    if not (found.scores >= MIN_TEACHER_SCORE).any():
-        return None
-    return Scene(image, found.boxes, found.points, found.scores < MIN_TEACHER_SCORE)
 
 
 def _ignoring(scene: Scene, boxes: Array) -> Scene:

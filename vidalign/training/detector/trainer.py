@@ -17,7 +17,7 @@ from vidalign.training.detector.crops import PADDING, Crops
 
 MOSAICS = 4  # a step sees 16 crops in each
 PEAK_RATE = 4e-3
-PEAK_RATE_FROM_START = 2e-3  # lower, so that what the start has learnt is kept
+PEAK_RATE_FROM_START = 6e-4  # lower, so that what the start has learnt is kept
 WEIGHT_SPREAD = 0.12  # of a filter, as training from nothing leaves it; it sets how far a step turns the filter
 CHECKPOINT_STEPS = 1000
 

@@ -34,7 +34,7 @@ def train_ensemble(
 ) -> tuple[Regressors, FusionAxes, bytes]:
     """It learns from the faces that the frontal stages fit: one linear map cannot serve profiles too."""
     mean, checkpoints = cascade.mean, checkpoints.within("ensemble")
-    faces, validation = (_by_exactness(frontal_faces(part, cascade.late.axis, mean)) for part in (faces, validation))
+    faces, validation = (frontal_faces(part, cascade.late.axis, mean).by_exactness() for part in (faces, validation))
     if recipe.from_mean:
         parts, own_forests = [BankPart(faces, [])], []
     else:
@@ -94,8 +94,3 @@ def _split_for_fusion(parts: list[BankPart]) -> tuple[list[BankPart], list[BankP
         if rest:
             for_fusion.append(BankPart(rest, forests))
     return for_cascades, for_fusion
-
-
-def _by_exactness(faces: FaceSet) -> FaceSet:
-    """Refinement is about the last pixel, so faces with less exact labels are drawn more rarely still."""
-    return replace(faces, faces=[face._replace(weight=face.weight**1.8) for face in faces.faces])

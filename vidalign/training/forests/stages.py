@@ -31,7 +31,9 @@ class StageRecipe:
     run: int = 10  # pixels sampled around each landmark in each plane
     tree_samples: int = 10_000
     candidates: int = 96
+    misplacement: float = 1.0  # scales how far the tiles' poses are off
     robustness: float = 1.0  # 0 fits squared errors; 1 fits their size, so that lost faces do not rule the fit
+    points: tuple[int, ...] = ()  # the only landmarks that the stages read around and move; all, if empty
 
 
 class Pixels(NamedTuple):
@@ -60,12 +62,13 @@ class Start(NamedTuple):
 
 
 def _starts(
-    augmenter: Augmenter, mean: Shape, pool: Shapes, done: list[Forests], rng: np.random.Generator
+    augmenter: Augmenter, mean: Shape, pool: Shapes, done: list[Forests], misplacement: float, rng: np.random.Generator
 ) -> Iterator[Start]:
     """Starts as tracking, detection and reinitialization give them, after the stages trained so far."""
     scratch = Scratch.fitting(*done) if done else None
     while True:
-        grey, truth = augmenter.tile(augmenter.choose(rng), MISPLACEMENTS[rng.integers(len(MISPLACEMENTS))], rng)
+        size = misplacement * MISPLACEMENTS[rng.integers(len(MISPLACEMENTS))]
+        grey, truth = augmenter.tile(augmenter.choose(rng), size, rng)
         scale_rotation, shift = jitter(rng, 0.7)
         shapes = np.array([mean, pool[rng.integers(len(pool))] * scale_rotation + shift], np.complex64)
         start = Start(*tile_of(grey), shapes, truth)
@@ -102,10 +105,12 @@ def _stage(
     mirrors: bool,
     rng: np.random.Generator,
 ) -> Forests:
-    groups = max(GROUPS, len(mean))
-    anchors = np.repeat(np.arange(groups) % len(mean), PLANES * recipe.run)
+    landmarks = np.array(recipe.points) if recipe.points else np.arange(max(GROUPS, len(mean))) % len(mean)
+    anchors = np.repeat(landmarks, PLANES * recipe.run)
     pixels = Pixels.around(anchors, recipe.radii[0], recipe.run, PLANES, rng)
-    starts = _starts(Augmenter(faces, mean, recipe.harshness, mirrors=mirrors), mean, pool, done, rng)
+    starts = _starts(
+        Augmenter(faces, mean, recipe.harshness, mirrors=mirrors), mean, pool, done, recipe.misplacement, rng
+    )
     count = recipe.samples - recipe.samples % STARTS
     values, misses = np.empty((count, len(anchors)), np.int16), np.empty((count, len(mean)), np.complex64)
     for first, start in zip(range(0, count, STARTS), starts, strict=False):
@@ -113,10 +118,16 @@ def _stage(
             scale_rotation = scale_rotation_of(mean, shape)
             sample(start.tile, start.gain, shape, scale_rotation, *pixels, values[row])
             misses[row] = (start.truth - shape) / scale_rotation
+    misses[:, np.setdiff1d(np.arange(len(mean)), landmarks)] = 0
     errors = np.abs(misses).mean(axis=1)
     weights = np.maximum(errors, np.median(errors)) ** -recipe.robustness
     weights /= weights.mean()
-    splits = np.concatenate([_local_trees(values, misses, group, groups, recipe, rng) for group in range(groups)])
+    splits = np.concatenate(
+        [
+            _local_trees(values, misses[:, point], group, len(landmarks), recipe, rng)
+            for group, point in enumerate(landmarks)
+        ]
+    )
     targets = misses.view(np.float32)
     basis = principal_axes(targets * np.sqrt(weights)[:, None], recipe.components)
     leaves = ridge_leaves(leaves_of(values, splits), targets @ basis.T, weights, recipe.penalty)
@@ -124,13 +135,13 @@ def _stage(
 
 
 def _local_trees(
-    values: Array, misses: Shapes, group: int, groups: int, recipe: StageRecipe, rng: np.random.Generator
+    values: Array, misses: Array, group: int, groups: int, recipe: StageRecipe, rng: np.random.Generator
 ) -> Array:
     """This group's share of the trees. Each learns where its own landmark should go, from the pixels around it."""
     first, stop = group * PLANES * recipe.run, (group + 1) * PLANES * recipe.run
     trees = len(range(group, recipe.trees, groups))
     rows = np.sort(rng.choice(len(values), min(len(values), trees * recipe.tree_samples), replace=False))
-    local, miss = values[rows, first:stop], misses[rows, group % misses.shape[1]]
+    local, miss = values[rows, first:stop], misses[rows]
     reach = 2 * np.median(np.abs(miss)) + 1e-6
     targets = (miss / np.maximum(1, np.abs(miss) / reach)).astype(np.complex64).view(np.float32).reshape(-1, 2)
     splits = np.zeros((trees, LEAVES, 4), np.int16)

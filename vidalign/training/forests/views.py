@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vidalign.align.forests import Forests
-from vidalign.align.views import BLEND_FROM, BLEND_TO, Views, asymmetry_of
+from vidalign.align.views import BLEND_FROM, BLEND_TO, Views, asymmetry_of, mirrored_stages
 from vidalign.arrays import Array, Shape, Shapes, fitted
+from vidalign.markup import IBUG
+from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.checkpoints import Checkpoints
+from vidalign.training.data.blinks import SHUT
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.forests.stages import StageRecipe, train_stages
 from vidalign.training.forests.trees import principal_axes
 
 # Asymmetry by which each view's faces reach past its end, since the early stages misjudge it by about that much.
 FRONTAL_MARGIN, TURNED_MARGIN = 0.5, 2.0
+SHUT_EYE_WEIGHT = 4.0  # for the eyelid stages
 FEWEST_PER_VIEW = 200  # faces; with fewer, one run of late stages serves all views
 
 
@@ -22,6 +26,7 @@ class ForestsRecipe:
     early: StageRecipe
     late: StageRecipe
     turned: StageRecipe | None = None  # late stages for turned faces
+    eyelids: StageRecipe | None = None  # last stages for one eye of iBUG's, which also serve the other in a mirror
 
 
 def asymmetry_axis(faces: FaceSet) -> Shape:
@@ -58,10 +63,27 @@ def train_forests(
     faces: FaceSet, mean: Shape, pool: Shapes, axis: Shape, recipe: ForestsRecipe, checkpoints: Checkpoints
 ) -> tuple[Forests, Views]:
     early = train_stages(faces, mean, pool, [], recipe.early, checkpoints.within("early"))
-    if recipe.turned is None or not axis.any():
-        late = train_stages(faces, mean, pool, [early], recipe.late, checkpoints.within("late"))
-        return early, Views.single(late, len(mean))
-    frontal, turned = frontal_faces(faces, axis, mean), faces_facing_right(faces, axis, mean)
-    late = train_stages(frontal, mean, pool, [early], recipe.late, checkpoints.within("late"))
-    right = train_stages(turned, mean, pool, [early], recipe.turned, checkpoints.within("turned"), mirrors=False)
-    return early, Views.of(late, right, axis, faces.markup)
+    if recipe.turned is None:
+        axis = np.zeros_like(axis)
+    frontal = frontal_faces(faces, axis, mean)
+    late = train_stages(frontal.by_exactness(), mean, pool, [early], recipe.late, checkpoints.within("late"))
+    views = Views.single(late, len(mean))
+    if recipe.turned is not None and axis.any():
+        turned = faces_facing_right(faces, axis, mean)
+        right = train_stages(turned, mean, pool, [early], recipe.turned, checkpoints.within("turned"), mirrors=False)
+        views = Views.of(late, right, axis, faces.markup)
+    if recipe.eyelids is not None and faces.markup.is_ibug:
+        views = views._replace(eyelids=train_eyelids(frontal, mean, pool, [early, late], recipe.eyelids, checkpoints))
+    return early, views
+
+
+def train_eyelids(
+    faces: FaceSet, mean: Shape, pool: Shapes, before: list[Forests], recipe: StageRecipe, checkpoints: Checkpoints
+) -> Forests:
+    """Stages that see the whole face read each eye partly from the other, and so miss a wink. These cannot."""
+    shut = gaps_over_widths(faces.shapes)[:, :2].min(axis=1) < SHUT
+    faces = FaceSet.joined([faces.where(~shut), faces.where(shut).weighted(SHUT_EYE_WEIGHT)])
+    right_eye = train_stages(
+        faces, mean, pool, before, replace(recipe, points=IBUG.eyes[0] * 2), checkpoints.within("eyelids")
+    )
+    return Forests.joined([right_eye, mirrored_stages(right_eye, IBUG)])

@@ -1,6 +1,7 @@
 """Trains the forest that says whether the mouth and each eye of an iBUG face are uncovered."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from vidalign.training.forests.classifier import Example, pixels_around, train_c
 TREES = 160
 ANCHORS = [*range(48, 68), 51, 57, 62, 66, 33, 8, *range(36, 48)]
 # A part is in view with up to this share of its points covered, and hidden from that one. Between, either will do.
-MAX_COVER_IN_VIEW, MIN_COVER_HIDDEN = 0.25, 0.55
-TRAINING_RATES = CoverRates(patch=0.07, hand=0.24, mask=0.09, thing=0.13, dark_glasses=0.06, frame_edge=0.02)
-# The probabilities are honest for footage in which about one mouth in ten is covered.
-CALIBRATION_RATES = TRAINING_RATES.scaled(0.4)
+MAX_COVER_IN_VIEW, MIN_COVER_HIDDEN = 0.2, 0.5
+# About one mouth in three is then hidden. That is more than in footage, but real covers are harder to see than these.
+RATES = CoverRates(
+    patch=0.05, hand=0.16, fingers=0.14, mask=0.07, thing=0.1, board=0.06, dark_glasses=0.05, frame_edge=0.01
+)
 
 
 def train_visibility(
@@ -30,16 +32,18 @@ def train_visibility(
 ) -> list[Array]:
     """The forest's arrays, then its bias."""
     aligner = Aligner(cascade, training.markup)
-    examples = _examples(aligner, training, TRAINING_RATES, rng)
-    held_out = _examples(aligner, validation, CALIBRATION_RATES, rng)
+    examples = _examples(aligner, training, rng)
+    held_out = _examples(aligner, validation, rng)
     pixels = pixels_around(np.array(ANCHORS), near=6, far=14, rng=rng)
     trees, bias = train_classifier(examples, held_out, pixels, cascade.mean, TREES, samples, rng)
     return [*trees, bias]
 
 
-def _examples(aligner: Aligner, faces: FaceSet, rates: CoverRates, rng: np.random.Generator) -> Iterator[Example]:
+def _examples(aligner: Aligner, faces: FaceSet, rng: np.random.Generator) -> Iterator[Example]:
     cascade = aligner.cascade
-    augmenter = Augmenter(faces, cascade.mean, harshness=1.2, cover_rates=rates)
+    # Exact points matter little here, and many different mouths and eyes do, so the faces are drawn more evenly.
+    clear = [face._replace(weight=face.weight**0.5) for face in faces.faces if not face.often_covered]
+    augmenter = Augmenter(replace(faces, faces=clear), cascade.mean, harshness=1.0, cover_rates=RATES)
     while True:
         variation = augmenter.variation(augmenter.choose(rng), 0.6, rng)
         shape = aligner.follow(Frame.of(variation.tile), cascade.mean + CENTRE).shape - CENTRE
