@@ -8,7 +8,7 @@ from vidalign.compiled import kernel
 PARTS = (48, 68), (42, 48), (36, 42)  # the points of the mouth, the person's left eye and their right eye
 # The asymmetry at which the far eye is as often hidden as not, and how gradually that changes. Both are fitted to
 # MERL-RAV's labels on AFLW2000.
-HIDDEN_FROM, HIDDEN_SOFTNESS = 11.5, 0.7
+HIDDEN_FROM, HIDDEN_SOFTNESS = 10.5, 0.65
 
 
 @kernel

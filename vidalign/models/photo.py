@@ -15,6 +15,9 @@ MIN_SCORE = 0.3  # the detector's score from which a place is aligned
 MIN_EVIDENCE = 0.75  # that score plus half the fit's presence, from which it is reported
 CLOSER = 1.5  # a photo is looked at once, so at a finer scale than a video's frames
 SPREAD = Spread(starts=32, shift=7, scale=0.06, roll=0.1)
+# The detector's points may be far off on a profile, so a fit under this confidence is sought again more widely.
+MIN_CONFIDENCE_UNSEARCHED = 0.5
+WIDE_SPREAD = Spread(starts=48, shift=28, scale=0.1, roll=0.15)
 
 
 def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> list[Fit]:
@@ -33,8 +36,14 @@ def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> li
 
 
 def align_near(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fit:
-    fit = aligner.initialize(frame, rough, SPREAD, np.random.default_rng(0))
-    fit = aligner.polish(frame, fit.shape)
+    def search(spread: Spread) -> Fit:
+        return aligner.polish(frame, aligner.initialize(frame, rough, spread, np.random.default_rng(0)).shape)
+
+    fit = search(SPREAD)
+    if fit.confidence < MIN_CONFIDENCE_UNSEARCHED:
+        wider = search(WIDE_SPREAD)
+        if wider.confidence >= MIN_CONFIDENCE_UNSEARCHED:
+            fit = wider
     if model.ensemble is None:
         return fit
     mirror = model.markup.mirrored

@@ -140,7 +140,7 @@ AFLW2000 = DataSet(
     "faces/aflw2000",
     (*LABELLED, "labels.csv"),
     _read_aflw2000,
-    use="validation only",
+    use="validation, and the yaw at which the far eye is hidden",
     licence=RESEARCH,
     credit="AFLW2000-3D (Zhu et al. 2016), on AFLW (Koestinger et al. 2011), "
     "with MERL-RAV's labels (Kumar et al. 2020)",
