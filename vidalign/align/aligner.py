@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.cascade import Assessment, Cascade, assess, fit_frame, fit_tile, pose_of
+from vidalign.align.cascade import Assessment, Cascade, assess, fit_frame, fit_tile, pose_of, without_names
 from vidalign.align.forests import Scratch, advance_all
 from vidalign.align.planes import GABOR_PLANES, PLANES, empty_tile, tile_of
 from vidalign.align.starts import Spread, closest_pair, mean_shift_mode, nearest, scatter
@@ -17,7 +17,14 @@ from vidalign.markup import Markup
 
 BANDWIDTH = 3.0  # tile pixels: starts that end this near each other found the same face
 # The scale_rotation and shift, in tile coordinates, of the poses from which `polish` fits a face again.
-NUDGES = ((1.0, 0j), (1.03 + 0.04j, 1.3 - 0.6j), (0.97 - 0.04j, -0.7 + 1.4j))
+NUDGES = (
+    (1.0, 0j),
+    (1.03 + 0.04j, 1.3 - 0.6j),
+    (0.97 - 0.04j, -0.7 + 1.4j),
+    (0.94 + 0.06j, -2.5 - 1.5j),
+    (1.02 - 0.07j, 2.5 + 2.3j),
+    (0.95 - 0.01j, 0.4 - 2.6j),
+)
 
 
 class Fit(NamedTuple):
@@ -38,6 +45,7 @@ class Aligner:
         self.cascade, self._markup = cascade, markup
         last_channel = max(forests.channels.max(initial=0) for forests in cascade.all_forests)
         self._planes = GABOR_PLANES if last_channel >= PLANES else PLANES
+        self._unnamed = without_names(cascade)
         self._scratch = Scratch.fitting(*cascade.all_forests)
         self._memory = empty_tile(PLANES, TILE), warp_room(TILE), self._scratch
 
@@ -52,7 +60,7 @@ class Aligner:
         """One run of the cascade, in a tile posed by `seed`."""
         shape = seed.astype(np.complex64)
         if self._planes == PLANES:
-            outcome = fit_frame(frame.luma, frame.geometry.to_stored, self.cascade, shape, *self._memory)
+            outcome = fit_frame(frame.luma, frame.geometry.to_stored, self._unnamed, shape, *self._memory)
         else:
             pose = self.pose(shape)
             tile, _ = self._cut(frame, pose)
@@ -78,12 +86,12 @@ class Aligner:
         shape = in_tile * scale_rotation + shift
         return _fit(frame, shape, assess(cascade, tile, gain, in_tile, self._scratch), *self.pose(shape))
 
-    def polish(self, frame: Frame, shape: Shape) -> Fit:
-        """The mean of several fits near `shape`, half of them in a mirror."""
+    def polish(self, frame: Frame, shape: Shape, poses: int = len(NUDGES)) -> Fit:
+        """The mean of fits from several poses near `shape`, each also in a mirror."""
         scale_rotation, shift = self.pose(shape)
         mirror, flipped = self._markup.mirrored, frame.mirrored()
         shapes = []
-        for nudge, step in NUDGES:
+        for nudge, step in NUDGES[:poses]:
             seed = (shape - shift) * nudge + shift + scale_rotation * step
             shapes.append(self.follow(frame, seed).shape)
             shapes.append(mirror(self.follow(flipped, mirror(seed)).shape))

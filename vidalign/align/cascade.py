@@ -1,6 +1,6 @@
 """A trained cascade, and the kernels that take it from a frame to a shape and an assessment of it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,11 +91,27 @@ def fit_tile(
     return assessment, found_scale_rotation, found_shift, abs((found_shift - shift) / scale_rotation)
 
 
+def without_names(value: Any) -> Any:
+    """Named tuples as plain ones. numba checks every field's name at every call, which is a twentieth of a fit."""
+    return tuple(map(without_names, value)) if isinstance(value, tuple) else value
+
+
 @luma_kernel
 def fit_frame(
-    luma: Grey, to_stored: Array, cascade: Cascade, shape: Shape, tile: Array, room: Array, scratch: Scratch
+    luma: Grey, to_stored: Array, unnamed: Any, shape: Shape, tile: Array, room: Array, scratch: Scratch
 ) -> Outcome:
-    """Warp, align, assess and map back, in one call that allocates nothing."""
+    """Warp, align, assess and map back, in one call that allocates nothing. `unnamed` is `without_names(cascade)`."""
+    mean, reference, pool, early, late, confidence, visibility = unnamed
+    frontal, eyelids, facing_right, facing_left, axis = late
+    cascade = Cascade(
+        mean,
+        reference,
+        pool,
+        Forests(*early),
+        Views(Forests(*frontal), Forests(*eyelids), Forests(*facing_right), Forests(*facing_left), axis),
+        Classifier(Forests(*confidence[0]), confidence[1]),
+        Classifier(Forests(*visibility[0]), visibility[1]),
+    )
     scale_rotation, shift = pose_of(cascade.mean, shape)
     warp(luma, to_stored, scale_rotation, shift, tile[0], room)
     add_edges(tile)

@@ -38,6 +38,7 @@ class ModelFolder:
     markup: dict[str, Any]
     checksums: dict[str, str]  # of the files in the folder
     thresholds: Thresholds
+    stated_thresholds: tuple[str, ...]  # those that the manifest names; a later release may know more
 
     @staticmethod
     def open(path: Path | None = None) -> "ModelFolder":
@@ -63,7 +64,8 @@ class ModelFolder:
         if self.version == 1:
             parts = [FORMAT1_CHECKSUMS | self.checksums, self.markup]
         else:
-            parts = [self.checksums, self.markup, asdict(self.thresholds)]
+            thresholds = {name: getattr(self.thresholds, name) for name in self.stated_thresholds}
+            parts = [self.checksums, self.markup, thresholds]
         return f"{self.name}-{checksum(json.dumps(parts, sort_keys=True).encode())[:12]}"
 
     def require_ensemble(self) -> None:
@@ -92,7 +94,7 @@ def _from_manifest(path: Path, manifest: dict[str, Any]) -> ModelFolder:
     stored = dict(manifest.get("thresholds", {}))
     thresholds = FORMAT1_THRESHOLDS if version == 1 else _thresholds(path / MANIFEST, stored)
     markup, checksums = dict(manifest["markup"]), dict(manifest["files"])
-    folder = ModelFolder(path, version, str(manifest["name"]), markup, checksums, thresholds)
+    folder = ModelFolder(path, version, str(manifest["name"]), markup, checksums, thresholds, tuple(stored))
     if not folder.points:
         raise ValueError("its markup has no points")
     required = [ALIGNER]

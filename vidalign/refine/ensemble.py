@@ -10,6 +10,7 @@ from vidalign.arrays import Array, Grey, Shape, Shapes, fitted
 from vidalign.frame import Frame
 from vidalign.refine.hog import describe, integrate
 
+POLISH_POSES = 3  # half as many as for a photo, which gives nearly all of the gain
 BATCH = 16  # faces whose integral images still fit the processor's cache
 
 
@@ -58,7 +59,7 @@ class Patch(NamedTuple):
     @staticmethod
     def of(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":
         """For a video frame's shape, which came from one pass of the forests. It is polished first, as a photo's is."""
-        return Patch.at(aligner, frame, aligner.polish(frame, shape).shape)
+        return Patch.at(aligner, frame, aligner.polish(frame, shape, POLISH_POSES).shape)
 
     @staticmethod
     def at(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":

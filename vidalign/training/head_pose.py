@@ -1,6 +1,6 @@
 """Fits the linear map from an iBUG shape to yaw, pitch and roll.
 
-300W-LP gives angles, but only for heads turned by 30 degrees or more. A rigid 3D face fitted to those gives angles for
+300W-LP gives angles, but mostly for heads turned by 30 degrees or more. A rigid 3D face fitted to those gives angles for
 the frontal photos too, and the map is then fitted on both, from the shapes that the aligner itself finds.
 """
 
@@ -32,7 +32,8 @@ def train_head_pose(
     aligner = Aligner(cascade, IBUG)
     head = _rigid_head(turned.shapes, rotations)
     angles = angles_of(np.concatenate([rotations, _rotations_of(head, frontal.shapes)]))
-    shapes = np.array([aligner.polish(Frame.of(face.image), face.shape).shape for face in turned.faces + frontal.faces])
+    fits = [aligner.polish(Frame.of(face.image), face.shape, poses=1) for face in turned.faces + frontal.faces]
+    shapes = np.array([fit.shape for fit in fits])
     features, tilt = pose_features(np.concatenate([shapes, IBUG.mirrored(shapes)]))
     targets = np.concatenate([angles, angles * [-1, 1, -1]])
     targets[:, 2] -= tilt

@@ -53,7 +53,7 @@ DEFAULT_FORESTS = ForestsRecipe(
     turned=StageRecipe((15, 12, 9, 7, 6), 340, 32, 150_000, penalty=8000, harshness=0.7, tree_samples=20_000),
     eyelids=StageRecipe((6, 4.5), 96, 12, 100_000, penalty=1000, harshness=0.5, misplacement=0.5, robustness=0.7),
 )
-DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=160_000)
+DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=140_000)
 QUICK_EARLY = StageRecipe(
     (26, 18, 13), 204, 32, 16_000, penalty=800, harshness=0.5, run=7, tree_samples=2500, candidates=48
 )
