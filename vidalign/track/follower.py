@@ -83,6 +83,8 @@ class Follower:
     def _fit_next(self, track: Track, position: int, frame: Frame) -> Observation:
         """From the track's seed, or from many starts if that is clearly better."""
         fit = self.fit_from_seed(frame, track.seed(frame.time))
+        if _is_far(track, frame.time):  # The seed was poor, so the first fit may have stopped short.
+            fit = self.fit_from_seed(frame, fit.shape)
         if self._search_is_due(track, fit, frame.time):
             track.searched_at = frame.time
             found = self.fit_from_many_starts(frame, track.last.fit.shape)
@@ -96,12 +98,15 @@ class Follower:
             return False
         return fit.presence < track.last.fit.presence - SUDDEN_FALL or abs(time - track.searched_at) > SEARCH_SECONDS
 
-    def _is_trusted(self, track: Track, fit: Fit) -> bool:
+    def _is_trusted(self, track: Track, observation: Observation) -> bool:
+        fit = observation.fit
+        if _is_far(track, observation.time) and fit.confidence < self._thresholds.min_confidence_single_start:
+            return False
         return fit.presence >= self._thresholds.min_presence_trusted and _is_near(fit, track.last, 0.6)
 
     def _check_is_due(self, track: Track, observation: Observation) -> bool:
         time, presence = observation.time, observation.fit.presence
-        if track.confirmed and self._is_trusted(track, observation.fit):
+        if track.confirmed and self._is_trusted(track, observation):
             rarely = presence > self._thresholds.min_presence_rarely_checked
             period = RARE_CHECK_SECONDS if rarely else TRUSTED_CHECK_SECONDS
             return passes_tick(track.checked_at, time, period)
@@ -112,7 +117,7 @@ class Follower:
 
     def _checked(self, track: Track, observation: Observation, frame: Frame) -> Observation:
         """The observation as the detector confirms or corrects it."""
-        trusted = self._is_trusted(track, observation.fit)
+        trusted = self._is_trusted(track, observation)
         candidate = detect_near(self._model, frame, observation.fit.shape if trusted else track.seed(frame.time))
         track.checked_at = frame.time
         min_score = self._thresholds.min_score_in_the_dark if observation.dark else self._thresholds.min_score_to_keep
@@ -126,11 +131,11 @@ class Follower:
 
     def _corrected(self, observation: Observation, rough: Shape, frame: Frame) -> Observation:
         """The fit from the detector's points, if it is clearly better or the followed one has strayed."""
-        fit, other = observation.fit, self.aligner.follow(frame, rough)
+        fit, other = observation.fit, self.fit_from_seed(frame, rough)
         scale_rotation, shift = self.aligner.pose(rough)
         off_centre = abs(fit.shift - shift) > 0.25 * FACE * abs(scale_rotation)
         off_size = abs(math.log(abs(fit.scale_rotation / scale_rotation))) > 0.3
-        if off_centre or off_size or other.presence > fit.presence + 0.1:
+        if off_centre or off_size or _quality(other) > _quality(fit) + 0.15:
             return self.observe(observation.position, frame, other, FoundBy.DETECTED)
         return observation
 
@@ -153,11 +158,15 @@ class Follower:
         in_frame = 0 < centre.real < geometry.width and 0 < centre.imag < geometry.height
         if not in_frame or observation.size <= MIN_SIZE or not _is_near(observation.fit, track.last, 1.0):
             return False
-        if abs(observation.time - track.last.time) < FAR_STEP:
+        if not _is_far(track, observation.time):
             return True
         # Between far frames, someone else may have taken its place.
         appearance = describe_appearance(self._model, frame, observation.fit)
         return log_odds_of_return(track, observation, [appearance], self._thresholds) > MIN_FAR_LOG_ODDS
+
+
+def _is_far(track: Track, time: float) -> bool:
+    return abs(time - track.last.time) >= FAR_STEP
 
 
 def _quality(fit: Fit) -> float:

@@ -86,6 +86,10 @@ class ShotTracks:
         self.active.append(track)
         self._join_to_lost(track, CLEAR_LOG_ODDS)
 
+    def faces(self) -> list[Observation]:
+        """In the latest frame, leaving out what may be clutter."""
+        return [track.last for track in self.active if not self._may_be_clutter(track)]
+
     def has_just_lost_one(self, position: int) -> bool:
         return any(track.last.position == position - 1 for track in self._lost.tracks)
 
@@ -138,8 +142,7 @@ class ShotTracks:
             return False
         if len(self.active) >= self._max_faces + MAX_CLUTTER:
             return True
-        faces = sum(not self._may_be_clutter(track) for track in self.active)
-        return faces >= self._max_faces
+        return len(self.faces()) >= self._max_faces
 
     def _look_back(self, track: Track) -> None:
         """Follow a new track into the past, to where its face appeared or to another track's rows."""
@@ -171,8 +174,11 @@ class ShotTracks:
             return
         if now.fit.presence < self._thresholds.min_presence_trusted and len(track.appearances) >= 2:
             return
-        if not any(other.is_near(now, 0.9) for other in self.active if other is not track):
+        if not self._is_beside_another(track, now):
             self._describe(track, frame)
+
+    def _is_beside_another(self, track: Track, observation: Observation) -> bool:
+        return any(other.is_near(observation, 0.9) for other in self.active if other is not track)
 
     def _describe(self, track: Track, frame: Frame) -> None:
         if track.last.appearance is None:
@@ -218,6 +224,8 @@ class ShotTracks:
         """Gives the track that now holds the latest observation."""
         frame = self._history.frame_at(track.last.position)
         if frame is None or self._step >= FAR_STEP:
+            return track
+        if self._is_beside_another(track, track.last):  # Then `_separate` decides whose face it is.
             return track
         if is_ending:
             self._describe(track, frame)

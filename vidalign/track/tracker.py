@@ -108,7 +108,7 @@ class FaceTracker:
 
     def _scan(self, marked: MarkedFrame, last_of_shot: bool = False) -> None:
         frame, position = marked.frame, self._frames[-1].position
-        faces = [track.last for track in self._tracks.active]
+        faces = self._tracks.faces()
         smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
         lost_one = self._tracks.has_just_lost_one(position)
         if scan := self._scans.next_scan(frame, marked.thumbnail, faces, smallest, lost_one, last_of_shot):
