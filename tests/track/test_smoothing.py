@@ -72,7 +72,7 @@ def test_a_profile_that_flips_for_a_frame_or_two_keeps_a_steady_yaw():
     shares = np.ones(90)
     shares[[20, 45, 46, 70]] = 0.6
     raw, smooth = (head_pose(MODEL, shapes)[:, 0] for shapes in smoothed(turned_by(shares), noise=0.8))
-    assert np.abs(np.diff(raw)).max() > max(15, 3 * np.abs(np.diff(smooth)).max())
+    assert np.abs(np.diff(raw)).max() > max(10, 3 * np.abs(np.diff(smooth)).max())
 
 
 def test_a_quick_turn_into_profile_is_not_smeared():

@@ -23,7 +23,7 @@ BRIEFLY_UNDETECTED_SECONDS, LONG_UNDETECTED_SECONDS = 0.5, 3.0
 SUDDEN_FALL = 0.25  # of presence between two frames, after which the search does not wait
 MAX_OFF_CENTRE = 0.06  # face widths from its seed, past which a fit is repeated from where it ended
 MIN_FAR_LOG_ODDS = -1.0  # a face that is where its seed was has that in its favour
-DARK_CONTRAST = 7.0  # grey levels: the deviation of a face's pixels
+DARK_LUMA, DARK_CONTRAST = 55, 7  # grey levels: the mean and the deviation of a face's pixels
 MIN_SIZE = 8  # pixels
 SEARCH = Spread(starts=40, shift=24, scale=0.06, roll=0.1, finalists=3)
 FIRST_FIT = Spread(starts=12, shift=6, scale=0.06, roll=0.1, finalists=3)
@@ -47,7 +47,7 @@ class Follower:
     def observe(self, position: int, frame: Frame, fit: Fit, found_by: FoundBy) -> Observation:
         """In the dark the forests see mostly noise, so their doubt says little, and the detector decides."""
         doubtful = fit.presence < self._thresholds.min_presence_trusted
-        dark = doubtful and bool(cut(frame, fit.scale_rotation * FACE / 20, fit.shift, 16).std() < DARK_CONTRAST)
+        dark = doubtful and _is_dark(frame, fit)
         if dark:
             fit = fit._replace(presence=max(fit.presence, self._thresholds.presence_in_the_dark))
         size = FACE * abs(fit.scale_rotation)
@@ -83,8 +83,6 @@ class Follower:
     def _fit_next(self, track: Track, position: int, frame: Frame) -> Observation:
         """From the track's seed, or from many starts if that is clearly better."""
         fit = self.fit_from_seed(frame, track.seed(frame.time))
-        if _is_far(track, frame.time):  # The seed was poor, so the first fit may have stopped short.
-            fit = self.fit_from_seed(frame, fit.shape)
         if self._search_is_due(track, fit, frame.time):
             track.searched_at = frame.time
             found = self.fit_from_many_starts(frame, track.last.fit.shape)
@@ -100,7 +98,7 @@ class Follower:
 
     def _is_trusted(self, track: Track, observation: Observation) -> bool:
         fit = observation.fit
-        if _is_far(track, observation.time) and fit.confidence < self._thresholds.min_confidence_single_start:
+        if _is_far(track, observation.time):
             return False
         return fit.presence >= self._thresholds.min_presence_trusted and _is_near(fit, track.last, 0.6)
 
@@ -125,17 +123,19 @@ class Follower:
             track.detected_at = frame.time
             observation.detected = True
             if not trusted:
-                observation = self._corrected(observation, candidate.rough, frame)
+                observation = self._corrected(observation, candidate.rough, frame, _is_far(track, frame.time))
         observation.score = candidate.score if candidate else 0.0
         return observation
 
-    def _corrected(self, observation: Observation, rough: Shape, frame: Frame) -> Observation:
+    def _corrected(self, observation: Observation, rough: Shape, frame: Frame, is_far: bool) -> Observation:
         """The fit from the detector's points, if it is clearly better or the followed one has strayed."""
         fit, other = observation.fit, self.fit_from_seed(frame, rough)
         scale_rotation, shift = self.aligner.pose(rough)
         off_centre = abs(fit.shift - shift) > 0.25 * FACE * abs(scale_rotation)
         off_size = abs(math.log(abs(fit.scale_rotation / scale_rotation))) > 0.3
-        if off_centre or off_size or _quality(other) > _quality(fit) + 0.15:
+        # After a far step the detector's points are a better start than the seed was.
+        margin = -0.05 if is_far else 0.15
+        if off_centre or off_size or _quality(other) > _quality(fit) + margin:
             return self.observe(observation.position, frame, other, FoundBy.DETECTED)
         return observation
 
@@ -163,6 +163,11 @@ class Follower:
         # Between far frames, someone else may have taken its place.
         appearance = describe_appearance(self._model, frame, observation.fit)
         return log_odds_of_return(track, observation, [appearance], self._thresholds) > MIN_FAR_LOG_ODDS
+
+
+def _is_dark(frame: Frame, fit: Fit) -> bool:
+    pixels = cut(frame, fit.scale_rotation * FACE / 20, fit.shift, 16)
+    return bool(pixels.mean() < DARK_LUMA and pixels.std() < DARK_CONTRAST)
 
 
 def _is_far(track: Track, time: float) -> bool:

@@ -78,6 +78,12 @@ def log_odds_of_return(track: Track, start: Observation, appearances: Iterable[A
     return LIKENESS_WEIGHT * (likeness(known, appearances) - even) + _log_odds_by_place(track, start)
 
 
+def claim_to(appearance: Array, track: Track) -> float:
+    """A track's claim to a face that another has too. A shape that is being hidden swerves, and shrinks or swells."""
+    growth = math.log(track.last.size / track.shortly_before().size)
+    return likeness(track.appearances, [appearance]) - track.swerve - 0.5 * abs(growth)
+
+
 def _can_precede(end: Observation, start: Observation) -> bool:
     gap = start.time - end.time
     if gap <= 0:

@@ -7,8 +7,8 @@ from vidalign.track.dissolves import Dissolve
 from vidalign.track.evidence import is_face, is_promising
 from vidalign.track.follower import Follower
 from vidalign.track.history import LOOK_BACK_SECONDS, History
-from vidalign.track.identity import MEMORY_SECONDS, LostTracks
-from vidalign.track.likeness import describe_appearance, likeness
+from vidalign.track.identity import MEMORY_SECONDS, LostTracks, claim_to
+from vidalign.track.likeness import describe_appearance
 from vidalign.track.refinement import RefinementQueue
 from vidalign.track.replacement import find_replacement
 from vidalign.track.timing import FAR_STEP, passes_tick
@@ -199,16 +199,13 @@ class ShotTracks:
             self._lost.add(track, frame.geometry, self.active)
 
     def _separate(self, frame: Frame) -> None:
-        """Where two tracks have come to one face, leave it to the one that it looks like, and that came smoothly."""
+        """Where two tracks have come to one face, leave it to the one with the better claim."""
         for first, second in _pairs_on_one_face(self.active):
             if first not in self.active or second not in self.active:
                 continue
             fit = max(first.last.fit, second.last.fit, key=lambda fit: fit.presence)
             appearance = describe_appearance(self._model, frame, fit)
-            claims = {
-                track: (track.confirmed, likeness(track.appearances, [appearance]) - track.swerve)
-                for track in (first, second)
-            }
+            claims = {track: (track.confirmed, claim_to(appearance, track)) for track in (first, second)}
             loser, winner = sorted(claims, key=claims.__getitem__)
             loser.retract_from(winner)
             self._lose(loser, frame)

@@ -112,9 +112,13 @@ class Track:
         crosswise = abs(cmath.phase(own.fit.scale_rotation / observation.fit.scale_rotation)) > math.radians(70)
         return own.distance(observation) < (2 if crosswise else 1) * SAME_FACE_DISTANCE
 
-    def measure_drift(self) -> None:
+    def shortly_before(self) -> Observation:
+        """The first observation within `DRIFT_SECONDS` of the last."""
         recent = (seen for seen in self.observations.values() if seen.time >= self.last.time - DRIFT_SECONDS)
-        earlier = next(recent, self.last)
+        return next(recent, self.last)
+
+    def measure_drift(self) -> None:
+        earlier = self.shortly_before()
         self.drift = (self.last.centre - earlier.centre) / max(self.last.time - earlier.time, 0.1)
 
     def retract_doubtful_end(self, min_presence: float) -> None:
