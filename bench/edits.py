@@ -5,7 +5,7 @@ The clips are of `video/speech`, each of one speaker with the face at the same p
 
 from collections.abc import Callable
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import cv2
@@ -60,13 +60,16 @@ def cut_under_caption(first: Array, second: Array) -> Array:
     return edit
 
 
+def _still() -> Array:
+    return cv2.imread(str(min((DATA / "scenes/no_face").glob("houses*"))), cv2.IMREAD_GRAYSCALE)
+
+
 def in_one_tile(edit: Edit) -> Edit:
     """The edit fills a quarter of the picture, as in a video call. The rest is a still."""
 
     def tiled(first: Array, second: Array) -> Array:
         rows, columns = first.shape[1:]
-        still = cv2.imread(str(min((DATA / "scenes/no_face").glob("houses*"))), cv2.IMREAD_GRAYSCALE)
-        pictures = np.repeat(cv2.resize(still, (2 * columns, 2 * rows))[None], LENGTH, axis=0).astype(np.float32)
+        pictures = np.repeat(cv2.resize(_still(), (2 * columns, 2 * rows))[None], LENGTH, axis=0).astype(np.float32)
         pictures[:, :rows, :columns] = edit(first, second)
         return pictures
 
@@ -102,6 +105,25 @@ def judge_edit(name: str, pair: int) -> dict[str, float]:
         "crossed": bool(set(before) & set(after)),
         "with a row": len(set(rows.frame)) / LENGTH,
     }
+
+
+def is_same_track_after_hiding(first: Array, second: Array) -> bool:
+    """A board hides the tile for a second, during which the first clip becomes the second."""
+    pictures = dissolve(0)(first, second)
+    _, rows, columns = pictures.shape
+    wide = np.tile(cv2.resize(_still(), (3 * columns, 2 * rows)), (LENGTH, 1, 1))
+    pictures[FPS : 2 * FPS] = 100
+    wide[:, :rows, columns : 2 * columns] = pictures.round()
+    found = track_pictures(wide).rows
+    return bool(set(found.track[found.frame < FPS]) & set(found.track[found.frame >= 2 * FPS]))
+
+
+def hidden() -> None:
+    """A speaker in one tile is hidden for a second. Then the same one is there, or another."""
+    clips = speakers()
+    same = sum(is_same_track_after_hiding(clip, clip) for clip in clips)
+    other = sum(is_same_track_after_hiding(*pair) for pair in pairwise(clips))
+    table(["The same keeps the id", "Another gets it"], [[f"{same} of {len(clips)}", f"{other} of {len(clips) - 1}"]])
 
 
 def edits() -> None:

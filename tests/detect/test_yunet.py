@@ -14,17 +14,14 @@ def tracked(path):
     return track_frames(read_frames(path), load_model(detector=YUNET))
 
 
-@pytest.mark.parametrize("name", ["hard/drawn_masks", "hard/dark_faces", "hard/short_shot_bright_face"])
+@pytest.mark.parametrize(
+    "name", ["hard/drawn_masks", "hard/dark_faces", "hard/short_shot_bright_face", "clips/crowd_walking_1080p"]
+)
 def test_the_faces_that_opencvs_own_call_finds_have_rows(name):
     path = DATA / "video" / f"{name}.mp4"
     found = tracked(path)
     seen = [have_a_row(boxes, found.shapes_in(number)) for number, boxes in clear_faces(path).items()]
     assert np.concatenate(seen).mean() >= 0.9
-
-
-def test_yunet_gives_about_as_many_rows_as_our_detector():
-    path = clip("crowd_walking_1080p")
-    assert len(tracked(path).rows.frame) >= 0.85 * len(track_frames(read_frames(path)).rows.frame)
 
 
 def test_a_dog_that_yunet_takes_for_a_face_gets_no_track():

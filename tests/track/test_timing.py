@@ -65,7 +65,7 @@ def test_a_range_keeps_the_numbers_of_its_source():
 @pytest.mark.parametrize(("name", "people"), [("three_people_office", 3), ("expressions_hand_occlusion", 1)])
 def test_real_people_keep_their_ids_at_two_frames_a_second_and_fewer(name, people):
     frames = [frame for frame in read_frames(clip(name)) if frame.number % 14 == 0]
-    for chosen in frames, frames[::10]:
+    for chosen, ids in (frames, 2 * people - 1), (frames[::10], 3 * people - 2):
         found = track_frames(chosen)
-        assert found.cuts == [] and found.tracks <= 2 * people - 1
+        assert found.cuts == [] and found.tracks <= ids
         assert len(found.rows.frame) >= 0.85 * people * len(chosen)

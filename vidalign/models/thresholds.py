@@ -23,10 +23,10 @@ class Thresholds:
     min_evidence_to_start: float = 0.8
     # The mean over its probation, from which a track is reported. This is what keeps dogs and walls out.
     min_evidence_to_confirm: float = 1.05
-    # The same for a face that does not lie as the others in view do, or is alone and not upright.
-    min_evidence_turned: float = 1.25
+    # The same for a face that is tilted, or does not lie as the others in view do, or is alone and not upright.
+    min_evidence_turned: float = 1.3
     # The same mean, of the score plus the confidence. A dog or the back of a head may have presence, but fits badly.
-    min_score_plus_confidence: float = 1.1
+    min_score_plus_confidence: float = 1.0
     # The least that a face counts as having where it is too dark for the forests, which then see mostly noise.
     presence_in_the_dark: float = 0.5
     # From which a fit is kept where the detector sees a face. Masks and profiles have little presence.

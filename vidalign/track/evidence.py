@@ -5,6 +5,8 @@ from statistics import fmean
 from vidalign.models.thresholds import Thresholds
 from vidalign.track.tracks import Observation, Track
 
+MAX_USUAL_TILT = 25  # degrees. A shape on clutter tilts until the detector likes it, and faces seldom do.
+
 
 def is_promising(first: Observation, score: float, thresholds: Thresholds) -> bool:
     """Whether a new face is worth following."""
@@ -19,7 +21,8 @@ def is_face(track: Track, thresholds: Thresholds, lies_as_usual: bool) -> bool:
     observations = track.observations.values()
     score = fmean(track.scores)
     evidence = score + fmean(observation.fit.presence for observation in observations) / 2
-    if evidence < (thresholds.min_evidence_to_confirm if lies_as_usual else thresholds.min_evidence_turned):
+    is_usual = lies_as_usual and fmean(observation.tilt for observation in observations) < MAX_USUAL_TILT
+    if evidence < (thresholds.min_evidence_to_confirm if is_usual else thresholds.min_evidence_turned):
         return False
     dark = fmean(observation.dark for observation in observations) > 0.5
     confidence = fmean(observation.fit.confidence for observation in observations)

@@ -17,11 +17,11 @@ MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id
 MAX_OVERLAP_SECONDS = 0.4
 EDGE_PENALTY = 1.5  # log odds against a face that left the frame: where one went out, others come in
 LIKENESS_WEIGHT = 28.0  # log odds for each unit of likeness
-STEADY_MARGIN = 0.14  # a face that hardly changed, as in a video call, must return within this of its usual likeness
+STEADY_MARGIN = 0.16  # a face that hardly changed, as in a video call, must return within this of its usual likeness
 MAX_PLACE_LOG_ODDS = 1.5  # so that the right place never makes up for the wrong appearance
 MIN_NEXT_FRAME_LOG_ODDS = 0.8  # a face that goes as another comes, between far frames, may well have moved there
 BESIDE = 1.0  # face widths
-EMERGING_LOG_ODDS = 2.0  # for a face that comes out from behind the very head that hid one
+EMERGING_LOG_ODDS = 3.0  # for a face that comes out from behind the very head that hid one
 REPLACED_LOG_ODDS = -1.0  # of any place, for a face whose own has been taken
 BACKOFF = 0.4  # a lost face is sought again after this share of the time that it has been lost
 
@@ -73,6 +73,8 @@ class LostTracks:
 def log_odds_of_return(track: Track, start: Observation, appearances: Iterable[Array], thresholds: Thresholds) -> float:
     """That a face which turns up at `start`, and has these appearances, is the track's."""
     known = np.array(track.appearances)
+    if track.hidden_behind is not None and track.hidden_behind.is_near(start, BESIDE):
+        return LIKENESS_WEIGHT * (likeness(known, appearances) - thresholds.even_likeness) + EMERGING_LOG_ODDS
     steadiness = float((known[1:] * known[:-1]).sum()) / max(1, len(known) - 1)  # the likeness of each to the next
     even = max(thresholds.even_likeness, steadiness - STEADY_MARGIN)
     return LIKENESS_WEIGHT * (likeness(known, appearances) - even) + _log_odds_by_place(track, start)
@@ -96,8 +98,6 @@ def _log_odds_by_place(track: Track, start: Observation) -> float:
     """A hidden face stays where it was, or goes on as it was going. The longer it is hidden, the less that says."""
     if track.replaced:
         return REPLACED_LOG_ODDS
-    if track.hidden_behind is not None and track.hidden_behind.is_near(start, BESIDE):
-        return EMERGING_LOG_ODDS
     end = track.last
     gap = min(abs(start.time - end.time), MEMORY_SECONDS)
     moves = 0, track.velocity * min(gap, 0.3), track.drift * min(gap, 1.0), track.drift * gap

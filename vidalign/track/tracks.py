@@ -48,6 +48,11 @@ class Observation:
         """The face's roll, in clockwise quarter turns from 0 to 3."""
         return round(cmath.phase(self.fit.scale_rotation) / (math.pi / 2)) % 4
 
+    @property
+    def tilt(self) -> float:
+        """Degrees from the nearest quarter turn."""
+        return abs((math.degrees(cmath.phase(self.fit.scale_rotation)) + 45) % 90 - 45)
+
     def distance(self, other: "Observation") -> float:
         """Between centres, in face widths."""
         return abs(self.centre - other.centre) / max(self.size, other.size)
