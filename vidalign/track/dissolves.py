@@ -131,13 +131,16 @@ def dissolve_strength(span: list[Thumbnail], limits: MixLimits) -> float:
     evenness = 4 * weight * (1 - weight)
     if evenness < 0.75 or residual > limits.max_residual * evenness or between < limits.min_between:
         return 0.0
-    if unlikeness(first, last, 0) < limits.min_change_if_exact or min(map(contrast, (first, last))) < BLANK_CONTRAST:
+    fainter, clearer = sorted(map(contrast, (first, last)))
+    if fainter < BLANK_CONTRAST or unlikeness(first, last, 0) < limits.min_change_if_exact:
         return 0.0
     detail_lost = (1 - weight) * _detail(first) + weight * _detail(last) - _detail(middle)
     if detail_lost < limits.min_detail_lost * weight * (1 - weight) * _detail(last - first):
         return 0.0
     change = unlikeness(first, last, REACH)
-    needed = limits.min_change_if_exact if residual < EXACT_RESIDUAL * evenness else limits.min_change
+    # A change of light is an exact mix too, and the noise of its dark end passes for a small change.
+    is_exact = residual < EXACT_RESIDUAL * evenness and fainter > clearer / 2
+    needed = limits.min_change_if_exact if is_exact else limits.min_change
     if change < needed or replaced_share(first, last) < MIN_REPLACED_SHARE:
         return 0.0
     return change * (1 - residual)

@@ -161,7 +161,7 @@ class ShotTracks:
             if not past.confirmed and len(past.scores) > MIN_CHECKS:
                 past.confirmed = True  # Enough is known, and the detector can check less often.
             self.refinement.add(observation, frame)
-        past.retract_doubtful_end(self._thresholds.min_presence_undetected)
+        past.retract_doubtful_end(self._thresholds.min_presence_trusted)
         for other in self.active:
             past.retract_from(other)
         track.observations = dict(reversed(past.observations.items())) | track.observations
@@ -189,7 +189,7 @@ class ShotTracks:
         return any(track.has_face_of(observation) for track in (*self.active, *self.reported))
 
     def _lose(self, track: Track, frame: Frame) -> None:
-        track.retract_doubtful_end(self._thresholds.min_presence_undetected)
+        track.retract_doubtful_end(self._thresholds.min_presence_trusted)
         if track.confirmed:
             track = self._split_if_replaced(track, is_ending=True)
         self.active.remove(track)
