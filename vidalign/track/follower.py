@@ -68,14 +68,12 @@ class Follower:
         """A new face's first fit: from many starts, unless one settles the matter either way."""
         fit = self.aligner.follow(frame, self.aligner.follow(frame, candidate.rough).shape)
         good = fit.confidence >= self._thresholds.min_confidence_single_start
-        hopeless = candidate.score + fit.presence < self._thresholds.min_evidence_to_start
+        clear = candidate.score >= self._thresholds.min_score_clear
+        hopeless = not clear and fit.presence < self._thresholds.min_presence_undetected
         if good or hopeless:
             return fit
         fit = max(fit, self.fit_from_many_starts(frame, candidate.rough, FIRST_FIT), key=_quality)
-        if (
-            fit.presence < self._thresholds.min_presence_undetected
-            and candidate.score > self._thresholds.min_score_clear
-        ):
+        if clear and fit.presence < self._thresholds.min_presence_undetected:
             # The detector's points on a full profile may put the rough shape on the cheek.
             fit = max(fit, self.fit_from_many_starts(frame, candidate.rough), key=_quality)
         return fit

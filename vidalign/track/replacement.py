@@ -84,10 +84,16 @@ class _Head:
         positions = np.unique(np.linspace(first, last, SAMPLES).round()).astype(int).tolist()
         return [Thumbnail(at, self.frames[at].time, self.picture(at, posed_as=at)) for at in positions]
 
-    def stays_in_place(self, span: list[Thumbnail]) -> bool:
+    def spans_in_place(self, samples: list[Thumbnail]) -> list[list[Thumbnail]]:
         """The blur of a head that moves, and the background that passes it, can look like a dissolve."""
-        fits = [self._fit_at(sample.position) for sample in span]
-        return all(abs(fit.shift - fits[0].shift) < MAX_TRAVEL * FACE * abs(fit.scale_rotation) for fit in fits)
+        fits = [self._fit_at(sample.position) for sample in samples]
+        centres = np.array([fit.shift for fit in fits])
+        spans = []
+        for start, fit in enumerate(fits):
+            near = np.abs(centres[start:] - fit.shift) < MAX_TRAVEL * FACE * abs(fit.scale_rotation)
+            count = int(near.cumprod().sum())
+            spans += [samples[start : start + length + 1] for length in SPANS if length < count]
+        return spans
 
     def shows_a_stranger(self, earlier: int, later: int) -> bool:
         """Whether the later frame shows a face unlike all that the track had seen by the earlier one."""
@@ -130,11 +136,11 @@ def _largest_step(pictures: list[Array]) -> int:
 
 
 def _dissolve_among(samples: list[Thumbnail], head: _Head) -> int | None:
-    spans = [samples[start : start + length + 1] for length in SPANS for start in range(len(samples) - length)]
+    spans = head.spans_in_place(samples)
     strengths = [dissolve_strength(span, HEAD_LIMITS) for span in spans]
     if not any(strengths):
         return None
     best = spans[int(np.argmax(strengths))]
-    if head.stays_in_place(best) and head.shows_a_stranger(best[0].position, best[-1].position):
+    if head.shows_a_stranger(best[0].position, best[-1].position):
         return middle_of(best).position
     return None

@@ -159,6 +159,8 @@ class ShotTracks:
             past.extend(observation)
             self._remember_appearance(past, frame)
             if not past.confirmed and len(past.scores) > MIN_CHECKS:
+                if not is_face(past, self._thresholds, lies_as_usual=True):
+                    break
                 past.confirmed = True  # Enough is known, and the detector can check less often.
             self.refinement.add(observation, frame)
         past.retract_doubtful_end(self._thresholds.min_presence_trusted)
