@@ -49,5 +49,5 @@ class Thresholds:
     min_likeness_unchanged: float = 0.8
 
 
-# A format 1 model has no confidence in a profile.
-FORMAT1_THRESHOLDS = Thresholds(min_evidence_to_start=0.9, min_score_plus_confidence=0.0)
+# A format 1 model has no confidence in a profile, so there the score must do nearly alone.
+FORMAT1_THRESHOLDS = Thresholds(min_evidence_to_start=0.9, min_score_plus_confidence=0.85)

@@ -17,6 +17,7 @@ PATCH = 80  # pixels a side
 PATCH_FACE = 35  # pixels that the expected face is wide in it
 BOX_OVER_FACE = 1.2  # a detection's size over the face's width
 MIN_PATCH_SCORE = 0.1
+MIN_SIZE_SHARE = 0.9  # of the smallest wanted face, for a box and for its fit: tiny patterns pass for faces too easily
 MIN_SCAN_FACE = 32  # pixels that the smallest face keeps in the picture that a detector is given
 
 
@@ -43,7 +44,7 @@ def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -
         frame = _halved(frame, smallest * coarseness)
         for turns in sorted({1, 2, 3} - set(scan.usual_turns)):
             candidates += _detect_turned(model, frame, turns, smallest * coarseness, thresholds.min_score_clear)
-    return _in_order([candidate for candidate in candidates if candidate.size >= 0.9 * smallest])
+    return _in_order([candidate for candidate in candidates if candidate.size >= MIN_SIZE_SHARE * smallest])
 
 
 def _halved(frame: Frame, smallest: float) -> Frame:

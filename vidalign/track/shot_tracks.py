@@ -62,8 +62,8 @@ class ShotTracks:
             self._seek_lost(position, frame)
         self._review_probations(frame.time)
 
-    def admit(self, position: int, frame: Frame, candidate: Candidate) -> None:
-        """Begin a track, if the candidate is a face that no track has."""
+    def admit(self, position: int, frame: Frame, candidate: Candidate, min_size: float = 0.0) -> None:
+        """Begin a track, if the candidate is a face of at least this width that no track has."""
         centre = complex(candidate.rough.mean())
         in_place = (track for track in self.active if abs(track.last.centre - centre) < 0.45 * track.last.size)
         if not all(map(self._may_be_clutter, in_place)):
@@ -73,6 +73,8 @@ class ShotTracks:
             return
         fit = self._follower.fit_candidate(frame, candidate)
         observation = self._follower.observe(position, frame, fit, FoundBy.DETECTED)
+        if observation.size < min_size:
+            return
         observation.score = candidate.score
         track = Track.starting_with(observation)
         if not is_promising(observation, candidate.score, self._thresholds) or not self._make_room_for(track):

@@ -7,7 +7,7 @@ import numpy as np
 from vidalign.frame import Frame
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings, smallest_face
-from vidalign.track.detection import detect_everywhere
+from vidalign.track.detection import MIN_SIZE_SHARE, detect_everywhere
 from vidalign.track.dissolves import Dissolve, DissolveFinder, Thumbnail
 from vidalign.track.finishing import CONTEXT_SECONDS, Finished, Finisher, FrameInfo
 from vidalign.track.history import LOOK_BACK_SECONDS
@@ -113,7 +113,7 @@ class FaceTracker:
         lost_one = self._tracks.has_just_lost_one(position)
         if scan := self._scans.next_scan(frame, marked.thumbnail, faces, smallest, lost_one, last_of_shot):
             for candidate in detect_everywhere(self._model, frame, smallest, scan):
-                self._tracks.admit(position, frame, candidate)
+                self._tracks.admit(position, frame, candidate, MIN_SIZE_SHARE * smallest)
 
     def _end_tracks(self, last: MarkedFrame) -> None:
         self._end_dissolve()
