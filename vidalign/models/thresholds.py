@@ -50,4 +50,4 @@ class Thresholds:
 
 
 # A format 1 model has no confidence in a profile, so there the score must do nearly alone.
-FORMAT1_THRESHOLDS = Thresholds(min_evidence_to_start=0.9, min_score_plus_confidence=0.85)
+FORMAT1_THRESHOLDS = Thresholds(min_evidence_to_start=0.9, min_evidence_to_confirm=1.12, min_score_plus_confidence=0.85)
