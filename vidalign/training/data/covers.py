@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidalign.align.tile import TILE
-from vidalign.arrays import Array, Grey, Shape
+from vidalign.align.tile import FACE, TILE
+from vidalign.arrays import Array, Grey, Shape, bounds
 from vidalign.markup import IBUG
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.data.occluders import UNDER_A_MASK, blend, paste_hand, paste_mask
@@ -23,6 +23,7 @@ class CoverRates(NamedTuple):
     board: float
     dark_glasses: float
     frame_edge: float
+    skin: float = 0.0
 
     def scaled(self, factor: float) -> "CoverRates":
         return CoverRates(*(factor * rate for rate in self))
@@ -38,7 +39,7 @@ def cover(tile: Grey, shape: Shape, faces: FaceSet, rates: CoverRates, rng: np.r
     kind = np.searchsorted(np.cumsum(rates), rng.random())
     if kind == len(rates):
         return None
-    painters = _patch, _hand, _fingers, _mask, _thing, _board, _dark_glasses, _frame_edge
+    painters = _patch, _hand, _fingers, _mask, _thing, _board, _dark_glasses, _frame_edge, _skin
     return painters[kind](tile, shape, faces, rng)
 
 
@@ -104,6 +105,21 @@ def _fingers(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator)
     creases = _texture(tile, faces, rng)
     texture = shading * (skin + (creases - creases.mean()) * skin / 400)
     return _lay(tile, cv2.dilate(region, np.ones((3, 3), np.uint8)), texture)
+
+
+def _skin(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:
+    """A piece of another face, on its side. It has the tone, shading and folds of real skin, as a hand has."""
+    other, place = faces.faces[rng.integers(len(faces))], _place(shape, faces, rng)
+    size = bounds(other.shape)[2:].max()
+    centre = other.shape[rng.integers(len(other.shape))] + size * complex(*rng.normal(0, 0.08, 2))
+    across = size / FACE * rng.uniform(0.6, 1.5) * np.exp(1j * rng.choice([-1, 1]) * rng.uniform(0.6, 2.5))
+    axes = np.array([across, 1j * across, centre - across * place])
+    matrix, flags = np.stack([axes.real, axes.imag]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    piece = cv2.warpAffine(other.image, matrix, (TILE, TILE), flags=flags, borderMode=cv2.BORDER_REFLECT)
+    outline = (place.real, place.imag), (rng.uniform(34, 60), rng.uniform(45, 100)), rng.uniform(0, 180)
+    region = cv2.ellipse(np.zeros_like(tile), outline, 255, -1)
+    gain = cv2.mean(tile[44:84, 44:84])[0] * rng.uniform(0.85, 1.25) / (cv2.mean(piece, region)[0] + 5)
+    return _lay(tile, cv2.blur(region, (5, 5)), piece * np.float32(gain))
 
 
 def _board(tile: Grey, shape: Shape, faces: FaceSet, rng: np.random.Generator) -> Array:

@@ -17,13 +17,21 @@ from vidalign.training.data.covers import CoverRates
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.forests.classifier import Example, pixels_around, train_classifier
 
-TREES = 160
-ANCHORS = [*range(48, 68), 51, 57, 62, 66, 33, 8, *range(36, 48)]
+TREES = 240
+ANCHORS = [*range(48, 68), 51, 57, 62, 66, 48, 54, 51, 57, 33, 8, *range(36, 48)]
 # A part is in view with up to this share of its points covered, and hidden from that one. Between, either will do.
 MAX_COVER_IN_VIEW, MIN_COVER_HIDDEN = 0.2, 0.5
 # About one mouth in three is then hidden. That is more than in footage, but real covers are harder to see than these.
 RATES = CoverRates(
-    patch=0.05, hand=0.16, fingers=0.14, mask=0.07, thing=0.1, board=0.06, dark_glasses=0.05, frame_edge=0.01
+    patch=0.02,
+    hand=0.17,
+    fingers=0.12,
+    mask=0.09,
+    thing=0.08,
+    board=0.06,
+    dark_glasses=0.04,
+    frame_edge=0.01,
+    skin=0.15,
 )
 
 
@@ -43,7 +51,7 @@ def _examples(aligner: Aligner, faces: FaceSet, rng: np.random.Generator) -> Ite
     cascade = aligner.cascade
     # Exact points matter little here, and many different mouths and eyes do, so the faces are drawn more evenly.
     clear = [face._replace(weight=face.weight**0.5) for face in faces.faces if not face.often_covered]
-    augmenter = Augmenter(replace(faces, faces=clear), cascade.mean, harshness=1.0, cover_rates=RATES)
+    augmenter = Augmenter(replace(faces, faces=clear), cascade.mean, harshness=0.6, cover_rates=RATES)
     while True:
         variation = augmenter.variation(augmenter.choose(rng), 0.6, rng)
         shape = aligner.follow(Frame.of(variation.tile), cascade.mean + CENTRE).shape - CENTRE
