@@ -71,9 +71,9 @@ def test_the_mode_is_the_cluster_and_not_the_mean():
 @pytest.mark.parametrize(
     ("name", "refine", "found", "most"),
     [
-        ("common", False, 0.99, 3.5),
-        ("challenging", False, 0.95, 6.8),
-        ("common", True, 0.99, 3.25),
+        ("common", False, 0.99, 3.23),
+        ("challenging", False, 0.95, 6.06),
+        ("common", True, 0.99, 3.21),
         ("challenging", True, 0.95, 6.0),
     ],
 )

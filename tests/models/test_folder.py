@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from vidalign.models.folder import ALIGNER, DEFAULT_MODEL, MANIFEST, ModelFolder
 from vidalign.models.model import load_model
 from vidalign.models.packing import pack
 from vidalign.models.thresholds import Thresholds
+from vidalign.training.data import corpus
 
 
 @pytest.fixture
@@ -80,3 +82,13 @@ def test_thresholds_are_read_from_the_folder_and_change_its_identity(model):
 def test_opening_a_folder_loads_no_kernel():
     code = "import sys, vidalign.models.folder as f; f.ModelFolder.open(); print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_default_model_holds_the_thresholds_that_the_source_gives():
+    """If not, run the pipeline's last step: docs/training.md has the command."""
+    assert json.loads((DEFAULT_MODEL / MANIFEST).read_text())["thresholds"] == asdict(Thresholds())
+
+
+def test_the_default_models_card_credits_the_declared_data():
+    data = json.loads((DEFAULT_MODEL / MANIFEST).read_text())["training"]["data"]
+    assert [(row["credit"], row["checksum"]) for row in data] == [(one.credit, one.checksum) for one in corpus.SETS]
