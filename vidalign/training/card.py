@@ -56,8 +56,8 @@ def _by_yaw(bands: dict[str, dict[str, Any]] | None) -> list[str]:
     ]
     return [
         "### By yaw",
-        "On AFLW2000, which neither the forests nor the detector saw, and on the 51 points inside the jaw. A face is well placed if it "
-        "is found with an error under 8 %. The labels are model-fitted, and a few are far off.",
+        "On AFLW2000, which neither the forests nor the detector saw, and on the 51 points inside the jaw. A face is "
+        "well placed if it is found with an error under 8 %. The labels are model-fitted, and a few are far off.",
         _table(["Yaw, degrees", "Faces", "Found", "Median error", "Well placed"], rows),
     ]
 

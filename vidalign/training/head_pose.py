@@ -1,7 +1,7 @@
 """Fits the linear map from an iBUG shape to yaw, pitch and roll.
 
-300W-LP gives angles, but mostly for heads turned by 30 degrees or more. A rigid 3D face fitted to those gives angles for
-the frontal photos too, and the map is then fitted on both, from the shapes that the aligner itself finds.
+300W-LP gives angles, but mostly for heads turned by 30 degrees or more. A rigid 3D face fitted to those gives angles
+for the frontal photos too, and the map is then fitted on both, from the shapes that the aligner itself finds.
 """
 
 import numpy as np
