@@ -134,6 +134,12 @@ def _landmarks(path: Path) -> vidalign.Landmarks:
     return vidalign.track_file(path).landmarks
 
 
+def _of_the_main_face(rows: vidalign.Landmarks) -> Array:
+    """The rows of the track that fills most of the picture over time."""
+    areas = np.ptp(rows.points, axis=1).prod(axis=1)
+    return rows.track == np.bincount(rows.track, areas, minlength=1).argmax()
+
+
 def visibility() -> None:
     """The share of rows in which the mouth, or either eye, is called hidden."""
     hand, rows = _landmarks(clip("expressions_hand_occlusion")), []
@@ -144,7 +150,8 @@ def visibility() -> None:
         "`real_mask`": [(_landmarks(HARD / "real_mask.mp4"), slice(None))],
         "`drawn_masks`": [(_landmarks(HARD / "drawn_masks.mp4"), slice(None))],
         "The hand's clip, with no hand in view": [(hand, (hand.frame <= 57) | (hand.frame >= 231))],
-        "`video/speech`": [(one, slice(None)) for one in speech],
+        "`video/speech`, each clip's main face": [(one, _of_the_main_face(one)) for one in speech],
+        "`video/speech`, bystanders": [(one, ~_of_the_main_face(one)) for one in speech],
     }
     for name, parts in cases.items():
         mouth = np.concatenate([one.mouth_visible[chosen] for one, chosen in parts])

@@ -50,6 +50,7 @@ TEACHER = ForestsRecipe(
     late=StageRecipe((10, 7), 272, 32, 40_000, penalty=4000, harshness=0.4),
     turned=StageRecipe((14, 10, 7), 272, 32, 50_000, penalty=4000, harshness=0.6),
 )
+# A small one: most of what `--refine` gains comes from the extra passes of the forests.
 ENSEMBLE = EnsembleRecipe(pool=3, bank=60_000, subset=12_000, cells=(8.0, 6.0, 4.5))
 TEACHER_TURNED_WEIGHT = 2.0  # the teacher's job is the profiles
 MIN_TURNED_ASYMMETRY = 7.0  # about 30 degrees of yaw

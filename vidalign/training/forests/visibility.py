@@ -21,7 +21,7 @@ TREES = 240
 ANCHORS = [*range(48, 68), 51, 57, 62, 66, 48, 54, 51, 57, 33, 8, *range(36, 48)]
 # A part is in view with up to this share of its points covered, and hidden from that one. Between, either will do.
 MAX_COVER_IN_VIEW, MIN_COVER_HIDDEN = 0.2, 0.5
-# About one mouth in three is then hidden. That is more than in footage, but real covers are harder to see than these.
+# Covers are far more common here than in footage, but real ones are harder to see than these.
 RATES = CoverRates(
     patch=0.02,
     hand=0.17,
