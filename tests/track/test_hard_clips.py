@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from bench import edits
-from bench.hard_faces import HARD, clear_faces_with_a_row, found_in
-from tests.footage import needs_data
+from bench.common import clip
+from bench.frames import read_frames, track_frames
+from bench.hard_faces import HARD, clear_faces_with_a_row, found_in, yaw_steps
+from tests.footage import PROJECT, needs_data
 from vidalign.arrays import to_points
+from vidalign.models.model import load_model
 
 pytestmark = needs_data
 
@@ -56,3 +59,38 @@ def test_no_track_runs_through_an_edit_from_one_speaker_to_another(name):
 def test_one_who_is_hidden_for_a_second_keeps_the_id_and_another_does_not_get_it():
     first, second = edits.speakers()[1:3]
     assert edits.is_same_track_after_hiding(first, first) and not edits.is_same_track_after_hiding(first, second)
+
+
+def test_twelve_masked_faces_are_twelve_tracks():
+    assert hard("drawn_masks").tracks == 12
+
+
+def test_men_who_cross_keep_their_ids():
+    rows = hard("men_crossing").rows
+
+    def two_men_from_left_to_right(frame):
+        x = rows.points[rows.frame == frame, :, 0].mean(axis=1)
+        return rows.track[rows.frame == frame][np.argsort(x)][-2:].tolist()
+
+    assert two_men_from_left_to_right(20) == two_men_from_left_to_right(110)
+    assert len(set(two_men_from_left_to_right(110))) == 2
+
+
+@pytest.mark.parametrize("name", ["profile_conversation", "profile_handheld"])
+def test_profiles_have_rows_and_a_steady_yaw(name):
+    steps = yaw_steps(hard(name))
+    assert clear_faces_with_a_row(HARD / f"{name}.mp4").mean() > 0.9
+    assert len(steps) > 100 and steps.mean() < 1 and steps.max() < 6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["stage_cuts_lowlight", "group_dim_foreground_occlusion"])
+def test_dark_faces_and_faces_at_the_edge_have_rows(name):
+    assert clear_faces_with_a_row(clip(name)).mean() >= 0.85
+
+
+def test_a_format_1_model_still_takes_no_dog_for_a_face_and_follows_a_person():
+    model = load_model(PROJECT / "tests/models/format1")
+    assert track_frames(read_frames(clip("noface_dog_phone_vfr")), model).tracks == 0
+    found = track_frames(read_frames(clip("grid_talking_dark_skin")), model)
+    assert found.tracks == 1 and len(found.rows.frame) == found.frames
