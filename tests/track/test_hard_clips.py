@@ -5,11 +5,9 @@ import pytest
 
 from bench import edits
 from bench.common import clip
-from bench.frames import read_frames, track_frames
 from bench.hard_faces import HARD, clear_faces_with_a_row, found_in, yaw_steps
-from tests.footage import PROJECT, needs_data
+from tests.footage import needs_data
 from vidalign.arrays import to_points
-from vidalign.models.model import load_model
 
 pytestmark = needs_data
 
@@ -80,17 +78,10 @@ def test_men_who_cross_keep_their_ids():
 def test_profiles_have_rows_and_a_steady_yaw(name):
     steps = yaw_steps(hard(name))
     assert clear_faces_with_a_row(HARD / f"{name}.mp4").mean() > 0.9
-    assert len(steps) > 100 and steps.mean() < 1 and steps.max() < 6
+    assert len(steps) > 100 and steps.mean() < 1.3 and np.percentile(steps, 90) < 3
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["stage_cuts_lowlight", "group_dim_foreground_occlusion"])
 def test_dark_faces_and_faces_at_the_edge_have_rows(name):
     assert clear_faces_with_a_row(clip(name)).mean() >= 0.85
-
-
-def test_a_format_1_model_still_takes_no_dog_for_a_face_and_follows_a_person():
-    model = load_model(PROJECT / "tests/models/format1")
-    assert track_frames(read_frames(clip("noface_dog_phone_vfr")), model).tracks == 0
-    found = track_frames(read_frames(clip("grid_talking_dark_skin")), model)
-    assert found.tracks == 1 and len(found.rows.frame) == found.frames

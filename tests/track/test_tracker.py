@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.footage import error, scene, sway
+from tests.footage import PROJECT, error, scene, sway
 from tests.track.running import HERE, frames_of, track
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
@@ -145,3 +145,10 @@ def test_a_plain_dark_thing_before_a_face_gets_no_fitted_rows():
     covered[60:180, 100:220] = 20
     found = track([face] * 20 + [covered] * 11 + [face] * 20)
     assert found.frame.tolist() == [*range(20), *range(31, 51)] and not found.track.any()
+
+
+def test_a_format_1_model_tracks_with_its_own_thresholds():
+    tracker = FaceTracker(load_model(PROJECT / "tests/models/format1"), Settings())
+    parts = [part for frame in frames_of(map(scene, map(sway, range(20)))) for part in tracker.push(frame)]
+    (finished,) = parts + tracker.finish(0.04)
+    assert finished.rows.frame.tolist() == list(range(20)) and not finished.rows.track.any()

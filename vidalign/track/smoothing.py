@@ -12,7 +12,7 @@ from vidalign.markup import Markup
 from vidalign.measures.openness import OPENINGS
 
 RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # the iBUG points that give the pose
-MOUTH = list(range(48, 68))
+MOUTH, LOWER_LIP = list(range(48, 68)), [55, 56, 57, 58, 59, 65, 66, 67]
 RADIUS = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift
 POSE_SECONDS = 0.1  # deviations of the filters' Gaussian windows
 EXPRESSION_SECONDS = 0.09
@@ -69,7 +69,7 @@ class Smoother:
         noise = _noise(times, raw, 1.0, self._neighbours, max_noise)
         smooth += (steady - smooth) * _ramp(np.abs(steady - smooth) @ self._neighbours / noise, BAND)
         if self._ibug:
-            _restore_gaps(smooth, raw)
+            _restore_gaps(smooth, raw, doubt)
         return smooth
 
 
@@ -112,13 +112,18 @@ def _ramp(values: Array, band: tuple[float, float]) -> Array:
     return np.clip((values - band[0]) / (band[1] - band[0]), 0, 1)
 
 
-def _restore_gaps(smooth: Shapes, raw: Shapes) -> None:
+def _restore_gaps(smooth: Shapes, raw: Shapes, doubt: Array) -> None:
     """A gap is a mean over several points, so far smaller changes in it are real than in any one of them."""
     for upper, lower, left, right in OPENINGS:
-        lost = ((raw - smooth)[:, lower] - (raw - smooth)[:, upper]).imag.mean(axis=1, keepdims=True)
+        removed = (raw - smooth).imag
+        lost = (removed[:, lower] - removed[:, upper]).mean(axis=1, keepdims=True)
+        share = _ramp(np.abs(lost), GAP_BAND)
         is_eye = right - left == 3
         opening = [*upper, *lower] if is_eye else MOUTH
-        smooth[:, opening] += 1j * (raw - smooth)[:, opening].imag * _ramp(np.abs(lost), GAP_BAND)
+        smooth[:, opening] += 1j * removed[:, opening] * share * (1 - doubt)
+        # A fit in doubt gets back the gap alone, without each point's own noise.
+        moving, direction = (upper, -1) if is_eye else (LOWER_LIP, 1)
+        smooth[:, moving] += 1j * direction * lost * share * doubt
 
 
 @kernel
