@@ -13,7 +13,7 @@ from vidalign.arrays import Array, Shapes
 YUNET = DATA / "yunet/face_detection_yunet_2023mar.onnx"
 MIN_SCORE, MIN_WIDTH = 0.8, 36
 LONGEST_SIDE = 960  # pixels: in a larger picture YuNet misses close-ups
-FRAMES_JUDGED = 60  # about this many of each clip, evenly spaced
+FRAMES_JUDGED = 60  # up to twice this many of each clip, evenly spaced
 
 
 def clear_faces(path: Path) -> dict[int, Array]:

@@ -24,7 +24,7 @@ Edit = Callable[[Array, Array], Array]  # from two (LENGTH, rows, columns) clips
 
 @cache
 def speakers() -> list[Array]:
-    """One clip of each talk that is long enough, and that the thresholds were not set on."""
+    """One clip of each talk that is long enough."""
     paths = sorted((DATA / "video/speech").rglob("*.mp4"))[1::2]
     by_talk = {path.stem.split("_0")[0]: path for path in paths if path.parent.name == "lrs3"}
     clips = map(_there_and_back, by_talk.values())
