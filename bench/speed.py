@@ -24,7 +24,7 @@ import numpy as np
 
 import vidalign
 from bench import peers
-from bench.common import CACHE, DATA, clip, main, percent, table
+from bench.common import CACHE, DATA, PROJECT, clip, main, percent, table
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
 from vidalign.engine.units import ONE_THREAD, Context, Unit
 from vidalign.export.crop import Crop
@@ -217,6 +217,25 @@ def start() -> None:
     table(["", "Seconds", "Ratio"], zip(commands, times, times / times[0], strict=True))
 
 
+def unused_imports() -> None:
+    """CPU seconds to track a two-second clip where pandas and SciPy are installed, and what engine/startup.py saves."""
+
+    def track_without(*hooks: str) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            lines = ["from vidalign.engine import startup", *(f"startup.{hook} = lambda: None" for hook in hooks)]
+            Path(folder, "sitecustomize.py").write_text("\n".join(lines))
+            environment = os.environ | {"PYTHONPATH": os.pathsep.join([folder, str(PROJECT)])}
+            command = [*COMMAND, "track", DATA / "video/variants/upright.mp4", "-o", Path(folder, "out")]
+            before = os.times()
+            subprocess.run(command, check=True, capture_output=True, env=environment)
+            return sum(os.times()[2:4]) - sum(before[2:4])
+
+    cases = {"As shipped": (), "Letting pyarrow import pandas": ("skip_pandas",)}
+    cases["Letting numba import SciPy"] = ("skip_scipy_probe",)
+    times = least(*(partial(track_without, *hooks) for hooks in cases.values()), rounds=5)
+    table(["", "Seconds", "Ratio"], zip(cases, times, times / times[0], strict=True))
+
+
 @one_core()
 def crop() -> None:
     """`crop --preset auto-avsr`, over bare decoding."""
@@ -264,4 +283,4 @@ if __name__ == "__main__":
     if not ONE_THREAD.items() <= os.environ.items():  # Libraries read these as they load.
         os.execve(sys.executable, [sys.executable, "-m", "bench.speed", *sys.argv[1:]], os.environ | ONE_THREAD)
     cv2.setNumThreads(1)
-    main(clips, sampling, face, growth, workers, start, crop, profile)
+    main(clips, sampling, face, growth, workers, start, unused_imports, crop, profile)
