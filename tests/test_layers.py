@@ -16,7 +16,7 @@ LAYERS = [
     ["measures"],
     ["models"],
     ["refine"],
-    ["align", "detect"],
+    ["align", "detect", "speech"],
 ]
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
 

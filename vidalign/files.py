@@ -1,6 +1,7 @@
 """Opens inputs, and writes files whole or not at all."""
 
 import hashlib
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,33 @@ def open_binary(video: VideoInput) -> Iterator[BinaryIO]:
             yield video
         finally:
             video.seek(position)
+
+
+class FileView(io.RawIOBase):
+    """A second reader of one file object, with a position of its own."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        with open_binary(self._file) as file:
+            file.seek(self._position)
+            data = file.read(size)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        with open_binary(self._file) as file:
+            file.seek(self._position)
+            file.seek(offset, whence)
+            self._position = file.tell()
+        return self._position
 
 
 def size_of(file: BinaryIO) -> int:

@@ -27,7 +27,7 @@ def test_each_table_reads_as_it_is_in_pandas_polars_and_duckdb(work, table):
 
 def test_a_result_without_faces_still_has_readable_tables(tmp_path):
     vidalign.track_videos(write_video(tmp_path / "a.mp4", [scene()] * 3), tmp_path / "out")
-    assert pl.read_parquet(tmp_path / "out/landmarks").shape == (0, 21)
+    assert pl.read_parquet(tmp_path / "out/landmarks").shape == (0, 22)
     assert vidalign.Result(tmp_path / "out").load().landmarks.points.shape == (0, 68, 2)
 
 

@@ -14,6 +14,7 @@ from vidalign.engine.inputs import local_path
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
 from vidalign.files import Location, VideoInput
+from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.tracker_run import Reader, TrackerRun, chosen_frames, open_reader
 from vidalign.media.choice import FrameChoice
@@ -22,7 +23,7 @@ from vidalign.media.indexing import chosen_excerpt, index_for
 from vidalign.settings import Settings
 from vidalign.store.arrays import Frames, Landmarks, VideoTracks
 from vidalign.store.keys import FileState, escape
-from vidalign.store.rows import FrameRows
+from vidalign.store.rows import FrameRows, with_lips
 from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row
 
@@ -60,12 +61,15 @@ def by_frame(rows: FrameRows) -> Iterator[FrameFaces]:
 
 def _track_into_memory(video: VideoInput, settings: Settings, may_seek: bool) -> VideoTracks:
     manifest, name = manifest_for(settings), escape(os.path.basename(_name_of(video)))
-    run = TrackerRun(name, settings, manifest.schemas)
-    with _tracking(video, settings, run, may_seek) as (reader, rows), Spool(name, manifest.schemas, None) as spool:
+    run = TrackerRun(name, settings, with_lips(manifest.schemas))
+    with (
+        _tracking(video, settings, run, may_seek) as (reader, rows, speaking),
+        Spool(name, manifest.schemas, None) as spool,
+    ):
         for some_rows in rows:
             spool.add(some_rows)
         row = video_row(name, FileState.of(video), manifest.settings["model"], run.problem(reader), decoded=True)
-        info, tables, _ = spool.staged(row | reader.facts())
+        info, tables, _ = spool.staged(row | reader.facts(), speaking.sync_offsets())
     return VideoTracks(
         info, Frames.of(tables["frames"]), Landmarks.of(tables["landmarks"]), tables["tracks"].to_pylist()
     )
@@ -83,8 +87,8 @@ def _iterate(video: VideoInput, settings: Settings) -> Generator[FrameFaces, Non
 
 
 def _frames(video: VideoInput, settings: Settings, may_seek: bool) -> Iterator[FrameFaces]:
-    run = TrackerRun("", settings, manifest_for(settings).schemas)
-    with _tracking(video, settings, run, may_seek) as (reader, rows):
+    run = TrackerRun("", settings, with_lips(manifest_for(settings).schemas))
+    with _tracking(video, settings, run, may_seek) as (reader, rows, _):
         for some_rows in rows:
             yield from by_frame(some_rows)
         if problem := run.problem(reader):
@@ -94,14 +98,16 @@ def _frames(video: VideoInput, settings: Settings, may_seek: bool) -> Iterator[F
 @contextmanager
 def _tracking(
     video: VideoInput, settings: Settings, run: TrackerRun, may_seek: bool
-) -> Iterator[tuple[Reader, Iterator[FrameRows]]]:
+) -> Iterator[tuple[Reader, Iterator[FrameRows], SpeakingFiller]]:
     choice, excerpt = FrameChoice.of(settings), None
     if may_seek and not choice.is_everything and not (isinstance(video, Path) and video.is_dir()):
         excerpt = chosen_excerpt(index_for(video, choice), choice)
     with open_reader(video, settings, UNWATCHED) as reader:
         frames = chosen_frames(reader, settings, excerpt)
-        with closing(run.rows(reader, frames, np.inf, UNWATCHED)) as rows:
-            yield reader, rows
+        rows = run.rows(reader, frames, np.inf, UNWATCHED)
+        speaking = SpeakingFiller(run.model.speaking, video, UNWATCHED.alive)
+        with closing(rows), closing(speaking.filled(rows, reader.facts)) as filled:
+            yield reader, filled, speaking
 
 
 def _checked(path: Location | BinaryIO, settings: Settings | None) -> tuple[VideoInput, Settings]:

@@ -20,10 +20,11 @@ from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
 from vidalign.files import Location, replacing
 from vidalign.jobs.provenance import manifest_for
+from vidalign.measures import PHOTO_COLUMNS, measure_faces
 from vidalign.settings import MOST_PHOTO_PIXELS, Settings
 from vidalign.store.manifest import Manifest
 from vidalign.store.rows import face_columns
-from vidalign.store.schema import BOX, MEASURE_TYPES, METADATA_KEY, TableWriter, open_native
+from vidalign.store.schema import BOX, METADATA_KEY, TableWriter, open_native
 
 SETTINGS = ("model", "detector", "refine", "min_face")  # those that apply to photos
 
@@ -40,7 +41,6 @@ def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
     # Imported here, since the parent process of a job needs no kernel.
     from vidalign.arrays import to_xy
     from vidalign.frame import Frame
-    from vidalign.measures import measure_faces
     from vidalign.models.model import load_model
     from vidalign.models.photo import align_photo
 
@@ -48,7 +48,8 @@ def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
     fits = align_photo(model, Frame.of(grey), settings.min_face)[: settings.max_faces]
     shapes = np.array([fit.shape for fit in fits], np.complex64).reshape(-1, model.markup.points)
     confidence = np.array([fit.confidence for fit in fits], np.float32)
-    return PhotoFaces(to_xy(shapes), confidence, measure_faces(model, shapes, fits))
+    measures = measure_faces(model, shapes, fits)
+    return PhotoFaces(to_xy(shapes), confidence, {column.name: measures[column.name] for column in PHOTO_COLUMNS})
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ def align_photos(
 
 def _schema(manifest: Manifest) -> pa.Schema:
     landmarks = manifest.schemas["landmarks"]
-    shared = [landmarks.field(name) for name in ("x", "y", "confidence", *BOX, *MEASURE_TYPES)]
+    measures = [column.name for column in PHOTO_COLUMNS]
+    shared = [landmarks.field(name) for name in ("x", "y", "confidence", *BOX, *measures)]
     made = {"format_version": manifest.format_version, "settings": {name: manifest.settings[name] for name in SETTINGS}}
     return pa.schema([("image", pa.string()), ("face", pa.int32()), *shared], {METADATA_KEY: json.dumps(made)})
 

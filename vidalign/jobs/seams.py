@@ -13,7 +13,7 @@ from vidalign.arrays import Array, overlaps
 from vidalign.jobs.work import SegmentWork
 from vidalign.store.reading import row_groups
 from vidalign.store.rows import FrameRows
-from vidalign.store.schema import BOX, concatenated
+from vidalign.store.schema import BOX, concatenated, with_column
 from vidalign.track.tracker import WARM_UP
 
 SAME_FACE = 0.5  # overlap of two boxes
@@ -37,7 +37,7 @@ class Renumbering:
         shots = frames["shot"].to_numpy()
         shots = shots - shots[max(0, done - 1)] + self._shot
         self._shot = int(shots[stop - 1])
-        frames = _with_column(frames, "shot", shots)
+        frames = with_column(frames, "shot", shots)
         boxes = list(row_groups(work.file("landmarks"), self._schemas["landmarks"], MATCHED_COLUMNS))
         ids = self._continued_tracks(pa.concat_tables(boxes), first_frame, numbers) if boxes else {}
         for rows in row_groups(work.file("landmarks"), self._schemas["landmarks"]):  # Each holds whole frames.
@@ -56,7 +56,7 @@ class Renumbering:
                 ids[track] = self._tracks
                 self._tracks += 1
         tracks = np.array([ids[track] for track in local_ids])
-        rows = _with_column(rows, "track", tracks).take(np.lexsort((tracks, rows["frame"].to_numpy())))
+        rows = with_column(rows, "track", tracks).take(np.lexsort((tracks, rows["frame"].to_numpy())))
         horizon = rows["time"][-1].as_py() - WARM_UP
         self._recent = [table for table in self._recent if table["time"][-1].as_py() >= horizon]
         self._recent.append(rows.select(MATCHED_COLUMNS))
@@ -86,8 +86,3 @@ class Renumbering:
 def _boxes(rows: pa.Table) -> Iterator[tuple[int, int, Array]]:
     boxes = np.column_stack([rows[name].to_numpy() for name in BOX])
     return zip(rows["frame"].to_pylist(), rows["track"].to_pylist(), boxes, strict=True)
-
-
-def _with_column(table: pa.Table, name: str, values: Array) -> pa.Table:
-    field = table.schema.field(name)
-    return table.set_column(table.column_names.index(name), field, pa.array(values, field.type))

@@ -12,18 +12,21 @@ from vidalign.engine.units import Context
 from vidalign.errors import InputError
 from vidalign.files import replacing
 from vidalign.frame import Frame
+from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.seams import Renumbering
 from vidalign.jobs.tracker_run import TrackerRun, require_unchanged
 from vidalign.jobs.work import JoinWork, Segment, SegmentDone, SegmentWork, TrackedVideo, TrackingSetup
 from vidalign.media.excerpt import CannotSeek
 from vidalign.media.reader import VideoReader
+from vidalign.models.model import load_model
+from vidalign.store.rows import with_lips
 from vidalign.store.schema import TableWriter
 from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row
 
 
 def track_segment(setup: TrackingSetup, video: str, path: Path, work: SegmentWork, context: Context) -> SegmentDone:
-    started, schemas, excerpt = time.process_time(), setup.manifest.schemas, work.segment.excerpt
+    started, schemas, excerpt = time.process_time(), with_lips(setup.manifest.schemas), work.segment.excerpt
     run = TrackerRun(video, setup.settings, schemas)
     seam_pixels: dict[str, int] = {}
     with ExitStack() as stack:
@@ -64,17 +67,21 @@ def join_segments(setup: TrackingSetup, video: str, path: Path, work: JoinWork, 
     for before, after in pairwise(reports):
         if "first" not in after["seam_pixels"] or before["seam_pixels"].get("next") != after["seam_pixels"]["first"]:
             raise CannotSeek("seeking gave other pixels than decoding from the start")
-    renumbering = Renumbering(schemas)
-    with Spool(video, schemas, setup.scratch) as spool:
-        for segment in work.segments:
-            for rows in renumbering.own_rows(segment):
-                context.alive()
-                spool.add(rows)
+    renumbering = Renumbering(with_lips(schemas))
+    rows = (some_rows for segment in work.segments for some_rows in renumbering.own_rows(segment))
+    model = load_model(setup.settings.model, refine=setup.settings.refine)
+    speaking = SpeakingFiller(model.speaking, path, context.alive)
+    filled = speaking.filled(rows, lambda: reports[0]["facts"])
+    with Spool(video, schemas, setup.scratch) as spool, closing(filled):
+        for some_rows in filled:
+            context.alive()
+            spool.add(some_rows)
+        require_unchanged(path, work.state)
         problem = next((InputError(*report["problem"]) for report in reports if report["problem"]), None)
         row = video_row(video, work.state, setup.manifest.settings["model"], problem, decoded=True)
         row |= reports[0]["facts"]
         row["cpu_seconds"] = time.process_time() - started + sum(report["cpu_seconds"] for report in reports)
-        return TrackedVideo(spool.staged(row), any(report["crowded"] for report in reports))
+        return TrackedVideo(spool.staged(row, speaking.sync_offsets()), any(report["crowded"] for report in reports))
 
 
 def _report(segment: SegmentWork) -> dict[str, Any]:

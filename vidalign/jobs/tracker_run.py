@@ -53,7 +53,8 @@ def require_unchanged(path: Path, state: FileState) -> None:
 class TrackerRun:
     def __init__(self, video: str, settings: Settings, schemas: dict[str, pa.Schema]) -> None:
         self._video, self._schemas = video, schemas
-        self._tracker = FaceTracker(load_model(settings.model, settings.detector, settings.refine), settings)
+        self.model = load_model(settings.model, settings.detector, settings.refine)
+        self._tracker = FaceTracker(self.model, settings)
 
     @property
     def dropped_faces(self) -> bool:

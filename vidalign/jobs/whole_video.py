@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from vidalign.engine.units import Context
+from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.planning import plan_segments
 from vidalign.jobs.tracker_run import (
     Reader,
@@ -20,6 +21,7 @@ from vidalign.media.excerpt import CannotSeek, Excerpt
 from vidalign.media.indexing import chosen_excerpt, index_for
 from vidalign.media.sequence import SequenceReader
 from vidalign.store.keys import FileState
+from vidalign.store.rows import with_lips
 from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row
 
@@ -60,13 +62,15 @@ def _track(
     started: float,
 ) -> TrackedVideo:
     settings, schemas = setup.settings, setup.manifest.schemas
-    run = TrackerRun(video, settings, schemas)
+    run = TrackerRun(video, settings, with_lips(schemas))
     frames = chosen_frames(reader, settings, excerpt)
     rows = run.rows(reader, frames, seconds_to_track(reader, settings), context)
-    with Spool(video, schemas, setup.scratch) as spool, closing(rows):
-        for some_rows in rows:
+    speaking = SpeakingFiller(run.model.speaking, path, context.alive)
+    filled = speaking.filled(rows, reader.facts)
+    with Spool(video, schemas, setup.scratch) as spool, closing(rows), closing(filled):
+        for some_rows in filled:
             spool.add(some_rows)
         require_unchanged(path, state)
         row = video_row(video, state, setup.manifest.settings["model"], run.problem(reader), decoded=True)
         row |= reader.facts() | {"cpu_seconds": time.process_time() - started}
-        return TrackedVideo(spool.staged(row), run.dropped_faces)
+        return TrackedVideo(spool.staged(row, speaking.sync_offsets()), run.dropped_faces)

@@ -6,15 +6,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidalign.arrays import Array, Shapes
-from vidalign.measures import openness, pose, visibility
-from vidalign.measures.declaration import FitMeasure, ShapeMeasure
+from vidalign.measures import openness, pose, speaking, visibility
+from vidalign.measures.declaration import FitMeasure, ShapeMeasure, SoundMeasure
 
 if TYPE_CHECKING:
     from vidalign.align.aligner import Fit
     from vidalign.models.model import Model
 
-MEASURES: tuple[ShapeMeasure | FitMeasure, ...] = (pose.MEASURE, openness.MEASURE, visibility.MEASURE)
+MEASURES: tuple[ShapeMeasure | FitMeasure | SoundMeasure, ...] = (
+    pose.MEASURE,
+    openness.MEASURE,
+    visibility.MEASURE,
+    speaking.MEASURE,
+)
 COLUMNS = tuple(column for measure in MEASURES for column in measure.columns)
+PHOTO_COLUMNS = tuple(
+    column for measure in MEASURES if not isinstance(measure, SoundMeasure) for column in measure.columns
+)
 
 
 def measure_faces(
@@ -29,12 +37,14 @@ def measure_faces(
     for measure in MEASURES:
         if isinstance(measure, ShapeMeasure):
             computed = measure.compute(model, shapes)
+        elif isinstance(measure, SoundMeasure):
+            computed = np.full((len(shapes), len(measure.columns)), np.nan)
         else:
             computed = measure.compute(model, fits)
             if ends is not None:
                 computed = np.minimum(computed[ends[0]], computed[ends[1]])
         for column, series in zip(measure.columns, computed.T, strict=True):
-            values[column.name] = (np.round(series * column.steps) / column.steps).astype(column.dtype)
+            values[column.name] = column.rounded(series)
     for column in COLUMNS:
         if column.visibility is not None:
             values[column.name][values[column.visibility] < 0.5] = np.nan

@@ -18,6 +18,7 @@ class GapFill(Enum):
 
     FROM_SHAPE = auto()  # the measure of the interpolated shape
     LOWER_END = auto()  # the lower of the values before and after the gap
+    FROM_AROUND = auto()  # what the seconds around it say
 
 
 class Column(NamedTuple):
@@ -26,6 +27,9 @@ class Column(NamedTuple):
     gap_fill: GapFill
     visibility: str | None = None  # the column which, under 0.5, makes this one null
     dtype: type[np.floating] = np.float32
+
+    def rounded(self, values: Array) -> Array:
+        return (np.round(values * self.steps) / self.steps).astype(self.dtype)
 
 
 class ShapeMeasure(NamedTuple):
@@ -40,3 +44,9 @@ class FitMeasure(NamedTuple):
 
     columns: tuple[Column, ...]
     compute: Callable[["Model", Sequence["Fit"]], Array]
+
+
+class SoundMeasure(NamedTuple):
+    """Reads finished rows and the video's sound. Its columns are NaN until a job that has the sound fills them."""
+
+    columns: tuple[Column, ...]

@@ -46,6 +46,7 @@ class ClipWriter(ExitStack):
         self._pts = -1  # of the latest picture
         self._seconds = 0.0  # written so far
         self._samples = 0
+        self.loudest = 0  # sample so far
         self._lead: float | None = None  # of the source's clock over the clip's
         if sound is not None:
             self._audio = self._container.add_stream(
@@ -75,6 +76,7 @@ class ClipWriter(ExitStack):
         if self._only_reader:
             sound.forget(first / sound.rate)
         samples = sound.between(first, first + count)
+        self.loudest = max(self.loudest, int(samples.max()))
         frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", self._audio.layout.name)
         frame.sample_rate, frame.pts, frame.time_base = sound.rate, self._samples, Fraction(1, sound.rate)
         self._container.mux(self._audio.encode(frame))

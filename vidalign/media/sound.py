@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
 
 from vidalign.arrays import Array
+from vidalign.files import FileView, VideoInput
 from vidalign.media.clock import RESTART
 from vidalign.media.container import open_container, sound_stream
 
@@ -20,7 +22,7 @@ class Sound:
 
     def __init__(
         self,
-        path: Path,
+        video: VideoInput,
         start_time: float | None,
         rate: int,
         channels: int,
@@ -29,8 +31,10 @@ class Sound:
     ) -> None:
         """`start_time` is the first frame's timestamp in seconds. Nothing before `needed_from` will be asked for."""
         self.rate, self.channels = rate, channels
-        self._path, self._beat = path, beat
-        self._container = open_container(path)
+        self._video: VideoInput = video if isinstance(video, Path) else cast(BinaryIO, FileView(video))
+        self._beat = beat
+        self.has_samples = False  # whether any have been decoded so far
+        self._container = open_container(self._video)
         self._chunks = self._decode(self._packets(start_time, needed_from), start_time)
         self._held: list[tuple[int, Array]] = []
 
@@ -56,11 +60,13 @@ class Sound:
         self._held = [(at, values) for at, values in self._held if at + len(values) > limit]
 
     def _decode(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[tuple[int, Array]]:
-        resampler, form = None, None
+        resampler, form, stamp = None, None, None
         expected, position = 0.0, 0  # where the next input starts, in seconds; and the next output, in samples
         for frame in _frames(packets):
             self._beat()
-            if frame.time is not None:
+            self.has_samples = True
+            if frame.time is not None and frame.time != stamp:  # Some recorders give every frame the same time.
+                stamp = frame.time
                 origin = frame.time if origin is None else origin
                 jump = frame.time - origin - expected
                 if jump < -RESTART and form is not None:  # Joined files: the frames' clock runs on as well.
@@ -89,7 +95,7 @@ class Sound:
             time = -np.inf if packet.pts is None else float(packet.pts * packet.time_base) - origin
             if time <= latest:
                 self._container.close()
-                self._container = open_container(self._path)
+                self._container = open_container(self._video)
                 yield from self._packets(origin, needed_from=0.0)
                 return
             if time >= needed_from - LEAD_IN:

@@ -17,10 +17,12 @@ from vidalign.detect.network import Network
 from vidalign.detect.yunet import YuNet
 from vidalign.errors import UsageError
 from vidalign.markup import Markup
-from vidalign.models.folder import ALIGNER, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, ModelFolder
+from vidalign.models.folder import ALIGNER, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, SPEAKING, ModelFolder
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
+from vidalign.models.speaking import unpack_speaking
 from vidalign.models.thresholds import Thresholds
 from vidalign.refine.ensemble import Ensemble
+from vidalign.speech.matching import SpeakingModel
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Model:
     head_pose: Array | None = None  # only iBUG shapes have one
     ensemble: Ensemble | None = None  # only when refinement was asked for
     thresholds: Thresholds = field(default_factory=Thresholds)
+    speaking: SpeakingModel | None = None
 
     def aligner(self) -> Aligner:
         return Aligner(self.cascade, self.markup)
@@ -52,9 +55,10 @@ def _load(path: Path, identity: str, refine: bool) -> Model:
         folder.require_ensemble()
     try:
         model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine)
+        speaking = unpack_speaking(folder.read(SPEAKING)) if folder.is_ibug and SPEAKING in folder.checksums else None
     except (ValueError, KeyError, TypeError, BadZipFile) as error:
         raise UsageError(f"{path}: model {identity} is not valid: {error}") from error
-    return replace(model, thresholds=folder.thresholds)
+    return replace(model, thresholds=folder.thresholds, speaking=speaking)
 
 
 def model_from_files(read: Callable[[str], bytes], markup: Markup, version: int, refine: bool) -> Model:

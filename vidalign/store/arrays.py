@@ -92,13 +92,18 @@ class VideoTracks:
 
 
 def main_tracks(tracks: list[dict[str, Any]]) -> list[int]:
-    """Of rows of `tracks`, the main face of each shot: the track with the most frames times size.
+    """Of rows of `tracks`, the main face of each shot: the one that speaks most, or else has most frames times size.
 
     Then, by the same measure, any track that shares no time with those chosen, since a face that was away for long
     comes back under a new id.
     """
+
+    def prominence(track: dict[str, Any]) -> tuple[float, float]:
+        speaks = track["sync_offset"] is not None
+        return track["frames"] * track["speaking_share"] if speaks else 0, track["frames"] * track["median_face_size"]
+
     chosen: dict[int, list[dict[str, Any]]] = {track["shot"]: [] for track in tracks}
-    for track in sorted(tracks, key=lambda track: -track["frames"] * track["median_face_size"]):
+    for track in sorted(tracks, key=prominence, reverse=True):
         rivals = chosen[track["shot"]]
         if all(track["last_frame"] < r["first_frame"] or r["last_frame"] < track["first_frame"] for r in rivals):
             rivals.append(track)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
+from vidalign.speech.lips import DISTANCES
 from vidalign.store.schema import SOURCES
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 # Values are rounded to binary fractions, whose empty low bits compress away.
 PIXEL_STEPS = 16
 CONFIDENCE_STEPS = 4096
+LIPS = pa.field("lips", pa.list_(pa.field("element", pa.float32()), DISTANCES))
 
 
 class FrameRows(NamedTuple):
@@ -21,6 +23,11 @@ class FrameRows(NamedTuple):
 
     frames: pa.Table
     landmarks: pa.Table
+
+
+def with_lips(schemas: dict[str, pa.Schema]) -> dict[str, pa.Schema]:
+    """For rows on their way to having `speaking` filled. The column is never part of a result."""
+    return schemas | {"landmarks": schemas["landmarks"].append(LIPS)}
 
 
 def frame_rows(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) -> FrameRows:
@@ -45,6 +52,7 @@ def frame_rows(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) 
         "track": faces.track,
         "confidence": _rounded(faces.confidence, CONFIDENCE_STEPS),
         "source": [SOURCES[source] for source in faces.source.tolist()],
+        LIPS.name: _lists(faces.lips),
         **face_columns(_rounded(faces.points, PIXEL_STEPS), faces.measures),
     }
     return FrameRows(pa.table(frames, schema=schemas["frames"]), pa.table(landmarks, schema=schemas["landmarks"]))
@@ -54,8 +62,8 @@ def face_columns(points: Array, measures: dict[str, Array]) -> dict[str, Any]:
     """The coordinates, the box and the measures of (faces, points, 2) shapes."""
     x, y = points[..., 0], points[..., 1]
     return {
-        "x": _coordinates(x),
-        "y": _coordinates(y),
+        "x": _lists(x),
+        "y": _lists(y),
         "box_x": x.min(axis=1),
         "box_y": y.min(axis=1),
         "box_width": np.ptp(x, axis=1),
@@ -64,7 +72,7 @@ def face_columns(points: Array, measures: dict[str, Array]) -> dict[str, Any]:
     }
 
 
-def _coordinates(values: Array) -> pa.Array:
+def _lists(values: Array) -> pa.Array:
     kind = pa.list_(pa.field("element", pa.float32()), values.shape[1])
     return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(values, np.float32).ravel(), type=kind)
 

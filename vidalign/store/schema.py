@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -57,6 +58,8 @@ def column_types(points: int) -> dict[str, dict[str, pa.DataType]]:
             "mean_confidence": pa.float32(),
             "max_abs_yaw": pa.float32(),
             "interpolated_share": pa.float32(),
+            "speaking_share": pa.float32(),
+            "sync_offset": pa.float32(),
         },
         "videos": {
             "video": pa.string(),
@@ -96,6 +99,11 @@ def widened(table: pa.Table, schema: pa.Schema) -> pa.Table:
 def concatenated(tables: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:
     """One table, even of none."""
     return pa.concat_tables([schema.empty_table(), *tables])
+
+
+def with_column(table: pa.Table, name: str, values: Any) -> pa.Table:
+    field = table.schema.field(name)
+    return table.set_column(table.column_names.index(name), field, pa.array(values, field.type))
 
 
 def open_native(path: Path, mode: str) -> pa.NativeFile:

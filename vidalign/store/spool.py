@@ -32,9 +32,9 @@ class Spool(ExitStack):
         self._keep("frames", rows.frames)
         self._keep("landmarks", rows.landmarks)
 
-    def staged(self, row: VideoRow) -> StagedVideo:
+    def staged(self, row: VideoRow, sync_offsets: dict[int, float]) -> StagedVideo:
         """Finish, completing the row of `videos`."""
-        self._keep("tracks", self._summary.tracks(self._video, self._schemas["tracks"]))
+        self._keep("tracks", self._summary.tracks(self._video, self._schemas["tracks"], sync_offsets))
         self.close()
         row = row | self._summary.totals() | {"rows_digest": rows_digest(self._tallies)}
         if self._files:

@@ -20,6 +20,7 @@ class _TrackSums:
     frames: int = 0
     confidence: float = 0.0
     interpolated: int = 0
+    speaking: int | None = None  # rows; None until one says either way
     max_abs_yaw: float = np.nan
     sizes: Counter[float] = field(default_factory=Counter)  # to half a pixel
 
@@ -38,6 +39,7 @@ class VideoSummary:
         self._end_time = frames["time"][-1].as_py() + frames["duration"][-1].as_py()
         ids, numbers, times = (landmarks[name].to_numpy() for name in ("track", "frame", "time"))
         confidence, source, yaw = (landmarks[name].to_numpy() for name in ("confidence", "source", "yaw"))
+        speaking = landmarks["speaking"].to_numpy()
         sizes = np.round(2 * np.sqrt(landmarks["box_width"].to_numpy() * landmarks["box_height"].to_numpy())) / 2
         for track in np.unique(ids).tolist():
             rows = np.flatnonzero(ids == track)
@@ -50,6 +52,8 @@ class VideoSummary:
             sums.confidence += confidence[rows].sum(dtype=float)
             sums.interpolated += (source[rows] == "interpolated").sum()
             sums.max_abs_yaw = np.fmax(sums.max_abs_yaw, np.abs(yaw[rows]).max())
+            if not np.isnan(speaking[rows]).all():
+                sums.speaking = (sums.speaking or 0) + int((speaking[rows] > 0.5).sum())
             sums.sizes.update(sizes[rows].tolist())
 
     def totals(self) -> dict[str, Any]:
@@ -58,7 +62,7 @@ class VideoSummary:
         fps = self._frames / duration if duration else None
         return {"frames": self._frames, "duration": duration, "fps": fps, "tracks": len(self._tracks)}
 
-    def tracks(self, video: str, schema: pa.Schema) -> pa.Table:
+    def tracks(self, video: str, schema: pa.Schema, sync_offsets: dict[int, float]) -> pa.Table:
         rows = [
             vars(sums)
             | {
@@ -68,6 +72,8 @@ class VideoSummary:
                 "mean_confidence": sums.confidence / sums.frames,
                 "max_abs_yaw": None if np.isnan(sums.max_abs_yaw) else sums.max_abs_yaw,
                 "interpolated_share": sums.interpolated / sums.frames,
+                "speaking_share": None if sums.speaking is None else sums.speaking / sums.frames,
+                "sync_offset": sync_offsets.get(track),
             }
             for track, sums in sorted(self._tracks.items())
         ]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 OWN_TERMS = (
-    "The landmark model carries the terms of the data above. `detector.onnx` and any `head_pose.npz` are copies of the "
-    "default model's, which were trained on data that allows non-commercial research only. `--detector` replaces the "
-    "first."
+    "The landmark model carries the terms of the data above. `detector.onnx`, and any `head_pose.npz` and "
+    "`speaking.npz`, are copies of the default model's, which were trained on data that allows non-commercial "
+    "research only. `--detector` replaces the first."
 )
 
 

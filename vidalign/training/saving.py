@@ -14,6 +14,7 @@ from vidalign.models.thresholds import Thresholds
 from vidalign.training.card import model_card
 from vidalign.training.checkpoints import digest
 from vidalign.training.data.faces import FaceSet
+from vidalign.training.data.sets import Credit
 from vidalign.training.evaluation import score_faces
 from vidalign.training.recipes import Plan
 
@@ -63,6 +64,18 @@ def save_model(out: Path, name: str, markup: Markup, files: dict[str, bytes], re
 def save_thresholds(model: Path, thresholds: Thresholds) -> None:
     """Replace the thresholds of a finished model. They are tuned on video after training, and change no other part."""
     _write_manifest(model, json.loads((model / folder.MANIFEST).read_bytes()) | {"thresholds": asdict(thresholds)})
+
+
+def add_part(model: Path, file: str, data: bytes, credits: list[Credit], settings: dict[str, Any]) -> None:
+    """Add a file that was trained on a finished model's output, or replace it. The card then names its data too."""
+    manifest = json.loads((model / folder.MANIFEST).read_bytes())
+    manifest["files"] = dict(sorted((manifest["files"] | {file: folder.checksum(data)}).items()))
+    training = manifest["training"]
+    sets = {row["name"]: row for row in training["data"]} | {credit.name: credit._asdict() for credit in credits}
+    training |= {"data": list(sets.values()), "settings": training["settings"] | settings}
+    _write(model / file, data)
+    _write(model / "README.md", model_card(manifest).encode(errors="replace"))
+    _write_manifest(model, manifest)
 
 
 def _write_manifest(out: Path, manifest: dict[str, Any]) -> None:

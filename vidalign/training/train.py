@@ -71,6 +71,7 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
                 files = train_parts(training, validation, default.read(folder.DETECTOR), plan, checkpoints).files
                 if faces.markup.is_ibug:
                     files[folder.HEAD_POSE] = default.read(folder.HEAD_POSE)
+                    files[folder.SPEAKING] = default.read(folder.SPEAKING)
                 record = {
                     "training": describe_training(plan, training, validation),
                     "validation": validation_scores(load_trained(files, faces.markup), validation),
