@@ -25,6 +25,7 @@ import numpy as np
 import vidalign
 from bench import peers
 from bench.common import CACHE, DATA, PROJECT, clip, main, percent, table
+from bench.dubbing import dub, pictures_of, sound_of
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
 from vidalign.engine.units import ONE_THREAD, Context, Unit
 from vidalign.export.crop import Crop
@@ -144,6 +145,18 @@ def sampling() -> None:
 
 
 @one_core()
+def listening() -> None:
+    """What `speaking` adds to tracking 28 s of one talking face, as 720p H.264 with 44.1 kHz stereo AAC."""
+    source = DATA / "video/speech/voxceleb/id10001/recording_2/1.mp4"
+    pictures, samples = pictures_of(source, (640, 360)), sound_of(source, 0, 28)
+    heard = dub(CACHE / "heard.mp4", (cv2.resize(picture, (1280, 720)) for picture in pictures), samples)
+    mute = looped(heard, 1)  # which drops the sound
+    track(heard)
+    without, with_sound = least(partial(cpu, track, mute), partial(cpu, track, heard), rounds=7)
+    table(["Without sound, s", "With", "Ratio"], [[without, with_sound, f"{with_sound / without:.3f}"]])
+
+
+@one_core()
 def face() -> None:
     """One face, on the same 300 frames of `talking_face_franck`."""
     path, model = clip("talking_face_franck"), load_model(refine=True)
@@ -246,8 +259,11 @@ def crop() -> None:
             result = vidalign.Result(Path(folder, "out"))
             export = Crop("auto-avsr", "all", vidalign.Filters(), False, tuple(LIP_READING_FACE), 96, 0.0, 25.0)
             ((video, committed),) = result.catalog.videos.items()
-            task = ExportTask(export, result.path, result.manifest, Path(folder))
-            unit, context = Unit(video, clip(name), 0, ExportWork(committed.stem, name, Provenance("", ()))), Context()
+            task = ExportTask(result.path, result.manifest, Path(folder))
+            unit, context = (
+                Unit(video, clip(name), 0, ExportWork(export, committed.stem, name, Provenance("", ()))),
+                Context(),
+            )
             bare, ours = least(partial(cpu, decode, clip(name)), partial(cpu, task, unit, context))
         rows.append([f"`{name}`", ours / bare])
     table(["Clip", "Cost over decoding"], rows)
@@ -283,4 +299,4 @@ if __name__ == "__main__":
     if not ONE_THREAD.items() <= os.environ.items():  # Libraries read these as they load.
         os.execve(sys.executable, [sys.executable, "-m", "bench.speed", *sys.argv[1:]], os.environ | ONE_THREAD)
     cv2.setNumThreads(1)
-    main(clips, sampling, face, growth, workers, start, unused_imports, crop, profile)
+    main(clips, sampling, listening, face, growth, workers, start, unused_imports, crop, profile)

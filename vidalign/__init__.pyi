@@ -1,3 +1,4 @@
+from .engine.progress import ClipTally as ClipTally
 from .engine.progress import Summary as Summary
 from .engine.units import Placement as Placement
 from .errors import InputError as InputError

@@ -95,7 +95,7 @@ def test_filters_say_why_a_track_was_left_out_and_old_clips_go(work):
     assert manifest[manifest.kept].path.tolist() == [
         str(path.relative_to("crops")) for path in Path("crops").rglob("*.mp4")
     ]
-    assert set(manifest.reason.dropna()) == {"duration 0.8 is under 1.2; faces_in_view 2 is over 1"}
+    assert set(manifest.reason.dropna()) == {"faces_in_view 2 is over 1; duration 0.8 is under 1.2"}
 
 
 def test_a_source_that_changed_or_moved_is_named_and_not_cropped(work):

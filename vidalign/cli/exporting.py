@@ -51,33 +51,49 @@ def crop(
     margin: Annotated[float, Option(metavar="SHARE", help="Widen the view; 0.3 shows 30 % more.")] = 0.0,
     fps: Annotated[float | None, Option(metavar="N", help="Frames a second. [default: the preset's]")] = None,
     mean_face: Annotated[Path | None, Option(metavar="FILE.npy", help="A lip-reading project's mean face.")] = None,
-    min_duration: Annotated[float | None, Option(min=0, metavar="S", help="Leave out shorter tracks.")] = None,
-    min_face_size: Annotated[float | None, Option(min=0, metavar="PX", help="Leave out smaller faces.")] = None,
-    min_confidence: Annotated[
-        float | None, Option(min=0, max=1, metavar="P", help="The least mean confidence.")
+    segments: Annotated[
+        Path | None, Option(metavar="FILE", help="Cut the times in this CSV or Parquet table: video, start, end.")
     ] = None,
-    max_yaw: Annotated[
-        float | None, Option(min=0, metavar="DEGREES", help="Leave out faces that turn further.")
-    ] = None,
-    max_faces_in_view: Annotated[int | None, Option(min=1, metavar="N", help="Leave out tracks in a crowd.")] = None,
+    sync: Annotated[bool, Option("--sync", help="Shift each clip's sound to match its lips.")] = False,
+    speaking: Annotated[bool, Option("--speaking", help="Keep the stretches in which the face speaks.")] = False,
+    mouth_visible: Annotated[bool, Option("--mouth-visible", help="Keep those with the mouth in view.")] = False,
+    min_face_size: Annotated[float | None, Option(min=0, metavar="PX", help="Keep those of a larger face.")] = None,
+    min_confidence: Annotated[float | None, Option(min=0, max=1, metavar="P", help="Keep the surer ones.")] = None,
+    max_yaw: Annotated[float | None, Option(min=0, metavar="DEGREES", help="Keep those turned no further.")] = None,
+    max_faces_in_view: Annotated[int | None, Option(min=1, metavar="N", help="Keep those with no more faces.")] = None,
     max_missing: Annotated[
-        float | None, Option(min=0, max=1, metavar="SHARE", help="Leave out tracks whose face is unseen for more.")
+        float | None, Option(min=0, max=1, metavar="SHARE", help="Leave out stretches whose face is unseen for more.")
     ] = None,
+    min_duration: Annotated[float | None, Option(min=0, metavar="S", help="Leave out shorter stretches.")] = None,
+    max_duration: Annotated[float | None, Option(metavar="S", help="Cut longer stretches at a pause.")] = None,
     root: Root = None,
     workers: Workers = None,
     shard: Shard = None,
     ray: Ray = None,
 ) -> None:
-    """Cut an aligned clip for each track, for another model."""
-    filters = vidalign.Filters(min_duration, min_face_size, min_confidence, max_yaw, max_faces_in_view, max_missing)
+    """Cut aligned clips for another model: of each track, or of the stretches that pass the filters."""
+    filters = vidalign.Filters(
+        min_duration, min_face_size, min_confidence, max_yaw, max_faces_in_view, max_missing, max_duration,
+        mouth_visible, speaking,
+    )  # fmt: skip
     with stoppable():
         summary = vidalign.crop_tracks(
             out, output, preset, track=track, filters=filters, images=images, size=size, margin=margin, fps=fps,
-            mean_face=mean_face, root=root, placement=placed(workers, shard, ray),
+            mean_face=mean_face, segments=segments, sync=sync, root=root, placement=placed(workers, shard, ray),
         )  # fmt: skip
-    conclude(
-        summary, "video", f"{counted(summary.tracks, 'track')} cropped (manifest/tracks says why any was left out)"
-    )
+    made = f"{counted(summary.clips.count, 'clip')} from {counted(summary.tracks, 'track')}"
+    conclude(summary, "video", made, _kept_and_lost(summary.clips))
+
+
+def _kept_and_lost(clips: "vidalign.ClipTally") -> list[str]:
+    lost = sorted(clips.lost_seconds.items(), key=lambda cost: -cost[1])
+    costs = [f"{seconds:12,.1f} s  {cause}" for cause, seconds in lost if seconds > 0]
+    kept = f"Kept {clips.seconds:,.1f} s."
+    if clips.without_sound:
+        kept += f" {counted(clips.without_sound, 'clip')} without sound."
+    if costs:
+        return [f"{kept} Left out, as manifest/tracks lists:", *costs]
+    return [kept] if clips.count else []
 
 
 def export(

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -53,12 +53,14 @@ def outdated(videos: int) -> str:
     return f"{counted(videos, 'video')} from an earlier release of the model; --redo would bring them up to date."
 
 
-def conclude(summary: "Summary", noun: str, made: str) -> None:
+def conclude(summary: "Summary", noun: str, made: str, details: Iterable[str] = ()) -> None:
     """Print the summary, and exit with 3 if any input had a problem."""
     problems = [f"{summary.count(status):,} {status}" for status in ("damaged", "failed") if summary.count(status)]
     tally = ", ".join([f"{summary.inputs - len({problem.video for problem in summary.problems}):,} ok", *problems])
     skipped = f" ({summary.skipped:,} already done)" if summary.skipped else ""
     print(f"{counted(summary.inputs, noun)}: {tally}{skipped}. {made} in {summary.seconds:.1f} s.", file=sys.stderr)
+    for line in details:
+        print(line, file=sys.stderr)
     if summary.crowded:
         print(f"--max-faces dropped faces in {counted(len(summary.crowded), noun)}.", file=sys.stderr)
     if summary.outdated:

@@ -1,6 +1,5 @@
 """`track` and `align`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -23,8 +22,7 @@ from vidalign.cli.shared import (
 )
 from vidalign.errors import UsageError
 from vidalign.settings import Settings
-
-TIME = re.compile(r"\d+\.?\d*|\.\d+|\d+(:[0-5]?\d){1,2}(\.\d*)?")
+from vidalign.times import parse_seconds
 
 
 def track(
@@ -79,9 +77,10 @@ def track(
 
 
 def _seconds(option: str, text: str) -> float:
-    if not TIME.fullmatch(text.strip()):
+    seconds = parse_seconds(text)
+    if seconds is None:
         raise UsageError(f"{option} takes seconds or [H:]M:S, such as 90.5 or 1:30.5, not {text!r}")
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.split(":"))))
+    return seconds
 
 
 def _listed_paths(file: Path) -> list[str]:

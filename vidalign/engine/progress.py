@@ -27,6 +27,23 @@ class Note(NamedTuple):
 
 
 @dataclass
+class ClipTally:
+    """What `crop` cut, and what it left out."""
+
+    count: int = 0
+    seconds: float = 0.0
+    without_sound: int = 0
+    lost_seconds: dict[str, float] = field(default_factory=dict)  # of faces, by cause
+
+    def add(self, other: "ClipTally") -> None:
+        self.count += other.count
+        self.seconds += other.seconds
+        self.without_sound += other.without_sound
+        for cause, seconds in other.lost_seconds.items():
+            self.lost_seconds[cause] = self.lost_seconds.get(cause, 0.0) + seconds
+
+
+@dataclass
 class Summary:
     inputs: int = 0
     skipped: int = 0  # already done
@@ -38,6 +55,7 @@ class Summary:
     crowded: list[str] = field(default_factory=list)  # videos in which `max_faces` dropped faces
     outdated: int = 0  # skipped videos that an earlier release of the model tracked
     notes: list[Note] = field(default_factory=list)
+    clips: ClipTally = field(default_factory=ClipTally)
 
     def count(self, status: str) -> int:
         return sum(problem.status == status for problem in self.problems)

@@ -12,14 +12,15 @@ from vidalign.errors import InputError
 from vidalign.export.input import ExportInput
 
 CHUNK_ROWS = 8192
+VALUES = "confidence", "size", "yaw", "mouth_open", "mouth_visible", "speaking"
 
 
 class RowsByTrack:
-    """Rows are records of `frame`, `time`, `confidence` and `points`."""
+    """Rows are records of `frame`, `time`, `points`, `seen` (not interpolated) and `VALUES`."""
 
     def __init__(self, video: ExportInput, tracks: list[int], scratch: BinaryIO) -> None:
-        shape = video.points, 2
-        self.record = np.dtype([("frame", "i8"), ("time", "f8"), ("confidence", "f4"), ("points", "f4", shape)])
+        fields = [("frame", "i8"), ("time", "f8"), ("points", "f4", (video.points, 2)), ("seen", "?")]
+        self.record = np.dtype([*fields, *((name, "f4") for name in VALUES)])
         self._file = scratch
         self.counts = {track["track"]: track["frames"] for track in video.tracks}
         starts = accumulate((self.counts[track] for track in tracks), initial=0)
@@ -29,8 +30,9 @@ class RowsByTrack:
             for track in np.unique(batch.track).tolist():
                 rows = batch[batch.track == track]
                 records = np.empty(len(rows), self.record)
+                derived = {"seen": rows.source != "interpolated", "size": np.sqrt(rows.box[:, 2] * rows.box[:, 3])}
                 for name in self.record.names or ():
-                    records[name] = getattr(rows, name)
+                    records[name] = derived[name] if name in derived else getattr(rows, name)
                 self._seek(track, written[track])
                 self._file.write(records.tobytes())
                 written[track] += len(rows)
@@ -47,12 +49,13 @@ class RowsByTrack:
 
     def around(self, track: int, first_frame: int, last_frame: int) -> Array:
         """The track's rows in these frames, and the nearest on each side."""
+        return self.read(track, self.rows_before(track, first_frame) - 1, self.rows_before(track, last_frame) + 1)
 
+    def rows_before(self, track: int, frame: int) -> int:
         def frame_of(row: int) -> int:
             return int(self.read(track, row, row + 1)["frame"][0])
 
-        start, stop = (bisect_left(range(self.counts[track]), n, key=frame_of) for n in (first_frame, last_frame))
-        return self.read(track, start - 1, stop + 1)
+        return bisect_left(range(self.counts[track]), frame, key=frame_of)
 
     def _seek(self, track: int, row: int) -> None:
         self._file.seek((self._starts[track] + row) * self.record.itemsize)

@@ -1,7 +1,7 @@
-"""Plans one track's clip: which source frame each of its frames shows, and through which matrix."""
+"""Plans one stretch's clip: which source frame each of its frames shows, and through which matrix."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from vidalign.arrays import Array, Shape, to_points
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.input import ExportInput
 from vidalign.export.presets import STEADYING_FRAMES, Preset
+from vidalign.export.stretches import Stretch
 from vidalign.frame import stretched
 from vidalign.media.colour import scaling
 
@@ -23,6 +24,13 @@ class Framing(NamedTuple):
     side: int
     margin: float  # the share of the preset's view that is added around it
     fps: float | None
+
+
+class Clip(NamedTuple):
+    stretch: Stretch
+    path: str  # of the clip, or of the folder of pictures
+    audio_path: str | None
+    sound_lag: float  # its sound is taken from this many seconds later in the source
 
 
 class ClipFrames(NamedTuple):
@@ -45,27 +53,30 @@ class ClipPlanner:
         self._left_out_before = np.cumsum(left_out) - left_out
         self._clock = video.frames.time - self._left_out_before  # when each source frame appears, without the pauses
 
-    def duration(self, track: dict[str, Any]) -> float:
-        first, last = self._span(track)
+    def duration(self, stretch: Stretch) -> float:
+        first, last = stretch.first, stretch.last
         seconds = self._clock[last] + self._fresh_durations[last] - self._clock[first]
         fps = self._framing.fps
         return float(seconds if fps is None else max(1, round(seconds * fps)) / fps)
 
-    def count(self, track: dict[str, Any]) -> int:
+    def count(self, stretch: Stretch) -> int:
         fps = self._framing.fps
-        return track["frames"] if fps is None else round(self.duration(track) * fps)
+        return len(self._own_rows(stretch)) if fps is None else round(self.duration(stretch) * fps)
 
-    def blocks(self, track: dict[str, Any]) -> Iterator[ClipFrames]:
-        count, fps = self.count(track), self._framing.fps
+    def blocks(self, stretch: Stretch) -> Iterator[ClipFrames]:
+        count, fps = self.count(stretch), self._framing.fps
         size = BLOCK_FRAMES if fps is None else int(np.clip(BLOCK_SECONDS * fps, 1, BLOCK_FRAMES))
         for start in range(0, count, size):
             numbers = np.arange(max(0, start - STEADYING_FRAMES), min(count, start + size + STEADYING_FRAMES))
-            block = self._at_source_rate(track, numbers) if fps is None else self._at_fixed_rate(track, numbers, fps)
+            block = (
+                self._at_source_rate(stretch, numbers) if fps is None else self._at_fixed_rate(stretch, numbers, fps)
+            )
             own = (numbers >= start) & (numbers < start + size)
             yield ClipFrames(*(column[own] for column in block))
 
-    def _at_source_rate(self, track: dict[str, Any], numbers: Array) -> ClipFrames:
-        faces = self._faces.read(track["track"], numbers[0], numbers[-1] + 1)
+    def _at_source_rate(self, stretch: Stretch, numbers: Array) -> ClipFrames:
+        start = self._own_rows(stretch).start
+        faces = self._faces.read(stretch.track["track"], start + numbers[0], start + numbers[-1] + 1)
         rows = self._video.frames.rows_of(faces["frame"])
         end = self._clock[rows[-1]] + self._fresh_durations[rows[-1]]
         durations = np.diff(self._clock[rows], append=end)
@@ -73,13 +84,13 @@ class ClipPlanner:
             numbers, rows, faces["time"], durations, np.full(len(rows), True), self._matrices(faces, rows)
         )
 
-    def _at_fixed_rate(self, track: dict[str, Any], numbers: Array, fps: float) -> ClipFrames:
-        frames, (first, last) = self._video.frames, self._span(track)
+    def _at_fixed_rate(self, stretch: Stretch, numbers: Array, fps: float) -> ClipFrames:
+        frames, first, last = self._video.frames, stretch.first, stretch.last
         ticks = self._clock[first] + numbers / fps
         # The frame on show in the middle of each of ours, which keeps the error even and is safe from rounding.
         middles = ticks + 0.499 / fps
         rows = (np.searchsorted(self._clock, middles, "right") - 1).clip(max=last)
-        faces = self._faces.around(track["track"], frames.frame[rows[0]], frames.frame[rows[-1]])
+        faces = self._faces.around(stretch.track["track"], frames.frame[rows[0]], frames.frame[rows[-1]])
         fresh_seconds = np.minimum(self._fresh_durations[rows], LONGEST_SEEN)
         is_fresh = middles - self._clock[rows] <= np.maximum(fresh_seconds, 1 / fps) + 1e-9
         seen = is_fresh & np.isin(frames.frame[rows], faces["frame"])
@@ -89,15 +100,17 @@ class ClipPlanner:
     def _matrices(self, faces: Array, rows: Array) -> Array:
         """For these source frames; between the track's rows, its shape is interpolated."""
         preset, mean_face, side, margin, _ = self._framing
-        stretch, times = self._video.stretch, self._video.frames.time[rows]
-        shapes = stretched(to_points(faces["points"]), *stretch)
+        times = self._video.frames.time[rows]
+        shapes = stretched(to_points(faces["points"]), *self._video.stretch)
         shapes = np.column_stack([np.interp(times, faces["time"], point) for point in shapes.T])
         scale_rotation, shift = (part[:, 0] for part in preset.place(shapes, mean_face))
         zoom, middle = side / preset.side / (1 + margin), 0.5 + 0.5j
         scale_rotation = scale_rotation * zoom
         shift = (shift - (preset.side - 1) * middle) * zoom + (side - 1) * middle
         axes = np.column_stack([scale_rotation, 1j * scale_rotation, shift])
-        return np.stack([axes.real, axes.imag], axis=1) @ scaling(*stretch)
+        return np.stack([axes.real, axes.imag], axis=1) @ scaling(*self._video.stretch)
 
-    def _span(self, track: dict[str, Any]) -> list[int]:
-        return self._video.frames.rows_of(np.array([track["first_frame"], track["last_frame"]])).tolist()
+    def _own_rows(self, stretch: Stretch) -> range:
+        """Among those of its track."""
+        first, last = self._video.frames.frame[[stretch.first, stretch.last]]
+        return range(*(self._faces.rows_before(stretch.track["track"], frame) for frame in (first, last + 1)))

@@ -1,54 +1,31 @@
-"""`vidalign crop`: an aligned clip, or pictures, for each track, with manifests."""
+"""`vidalign crop`: an aligned clip, or pictures, for each stretch of a track that passes the filters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from vidalign.arguments import checked
-from vidalign.arrays import Array, Shape, to_points
-from vidalign.engine.progress import Summary
+from vidalign.arrays import Shape, to_points
+from vidalign.engine.inputs import local_path
+from vidalign.engine.progress import ClipTally, Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import UsageError
+from vidalign.export import crop_manifest
 from vidalign.export.by_track import RowsByTrack
-from vidalign.export.clips import ClipPlanner, Framing
-from vidalign.export.cutting import ClipFiles, Cutter
+from vidalign.export.choosing import Choice, choose_listed, choose_stretches
+from vidalign.export.clips import Clip, ClipPlanner, Framing
+from vidalign.export.cutting import Cutter
 from vidalign.export.filters import Filters
 from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.export.presets import LIP_READING_FACE, PRESETS
+from vidalign.export.segment_list import ListedSegment, read_segment_list
+from vidalign.export.stretches import Stretch, whole_track
 from vidalign.files import Location
 from vidalign.store.keys import digest
 from vidalign.store.result import Result
-from vidalign.store.schema import TableWriter, write_table
-
-TRACKS = pa.schema(
-    {
-        "video": pa.string(),
-        "track": pa.int32(),
-        "kept": pa.bool_(),
-        "reason": pa.string(),
-        "path": pa.string(),
-        "audio_path": pa.string(),
-        "start_time": pa.float64(),
-        "duration": pa.float64(),
-        "frames": pa.int64(),
-    }
-)
-FRAMES = pa.schema(
-    {
-        "video": pa.string(),
-        "track": pa.int32(),
-        "crop_frame": pa.int64(),
-        "source_frame": pa.int64(),
-        "time": pa.float64(),
-        "seen": pa.bool_(),
-        "matrix": pa.list_(pa.float64(), 6),
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -61,6 +38,8 @@ class Crop:
     side: int
     margin: float
     fps: float | None
+    sync: bool = False
+    segments: tuple[ListedSegment, ...] | None = None  # one video's part of the user's list
 
     @property
     def kind(self) -> str:
@@ -68,69 +47,48 @@ class Crop:
 
     def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
         framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
-        chosen = set(video.chosen(self.track))
-        reasons = {
-            track["track"]: self.filters.rejection(track, video)
-            if track["track"] in chosen
-            else "not chosen by --track"
-            for track in video.tracks
-        }
-        clips = [self._files(video, name, track) for track in video.tracks if reasons[track["track"]] is None]
+        manifest = f"{digest(video.name)}.parquet"
         with outputs.scratch() as scratch:
-            faces = RowsByTrack(video, [clip.track["track"] for clip in clips], scratch)
+            if self.segments is None:
+                faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
+                choice = choose_stretches(video, faces, self.track, self.filters)
+            else:
+                faces = RowsByTrack(video, video.chosen("all") if self.segments else [], scratch)
+                choice = choose_listed(video, faces, self.track, self.filters, self.segments)
+            clips = [self._clip(video, name, stretch) for stretch in choice.stretches if not stretch.reasons]
             planner = ClipPlanner(video, faces, framing)
-            manifest = f"{digest(video.name)}.parquet"
-            _write_tracks(outputs.file(f"manifest/tracks/{manifest}"), video, reasons, clips, planner)
-            shown_rows = _write_frames(outputs.file(f"manifest/frames/{manifest}"), video, clips, planner)
+            cutter = Cutter(video, planner, framing, self.images, outputs)
+            shown_rows = crop_manifest.write_frames(outputs.file(f"manifest/frames/{manifest}"), video, clips, planner)
             if clips:
-                Cutter(video, planner, framing, self.images, outputs).cut(clips, shown_rows)
-        return Written(len(clips))
+                cutter.cut(clips, shown_rows)
+            file = outputs.file(f"manifest/tracks/{manifest}")
+            crop_manifest.write_tracks(file, video, choice, clips, cutter.audible, planner)
+        tally = _tally(choice)
+        if self._has_sound:
+            tally.without_sound = len(clips) - len(cutter.audible)
+        return Written(len({clip.stretch.track["track"] for clip in clips}), clips=tally)
 
-    def _files(self, video: ExportInput, name: str, track: dict[str, Any]) -> ClipFiles:
-        path = f"{name}/track_{track['track']:03}"
-        if self.images:
-            return ClipFiles(track, path, None)
-        has_sound = PRESETS[self.preset].sound and video.info["has_audio"]
-        return ClipFiles(track, f"{path}.mp4", f"{path}.wav" if has_sound else None)
+    @property
+    def _has_sound(self) -> bool:
+        return PRESETS[self.preset].sound and not self.images
 
-
-def _write_tracks(
-    file: Path, video: ExportInput, reasons: dict[int, str | None], clips: list[ClipFiles], planner: ClipPlanner
-) -> None:
-    rows: dict[int, dict[str, Any]] = {
-        track: {"video": video.name, "track": track, "kept": reason is None, "reason": reason}
-        for track, reason in reasons.items()
-    }
-    for track, path, audio_path in clips:
-        rows[track["track"]] |= {
-            "path": path,
-            "audio_path": audio_path,
-            "start_time": track["start_time"],
-            "duration": planner.duration(track),
-            "frames": planner.count(track),
-        }
-    write_table(file, pa.Table.from_pylist(list(rows.values()), TRACKS))
+    def _clip(self, video: ExportInput, name: str, stretch: Stretch) -> Clip:
+        whole = whole_track(video, stretch.track)
+        path = f"{name}/track_{stretch.track['track']:03}"
+        if self.segments is not None or (stretch.first, stretch.last) != (whole.first, whole.last):
+            path += f"_{stretch.number:02}"
+        audio_path = f"{path}.wav" if self._has_sound and video.info["has_audio"] else None
+        sound_lag = (stretch.track["sync_offset"] or 0.0) if self.sync else 0.0
+        return Clip(stretch, path if self.images else f"{path}.mp4", audio_path, sound_lag)
 
 
-def _write_frames(file: Path, video: ExportInput, clips: list[ClipFiles], planner: ClipPlanner) -> Array:
-    """Gives the rows of `frames` that the clips show."""
-    is_shown = np.zeros(len(video.frames), bool)
-    with TableWriter(file, FRAMES) as writer:
-        for clip in clips:
-            for block in planner.blocks(clip.track):
-                video.context.alive()
-                is_shown[block.rows] = True
-                columns = {
-                    "video": [video.name] * len(block.rows),
-                    "track": [clip.track["track"]] * len(block.rows),
-                    "crop_frame": block.numbers,
-                    "source_frame": video.frames.frame[block.rows],
-                    "time": block.times,
-                    "seen": block.seen,
-                    "matrix": pa.FixedSizeListArray.from_arrays(block.matrices.ravel(), 6),
-                }
-                writer.write(pa.table(columns, schema=FRAMES))
-    return np.flatnonzero(is_shown)
+def _tally(choice: Choice) -> ClipTally:
+    tally = ClipTally()
+    for stretch in choice.stretches:
+        tally.add(ClipTally(lost_seconds=stretch.lost) if stretch.reasons else ClipTally(1, stretch.seconds))
+    for segment in choice.faceless:
+        tally.add(ClipTally(lost_seconds={crop_manifest.NO_FACE: segment.end - segment.start}))
+    return tally
 
 
 @checked
@@ -146,10 +104,15 @@ def crop_tracks(
     margin: float = 0.0,
     fps: float | None = None,
     mean_face: Location | None = None,
+    segments: Location | None = None,
+    sync: bool = False,
     root: Location | None = None,
     placement: Placement | None = None,
 ) -> Summary:
-    """`size`, `margin` and `fps` depart from the preset. `mean_face` is a lip-reading project's own (68, 2) `.npy`."""
+    """`size`, `margin` and `fps` depart from the preset. `mean_face` is a lip-reading project's own (68, 2) `.npy`.
+
+    `segments` is a table of the times to cut. `sync` shifts each clip's sound by its track's `sync_offset`.
+    """
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
     result, filters, usual = open_for_export(out), filters or Filters(), PRESETS[preset]
@@ -164,10 +127,25 @@ def crop_tracks(
     if rate is not None:
         _require_frames_for(rate, result)
     face = LIP_READING_FACE if mean_face is None else _read_mean_face(mean_face)
-    crop = Crop(
-        preset, track_choice(track, result), filters, bool(images), tuple(face.tolist()), side, float(margin), rate
-    )
-    return run_export(crop, result, destination, placement, root)
+    _require_columns(result, filters, sync)
+    choice = track_choice(track, result)
+    crop = Crop(preset, choice, filters, bool(images), tuple(face.tolist()), side, float(margin), rate, bool(sync))
+    if segments is None:
+        return run_export(lambda video: crop, result, destination, placement, root)
+    listed = read_segment_list(Path(local_path(segments)), result.catalog.videos)
+    return run_export(lambda video: replace(crop, segments=listed.get(video, ())), result, destination, placement, root)
+
+
+def _require_columns(result: Result, filters: Filters, sync: bool) -> None:
+    for option, is_given, column in (
+        ("--mouth-visible", filters.mouth_visible, "mouth_visible"),
+        ("--speaking", filters.speaking, "speaking"),
+        ("--sync", sync, "speaking"),
+    ):
+        if is_given:
+            require_ibug(result, option)
+            if column not in result.manifest.columns["landmarks"]:
+                raise UsageError(f"{option} needs `{column}`, which {result.path} lacks; run `vidalign track --redo`")
 
 
 def _require_frames_for(rate: float, result: Result) -> None:

@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 
 from vidalign.arrays import Array
-from vidalign.export.clips import ClipFrames, ClipPlanner, Framing
+from vidalign.export.clips import Clip, ClipFrames, ClipPlanner, Framing
 from vidalign.export.input import ExportInput
 from vidalign.export.outputs import Outputs
 from vidalign.media.colour import Picture
@@ -17,14 +17,7 @@ from vidalign.media.sound import Sound
 
 QUALITY = 15  # models train on these
 SOUND_RATE = 16_000
-
-
-class ClipFiles(NamedTuple):
-    """Where a track's crop goes."""
-
-    track: dict[str, Any]
-    path: str  # of the clip, or of the folder of pictures
-    audio_path: str | None
+SILENCE = 4  # the loudest 16-bit sample of a clip that has no sound; dither is quieter
 
 
 class ClipFrame(NamedTuple):
@@ -67,20 +60,22 @@ class Cutter:
         self._video, self._planner, self._framing = video, planner, framing
         self._images, self._outputs = images, outputs
         self._sound: Sound | None = None
+        self.audible: set[str] = set()  # the paths of the clips that have sound
 
-    def cut(self, clips: list[ClipFiles], rows: Array) -> None:
+    def cut(self, clips: list[Clip], rows: Array) -> None:
         """`rows` are those of `frames` that any clip shows. Only the clips that are running hold an encoder."""
         frames = self._video.frames
-        waiting = deque(sorted(clips, key=lambda clip: clip.track["first_frame"]))
+        waiting = deque(sorted(clips, key=lambda clip: clip.stretch.first))
         running: list[OpenClip] = []
-        look_back = 1 + 1 / (self._framing.fps or 1)  # seconds by which a crop frame can begin before its source frame
+        # Seconds by which a crop frame's sound, shifted by `sound_lag`, can begin before its source frame.
+        look_back = 2 + 1 / (self._framing.fps or 1)
         with ExitStack() as stack:
             if any(clip.audio_path for clip in clips):
                 sound = self._video.sound(SOUND_RATE, 1, needed_from=frames.time[rows[0]] - look_back)
                 self._sound = stack.enter_context(closing(sound))
             stack.push(lambda *error: _abandon(running, error))
             for row, picture in stack.enter_context(closing(self._video.pictures(rows))):
-                while waiting and waiting[0].track["first_frame"] <= frames.frame[row]:
+                while waiting and waiting[0].stretch.first <= row:
                     running.append(self._open(waiting.popleft()))
                 if self._sound is not None:
                     self._sound.forget(frames.time[row] - look_back)
@@ -90,8 +85,8 @@ class Cutter:
                         running.remove(clip)
                         clip.close()
 
-    def _open(self, files: ClipFiles) -> OpenClip:
-        blocks = self._planner.blocks(files.track)
+    def _open(self, files: Clip) -> OpenClip:
+        blocks = self._planner.blocks(files.stretch)
         if self._images:
 
             def write_picture(image: Array, frame: ClipFrame) -> None:
@@ -101,7 +96,13 @@ class Cutter:
         wav = self._outputs.file(files.audio_path) if files.audio_path else None
         size, rate = (self._framing.side, self._framing.side), self._framing.fps or self._video.timeline.rate
         writer = ClipWriter(self._outputs.file(files.path), size, rate, QUALITY, self._sound, wav)
-        clip = OpenClip(blocks, self._framing, lambda image, frame: writer.write(image, frame.time, frame.duration))
+
+        def write_frame(image: Array, frame: ClipFrame) -> None:
+            writer.write(image, frame.time + files.sound_lag, frame.duration)
+            if writer.loudest > SILENCE:
+                self.audible.add(files.path)
+
+        clip = OpenClip(blocks, self._framing, write_frame)
         clip.enter_context(writer)
         return clip
 

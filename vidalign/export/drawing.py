@@ -23,6 +23,7 @@ CONTOURS = (
 )
 VISIBILITY = {"mouth": "mouth_visible", "left eye": "left_eye_visible", "right eye": "right_eye_visible"}
 GUESSED = 200, 200, 200  # the colour of points that were not seen
+SPEAKING = 255, 255, 255  # and of lips that speak
 FRACTION_BITS = 4
 
 
@@ -36,7 +37,14 @@ def hidden_parts(faces: Landmarks, row: int) -> list[str]:
     return [part for part, column in VISIBILITY.items() if getattr(faces, column)[row] < 0.5]
 
 
-def draw_shape(image: Array, points: Array, colour: tuple[int, ...], lines: bool, hidden: Collection[str] = ()) -> None:
+def draw_shape(
+    image: Array,
+    points: Array,
+    colour: tuple[int, ...],
+    lines: bool,
+    hidden: Collection[str] = (),
+    speaks: bool = False,
+) -> None:
     """iBUG's contours, with the hidden parts as grey dots; or else all as dots."""
     fine = np.round(points * (1 << FRACTION_BITS)).astype(np.int32)
     width = max(1, round(np.ptp(points, axis=0).max() / 160))
@@ -47,11 +55,12 @@ def draw_shape(image: Array, points: Array, colour: tuple[int, ...], lines: bool
         if part in hidden:
             _draw_dots(image, fine[members], GUESSED, width)
         else:
-            cv2.polylines(image, [fine[members]], closed, colour, width, cv2.LINE_AA, FRACTION_BITS)
+            its_colour = SPEAKING if speaks and part == "mouth" else colour
+            cv2.polylines(image, [fine[members]], closed, its_colour, width, cv2.LINE_AA, FRACTION_BITS)
 
 
 def draw_faces(image: Array, faces: Landmarks, stretch: tuple[float, float], ibug: bool) -> None:
-    """Each face with its id and confidence. The label also says what was not seen."""
+    """Each face with its id and confidence. The label also says who speaks, and what was not seen."""
     for row, track in enumerate(faces.track):
         points, colour = (faces.points[row] + 0.5) * stretch - 0.5, track_colour(track)
         label = f"#{track} {faces.confidence[row]:.2f}"
@@ -59,8 +68,10 @@ def draw_faces(image: Array, faces: Landmarks, stretch: tuple[float, float], ibu
             draw_shape(image, points, GUESSED, lines=False)
             label += " interpolated"
         else:
-            hidden = hidden_parts(faces, row)
-            draw_shape(image, points, colour, ibug, hidden)
+            hidden, speaks = hidden_parts(faces, row), faces.speaking[row] > 0.5
+            draw_shape(image, points, colour, ibug, hidden, speaks)
+            if speaks:
+                label += " speaking"
             if hidden:
                 label += f" hidden: {', '.join(hidden)}"
         _draw_label(image, label, points, colour)

@@ -82,4 +82,4 @@ def export_tracks(
             f"{format} needs an entry for every frame of a video, and {result.path} holds only those chosen by "
             "--start, --end, --fps or --keyframes. Track every frame, or export npz, which has the frames' numbers"
         )
-    return run_export(FormatExport(format, choice, bool(pose)), result, destination, placement, root)
+    return run_export(lambda video: FormatExport(format, choice, bool(pose)), result, destination, placement, root)

@@ -1,6 +1,6 @@
 """Runs an export over a result's videos on the engine, skipping those that are done."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from vidalign import __version__
 from vidalign.engine.inputs import local_path
-from vidalign.engine.progress import Problem, Progress, Summary
+from vidalign.engine.progress import ClipTally, Problem, Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
@@ -26,6 +26,7 @@ from vidalign.store.schema import TABLES
 class Written(NamedTuple):
     tracks: int
     note: str | None = None
+    clips: ClipTally | None = None
 
 
 class Export(Protocol):
@@ -39,7 +40,11 @@ class Export(Protocol):
         """Write one video's files, named from `name`."""
 
 
+ExportFor = Callable[[str], Export]  # by a video's name, since options may differ between videos
+
+
 class ExportWork(NamedTuple):
+    export: Export
     stem: str  # of the part that holds the video
     name: str  # that its files begin with
     provenance: Provenance
@@ -53,16 +58,15 @@ class ExportedVideo(NamedTuple):
 
 @dataclass(frozen=True)
 class ExportTask:
-    export: Export
     out: Path
     manifest: Manifest
     folder: Path
 
     def __call__(self, unit: Unit[ExportWork], context: Context) -> ExportedVideo:
         video = ExportInput(Part(self.out, unit.work.stem, self.manifest), unit.name, unit.path, context)
-        outputs = Outputs(self.folder, self.export.kind, unit.name, context.alive)
+        outputs = Outputs(self.folder, unit.work.export.kind, unit.name, context.alive)
         with outputs.writing(unit.work.provenance):
-            written = self.export.write(video, unit.work.name, outputs)
+            written = unit.work.export.write(video, unit.work.name, outputs)
         return ExportedVideo(len(video.frames), len(outputs.names), written)
 
 
@@ -85,19 +89,20 @@ def lost_commits(result: Result) -> list[Problem]:
 
 
 def run_export(
-    export: Export, result: Result, destination: Location, placement: Placement | None, root: Location | None
+    export_for: ExportFor, result: Result, destination: Location, placement: Placement | None, root: Location | None
 ) -> Summary:
     placement, folder = placement or Placement(), Path(local_path(destination))
     in_a_table = any(folder.resolve().is_relative_to((result.path / table).resolve()) for table in TABLES)
     if in_a_table or folder.resolve() == result.path.resolve():
         raise UsageError(f"{destination}: a result's folder holds only its tables; choose another -o")
     with writing_to(folder):
-        return ExportJob(export, result, folder, source_root(result, root), placement).run()
+        return ExportJob(export_for, result, folder, source_root(result, root), placement).run()
 
 
 class ExportJob:
-    def __init__(self, export: Export, result: Result, folder: Path, root: Path, placement: Placement) -> None:
-        self._export, self._result, self._folder, self._root, self._placement = export, result, folder, root, placement
+    def __init__(self, export_for: ExportFor, result: Result, folder: Path, root: Path, placement: Placement) -> None:
+        self._export_for, self._result, self._placement = export_for, result, placement
+        self._folder, self._root = folder, root
         self._committed = result.catalog.videos
         self._videos = [video for video in sorted(self._committed) if self._is_in_shard(video)]
         self._summary = Summary(inputs=len(self._videos))
@@ -105,7 +110,7 @@ class ExportJob:
         self._progress = Progress(self._summary, weight, placement.progress)
 
     def run(self) -> Summary:
-        task = ExportTask(self._export, self._result.path, self._result.manifest, self._folder)
+        task = ExportTask(self._result.path, self._result.manifest, self._folder)
         with closing(self._progress):
             self._folder.mkdir(parents=True, exist_ok=True)
             for problem in lost_commits(self._result):
@@ -116,25 +121,25 @@ class ExportJob:
         return self._summary
 
     def _units(self) -> Iterator[Unit[ExportWork]]:
-        has_sequences = (
-            self._result.manifest.settings["sequences"] is not None
-        )  # A dot in a folder's name ends nothing.
+        # A dot in a folder's name ends nothing.
+        has_sequences = self._result.manifest.settings["sequences"] is not None
         names = export_names(self._result.videos, lambda video: has_sequences and ending_of(video) not in VIDEO_ENDINGS)
         result_path = str(self._result.path.resolve())
         for video in self._videos:
             committed, path = self._committed[video], self._root / relative_path(video)
+            export = self._export_for(video)
             # Format 1 has no digests, but a video that is tracked again always moves to another part.
             rows = committed.rows_digest or committed.stem
-            signature = digest(ascii([__version__, self._export, rows, committed.state.fingerprint, names[video]]))
+            signature = digest(ascii([__version__, export, rows, committed.state.fingerprint, names[video]]))
             # The second owner is for a result that was deleted and made again, in the same place from the same file.
             owners = self._result.manifest.result_id, digest(ascii([result_path, str(path)]))
-            work = ExportWork(committed.stem, names[video], Provenance(signature, owners))
+            work = ExportWork(export, committed.stem, names[video], Provenance(signature, owners))
             unit = Unit(video, path, committed.state.bytes or 0, work)
             if committed.status == "failed":
                 self._pass_over(unit, self._tracking_problem(video))
             elif has_changed(path, committed.state):
                 self._pass_over(unit, Problem(video, "failed", CHANGED))
-            elif is_done(self._folder, self._export.kind, video, signature):
+            elif is_done(self._folder, export.kind, video, signature):
                 self._summary.skipped += 1
                 self._pass_over(unit, self._tracking_problem(video))
             else:
@@ -151,6 +156,8 @@ class ExportJob:
         self._summary.frames += outcome.frames
         self._summary.files += outcome.files
         self._summary.tracks += outcome.written.tracks
+        if outcome.written.clips is not None:
+            self._summary.clips.add(outcome.written.clips)
         if outcome.written.note is not None:
             self._progress.note(unit.name, outcome.written.note)
         self._progress.finished(self._tracking_problem(unit.name))

@@ -64,4 +64,5 @@ def render_videos(
     placement: Placement | None = None,
 ) -> Summary:
     result = open_for_export(out)
-    return run_export(Render(track_choice(track, result), result.manifest.ibug), result, destination, placement, root)
+    render = Render(track_choice(track, result), result.manifest.ibug)
+    return run_export(lambda video: render, result, destination, placement, root)

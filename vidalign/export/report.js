@@ -3,6 +3,7 @@
 const PAGE = 25, WIDTH = 1070, LEFT = 90;
 const CURVES = [
   ["confidence", 0, 100, "confidence 0-1"],
+  ["speaking", 0, 100, "speaking"],
   ["mouth", 0, 100, "mouth visible"],
   ["eyes", 0, 100, "eyes visible"],
   ["yaw", -90, 90, "yaw ±90°"],
@@ -57,6 +58,9 @@ function chart(video) {
     if (lane < 0) lane = laneEnds.length;
     laneEnds[lane] = track.end;
     parts.push(stroke(track, track.confidence, () => 8 + 9 * lane, 7));
+    const spoken = bridged(track.speaking).map((value) => (value > 50 ? value : null));
+    parts.push(svg("path", { d: line(track, spoken, () => 8 + 9 * lane), stroke: "#fff", "stroke-width": 2.5 },
+      svg("title", {}, `track ${track.id} speaks`)));
   }
   parts.push(svg("text", { x: 0, y: 12 }, "tracks, cuts"));
   let top = 12 + 9 * Math.max(1, laneEnds.length);

@@ -40,7 +40,7 @@ class TrackCurves:
 
     def __init__(self) -> None:
         self._sums: dict[str, Array] = {}
-        self._counts = np.zeros(0)
+        self._counts: dict[str, Array] = {}  # of the values that are known
         self._first_step: int | None = None
         self._clearness = -np.inf
         self.clearest: Landmarks
@@ -54,12 +54,13 @@ class TrackCurves:
             "yaw": rows.yaw,
             "pitch": rows.pitch,
             "roll": rows.roll,
+            "speaking": 100 * rows.speaking,
             "mouth": 100 * rows.mouth_visible,
             "eyes": 100 * np.minimum(rows.left_eye_visible, rows.right_eye_visible),
         }
-        self._counts = _grown(self._counts, np.bincount(steps))
         for name, values in series.items():
-            self._sums[name] = _grown(self._sums.get(name, np.zeros(0)), np.bincount(steps, values))
+            self._counts[name] = _grown(self._counts.get(name, np.zeros(0)), np.bincount(steps, ~np.isnan(values)))
+            self._sums[name] = _grown(self._sums.get(name, np.zeros(0)), np.bincount(steps, np.nan_to_num(values)))
         in_view = np.nan_to_num(np.minimum(series["mouth"], series["eyes"]), nan=100) + 1
         clearness = rows.confidence * rows.box[:, 2] ** 0.5 * np.cos(np.radians(np.nan_to_num(rows.yaw))) * in_view
         if clearness.max() > self._clearness:
@@ -69,7 +70,7 @@ class TrackCurves:
         """From the track's first step on; null where it is absent."""
         curves: Item = {"step": self._first_step}
         for name, sums in self._sums.items():
-            means = sums / np.where(self._counts, self._counts, np.nan)
+            means = sums / np.where(self._counts[name], self._counts[name], np.nan)
             curves[name] = (
                 [None if np.isnan(mean) else round(mean) for mean in means] if np.isfinite(means).any() else []
             )

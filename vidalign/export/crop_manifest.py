@@ -1,0 +1,99 @@
+"""The two tables that describe a video's crops."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vidalign.arrays import Array
+from vidalign.export.choosing import Choice
+from vidalign.export.clips import Clip, ClipPlanner
+from vidalign.export.input import ExportInput
+from vidalign.store.schema import TableWriter, write_table
+
+TRACKS = pa.schema(
+    {
+        "video": pa.string(),
+        "track": pa.int32(),
+        "kept": pa.bool_(),
+        "reason": pa.string(),
+        "path": pa.string(),
+        "audio_path": pa.string(),
+        "start_time": pa.float64(),
+        "duration": pa.float64(),
+        "frames": pa.int64(),
+        "stretch": pa.int32(),
+        "segment": pa.int64(),
+        "sync_offset": pa.float32(),
+        "has_sound": pa.bool_(),
+    }
+)
+FRAMES = pa.schema(
+    {
+        "video": pa.string(),
+        "track": pa.int32(),
+        "crop_frame": pa.int64(),
+        "source_frame": pa.int64(),
+        "time": pa.float64(),
+        "seen": pa.bool_(),
+        "matrix": pa.list_(pa.float64(), 6),
+        "stretch": pa.int32(),
+    }
+)
+NO_FACE = "no face in the segment"
+
+
+def write_tracks(
+    file: Path, video: ExportInput, choice: Choice, clips: list[Clip], audible: set[str], planner: ClipPlanner
+) -> None:
+    """`audible` holds the paths of the clips whose sound is not silence."""
+    rows: dict[tuple[int, int], dict[str, Any]] = {}
+    for stretch in choice.stretches:
+        rows[stretch.track["track"], stretch.number] = {
+            "video": video.name,
+            "track": stretch.track["track"],
+            "stretch": stretch.number,
+            "segment": stretch.segment,
+            "kept": not stretch.reasons,
+            "reason": "; ".join(stretch.reasons) or None,
+            "start_time": video.frames.time[stretch.first],
+            "duration": stretch.seconds,
+            "sync_offset": stretch.track["sync_offset"],
+        }
+    for stretch, path, audio_path, _ in clips:
+        rows[stretch.track["track"], stretch.number] |= {
+            "path": path,
+            "audio_path": audio_path,
+            "duration": planner.duration(stretch),
+            "frames": planner.count(stretch),
+            "has_sound": path in audible,
+        }
+    faceless = [
+        {"video": video.name, "track": track, "segment": number, "kept": False, "reason": NO_FACE}
+        | {"start_time": start, "duration": end - start}
+        for number, start, end, track in choice.faceless
+    ]
+    write_table(file, pa.Table.from_pylist([*rows.values(), *faceless], TRACKS))
+
+
+def write_frames(file: Path, video: ExportInput, clips: list[Clip], planner: ClipPlanner) -> Array:
+    """Gives the rows of `frames` that the clips show."""
+    is_shown = np.zeros(len(video.frames), bool)
+    with TableWriter(file, FRAMES) as writer:
+        for clip in clips:
+            for block in planner.blocks(clip.stretch):
+                video.context.alive()
+                is_shown[block.rows] = True
+                columns = {
+                    "video": [video.name] * len(block.rows),
+                    "track": [clip.stretch.track["track"]] * len(block.rows),
+                    "stretch": [clip.stretch.number] * len(block.rows),
+                    "crop_frame": block.numbers,
+                    "source_frame": video.frames.frame[block.rows],
+                    "time": block.times,
+                    "seen": block.seen,
+                    "matrix": pa.FixedSizeListArray.from_arrays(block.matrices.ravel(), 6),
+                }
+                writer.write(pa.table(columns, schema=FRAMES))
+    return np.flatnonzero(is_shown)
