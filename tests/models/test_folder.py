@@ -14,6 +14,7 @@ from vidalign.models.model import load_model
 from vidalign.models.packing import pack
 from vidalign.models.thresholds import Thresholds
 from vidalign.training.data import corpus
+from vidalign.training.speaking import corpus as speaking_corpus
 
 
 @pytest.fixture
@@ -91,4 +92,5 @@ def test_the_default_model_holds_the_thresholds_that_the_source_gives():
 
 def test_the_default_models_card_credits_the_declared_data():
     data = json.loads((DEFAULT_MODEL / MANIFEST).read_text())["training"]["data"]
-    assert [(row["credit"], row["checksum"]) for row in data] == [(one.credit, one.checksum) for one in corpus.SETS]
+    declared = *corpus.SETS, *speaking_corpus.SPEAKERS, speaking_corpus.UNHEARD
+    assert [(row["credit"], row["checksum"]) for row in data] == [(one.credit, one.checksum) for one in declared]
