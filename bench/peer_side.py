@@ -91,7 +91,7 @@ def time_dlib(path, frames):
 def time_dlib_predictor(path, frames):
     detect, predict = dlib_models()
     images = list(pictures(path, "gray", frames))
-    box = detect(images[0])[0]
+    box = next(box for image in images for box in detect(image))
     started = time.process_time()
     for image in images:
         predict(image, box)
