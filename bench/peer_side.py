@@ -22,7 +22,7 @@ def pictures(path, form, limit=None):
             if number == limit:
                 return
             image = frame.to_ndarray(format=form)
-            yield np.ascontiguousarray(np.rot90(image, frame.rotation // 90)) if frame.rotation else image
+            yield np.ascontiguousarray(np.rot90(image, frame.rotation // 90))  # dlib misreads padded rows.
 
 
 def face_mesh(**options):
@@ -91,7 +91,7 @@ def time_dlib(path, frames):
 def time_dlib_predictor(path, frames):
     detect, predict = dlib_models()
     images = list(pictures(path, "gray", frames))
-    box = next(box for image in images for box in detect(image))
+    box = detect(images[0])[0]
     started = time.process_time()
     for image in images:
         predict(image, box)
