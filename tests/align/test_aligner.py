@@ -77,6 +77,7 @@ def test_the_mode_is_the_cluster_and_not_the_mean():
         ("challenging", True, 0.95, 6.0),
     ],
 )
+@pytest.mark.slow
 def test_accuracy_on_300w(name, refine, found, most):
     faces = load_faces(read_annotations([DATA / "faces/300w" / name]), IBUG)
     summary = score_faces(load_model(refine=refine), faces).summary()

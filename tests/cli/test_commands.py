@@ -91,6 +91,7 @@ def test_the_manual_names_every_option():
         ("summarise_corpus", "sub/none.mp4", "tracks/vidalign.json"),
     ],
 )
+@pytest.mark.slow
 def test_the_pipelines_run(work, recipe, printed, made):
     output = subprocess.check_output([sys.executable, PROJECT / f"pipelines/{recipe}.py", "videos", "new"], text=True)
     assert printed in output and Path("new", made).exists()

@@ -36,6 +36,7 @@ def test_the_runtime_is_told_to_send_no_reports(monkeypatch):
 
 
 @needs_data
+@pytest.mark.slow
 def test_average_precision_on_the_test_scenes():
     scenes = read_scenes(DATA / "scenes/test", DATA / "scenes/test.json")
     assert average_precision(load_model().detector, scenes, 32 / 1.5) >= 0.89

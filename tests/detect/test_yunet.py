@@ -17,6 +17,7 @@ def tracked(path):
 @pytest.mark.parametrize(
     "name", ["hard/drawn_masks", "hard/dark_faces", "hard/short_shot_bright_face", "clips/crowd_walking_1080p"]
 )
+@pytest.mark.slow
 def test_the_faces_that_opencvs_own_call_finds_have_rows(name):
     path = DATA / "video" / f"{name}.mp4"
     found = tracked(path)

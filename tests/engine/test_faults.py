@@ -107,6 +107,7 @@ def test_a_run_killed_fifty_times_gives_the_rows_of_an_unbroken_one(work):
     assert not list(Path("killed/.work").glob("job-*"))
 
 
+@pytest.mark.slow
 def test_shards_and_overlapping_jobs_started_together_give_each_video_once(work):
     copies(16)
     jobs = [start("many", "-o", "new", "--shard", f"{shard}/8", "--workers", 1) for shard in range(8)]

@@ -68,6 +68,7 @@ def test_segments_join_into_the_unsplit_tables_on_any_number_of_workers(story, t
     ("name", "options"),
     [("a.ts", {}), ("a.mkv", {"x264-params": "open-gop=1"}), ("a.avi", {}), ("a.mp4", {"intra-refresh": "1"})],
 )
+@pytest.mark.slow
 def test_any_container_gives_the_unsplit_frames(tmp_path, name, options):
     video = write_video(tmp_path / name, swaying(450), **options)
     track_videos(video, tmp_path / "out", SPLIT)

@@ -29,6 +29,7 @@ def refusal(path):
 
 
 @needs_data
+@pytest.mark.slow
 def test_every_sample_file_reads_as_ffprobe_does():
     expected = json.loads((DATA / "video/expected.json").read_text())
     files = {name: facts for name, facts in expected.get("files", expected).items() if "/" in name}

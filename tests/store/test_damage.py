@@ -72,6 +72,7 @@ def test_info_names_the_videos_that_are_hit_and_track_then_mends_them(work, libr
     assert_as_a_clean_run(library)
 
 
+@pytest.mark.slow
 def test_what_an_export_found_is_mended_and_costs_it_only_those_videos(work, library):
     track_videos("videos/one.mp4", "out", redo=True)
     stem = Result("out").catalog.videos["one.mp4"].stem
