@@ -87,7 +87,7 @@ def crop(
 
 def _kept_and_lost(clips: "vidalign.ClipTally") -> list[str]:
     lost = sorted(clips.lost_seconds.items(), key=lambda cost: -cost[1])
-    costs = [f"{seconds:12,.1f} s  {cause}" for cause, seconds in lost if seconds > 0]
+    costs = [f"{seconds:12,.1f} s  {cause}" for cause, seconds in lost if seconds >= 0.05]
     kept = f"Kept {clips.seconds:,.1f} s."
     if clips.without_sound:
         kept += f" {counted(clips.without_sound, 'clip')} without sound."
