@@ -11,6 +11,8 @@ import vidalign
 from bench import peers
 from bench.average_precision import average_precision
 from bench.common import DATA, clip, main, percent, table
+from bench.frames import FPS, track_frames
+from bench.hard_faces import HARD
 from vidalign.arrays import Array, Shapes, error_by_size
 from vidalign.detect.yunet import YuNet
 from vidalign.frame import Frame
@@ -19,8 +21,6 @@ from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
 from vidalign.models.photo import CLOSER
 from vidalign.refine.ensemble import Patch
-from vidalign.settings import Settings
-from vidalign.track.tracker import FaceTracker
 from vidalign.training.breakdown import YAW_BANDS, scores_by_yaw
 from vidalign.training.data import corpus
 from vidalign.training.data.annotations import read_annotations
@@ -33,7 +33,6 @@ from vidalign.training.head_pose import angles_of
 from vidalign.training.train import VALIDATION_PARTS
 
 SETS = "common", "challenging"
-HARD = DATA / "video/hard"
 
 
 @cache
@@ -187,9 +186,7 @@ def detector() -> None:
 
 def _tracked_angles(frame: Frame, truth: Shapes) -> Array:
     """The angles that `track` writes for a video of this photo; NaN if it writes no row."""
-    tracker = FaceTracker(load_model(), Settings())
-    finished = [part for number in range(15) for part in tracker.push(frame._replace(time=number / 25, number=number))]
-    rows = [*finished, *tracker.finish(0.04)][-1].rows
+    rows = track_frames(frame._replace(time=number / FPS, number=number) for number in range(15)).rows
     on_face = [is_on(points[:, 0] + 1j * points[:, 1], truth) for points in rows.points]
     angles = np.column_stack([rows.measures[name] for name in ("yaw", "pitch", "roll")])[on_face]
     return angles[len(angles) // 2] if any(on_face) else np.full(3, np.nan)

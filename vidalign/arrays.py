@@ -75,3 +75,12 @@ def rotation_about(axis: int, angles: Array) -> Array:
     matrices[:, a, a] = matrices[:, b, b] = np.cos(angles)
     matrices[:, b, a], matrices[:, a, b] = np.sin(angles), -np.sin(angles)
     return matrices
+
+
+def rounded(values: Array, steps: int, dtype: type[np.floating] = np.float32) -> Array:
+    """To multiples of 1 / steps."""
+    return (np.round(values * steps) / steps).astype(dtype)
+
+
+def sigmoid(logits: Array) -> Array:
+    return 1 / (1 + np.exp(-logits.clip(-30, 30)))

@@ -85,26 +85,26 @@ class Cutter:
                         running.remove(clip)
                         clip.close()
 
-    def _open(self, files: Clip) -> OpenClip:
-        blocks = self._planner.blocks(files.stretch)
+    def _open(self, clip: Clip) -> OpenClip:
+        blocks = self._planner.blocks(clip.stretch)
         if self._images:
 
             def write_picture(image: Array, frame: ClipFrame) -> None:
-                self._outputs.file(f"{files.path}/{frame.number:06}.png").write_bytes(cv2.imencode(".png", image)[1])
+                self._outputs.file(f"{clip.path}/{frame.number:06}.png").write_bytes(cv2.imencode(".png", image)[1])
 
             return OpenClip(blocks, self._framing, write_picture)
-        wav = self._outputs.file(files.audio_path) if files.audio_path else None
+        wav = self._outputs.file(clip.audio_path) if clip.audio_path else None
         size, rate = (self._framing.side, self._framing.side), self._framing.fps or self._video.timeline.rate
-        writer = ClipWriter(self._outputs.file(files.path), size, rate, QUALITY, self._sound, wav)
+        writer = ClipWriter(self._outputs.file(clip.path), size, rate, QUALITY, self._sound, wav)
 
         def write_frame(image: Array, frame: ClipFrame) -> None:
-            writer.write(image, frame.time + files.sound_lag, frame.duration)
+            writer.write(image, frame.time + clip.sound_lag, frame.duration)
             if writer.loudest > SILENCE:
-                self.audible.add(files.path)
+                self.audible.add(clip.path)
 
-        clip = OpenClip(blocks, self._framing, write_frame)
-        clip.enter_context(writer)
-        return clip
+        opened = OpenClip(blocks, self._framing, write_frame)
+        opened.enter_context(writer)
+        return opened
 
 
 def _abandon(clips: list[OpenClip], error: tuple) -> None:

@@ -69,7 +69,7 @@ def off_limit(cause: str, value: float, limit: float) -> str:
 
 
 def frame_tests(filters: Filters, track: TrackFrames, has_sound: bool) -> list[FrameTest]:
-    """None if no filter judges frames. A frame that fails several counts under the first."""
+    """Empty if no filter judges frames. A frame that fails several counts under the first."""
     has_row, tests = ~np.isnan(track.confidence), []
     if filters.speaking and not has_sound:
         tests.append(FrameTest("no sound", np.ones(len(has_row), bool)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidalign.arrays import Array, Shapes
-from vidalign.measures.declaration import Column, GapFill, ShapeMeasure
+from vidalign.measures.declaration import Column, ShapeMeasure
 
 if TYPE_CHECKING:
     from vidalign.models.model import Model
@@ -30,9 +30,9 @@ def gaps_over_widths(shapes: Shapes) -> Array:
 
 MEASURE = ShapeMeasure(
     (
-        Column("left_eye_open", 1024, GapFill.FROM_SHAPE, visibility="left_eye_visible"),
-        Column("right_eye_open", 1024, GapFill.FROM_SHAPE, visibility="right_eye_visible"),
-        Column("mouth_open", 1024, GapFill.FROM_SHAPE, visibility="mouth_visible"),
+        Column("left_eye_open", 1024, visibility="left_eye_visible"),
+        Column("right_eye_open", 1024, visibility="right_eye_visible"),
+        Column("mouth_open", 1024, visibility="mouth_visible"),
     ),
     openness,
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from vidalign.arrays import Array, Shapes
 from vidalign.markup import IBUG
-from vidalign.measures.declaration import Column, GapFill, ShapeMeasure
+from vidalign.measures.declaration import Column, ShapeMeasure
 
 if TYPE_CHECKING:
     from vidalign.models.model import Model
@@ -31,4 +31,4 @@ def head_pose(model: "Model", shapes: Shapes) -> Array:
     return angles
 
 
-MEASURE = ShapeMeasure(tuple(Column(name, 32, GapFill.FROM_SHAPE) for name in ("yaw", "pitch", "roll")), head_pose)
+MEASURE = ShapeMeasure(tuple(Column(name, 32) for name in ("yaw", "pitch", "roll")), head_pose)

@@ -5,13 +5,13 @@ from collections import Counter
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.measures.declaration import Column, GapFill, SoundMeasure
+from vidalign.measures.declaration import Column, SoundMeasure
 from vidalign.speech.lips import Lips, lip_motion
 from vidalign.speech.matching import SpeakingModel, best_lag, match
 from vidalign.speech.ticks import RATE, window_sum
 from vidalign.speech.voice import voice_changes
 
-SPEAKING = Column("speaking", 256, GapFill.FROM_AROUND, visibility="mouth_visible")
+SPEAKING = Column("speaking", 256, visibility="mouth_visible")
 MEASURE = SoundMeasure((SPEAKING,))
 SHORTEST_SPEECH = 1.0  # seconds for which a track must speak to have a `sync_offset`
 

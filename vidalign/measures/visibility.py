@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.measures.declaration import Column, FitMeasure, GapFill
+from vidalign.measures.declaration import Column, FitMeasure
 
 if TYPE_CHECKING:
     from vidalign.align.aligner import Fit
@@ -19,4 +19,4 @@ def visibility(model: "Model", fits: Sequence["Fit"]) -> Array:
     return np.array([fit.visibility for fit in fits]).reshape(len(fits), len(PARTS))
 
 
-MEASURE = FitMeasure(tuple(Column(f"{part}_visible", 256, GapFill.LOWER_END) for part in PARTS), visibility)
+MEASURE = FitMeasure(tuple(Column(f"{part}_visible", 256) for part in PARTS), visibility)

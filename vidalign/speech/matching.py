@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidalign.arrays import Array
+from vidalign.arrays import Array, sigmoid
 from vidalign.speech.lips import LipMotion
 from vidalign.speech.ticks import LAG_PRIOR, LAGS, MOST_LAG, RATE, window_sum
 
@@ -54,16 +54,17 @@ def lag_evidence(lip_vectors: Array, voice_vectors: Array, known: Array) -> Arra
 
 def cues_of(motion: LipMotion, evidence: Array, voice_logits: Array) -> Array:
     """(ticks, cues) what the decision is made from."""
-    belief = window_sum(evidence, LAG_SECONDS) + LAG_PRIOR
+    sums = {seconds: window_sum(evidence, seconds) for seconds in (*EVIDENCE_SECONDS, LAG_SECONDS)}
+    belief = sums[LAG_SECONDS] + LAG_PRIOR
     overall = np.logaddexp.reduce(belief, axis=1)
     at_lag = np.exp(belief - overall[:, None])
-    near = [(window_sum(evidence, seconds) * at_lag).sum(axis=1) for seconds in EVIDENCE_SECONDS]
-    voiced = sliding_window_view(np.pad(_sigmoid(voice_logits), MOST_LAG), len(LAGS))
+    believed = {seconds: (total * at_lag).sum(axis=1) for seconds, total in sums.items()}
+    near = [believed[seconds] for seconds in EVIDENCE_SECONDS]
+    voiced = sliding_window_view(np.pad(sigmoid(voice_logits), MOST_LAG), len(LAGS))
     voices = [(window_sum(voiced, seconds) * at_lag).sum(axis=1) / (seconds * RATE) for seconds in (0.3, 0.6, 1.5)]
     support = [window_sum(motion.known, seconds) / (seconds * RATE) for seconds in (1.2, LAG_SECONDS)]
     # How far the believed lag stands out from the others, and how much evidence there is at any lag by chance.
-    sums = [window_sum(evidence, seconds) for seconds in (2.5, LAG_SECONDS)]
-    peaks = [(total * at_lag).sum(axis=1) / (total.std(axis=1) + 0.3) for total in sums]
+    peaks = [believed[seconds] / (sums[seconds].std(axis=1) + 0.3) for seconds in (EVIDENCE_SECONDS[-1], LAG_SECONDS)]
     chance = np.log(window_sum(evidence.var(axis=1), 2.5).clip(min=0) + 0.1)
     strengths = np.arcsinh(np.column_stack([*near, overall]))
     return np.column_stack([strengths, *peaks, chance, *voices, *support, motion.sizes])
@@ -72,7 +73,7 @@ def cues_of(motion: LipMotion, evidence: Array, voice_logits: Array) -> Array:
 def match(model: SpeakingModel, motion: LipMotion, voice_outputs: Array) -> Verdict:
     """`voice_outputs` is what `model.voice` gives for the same ticks. It serves every face."""
     evidence = lag_evidence(model.lips(motion.changes), voice_outputs[:, :-1], motion.known)
-    return Verdict(_sigmoid(model.decision(cues_of(motion, evidence, voice_outputs[:, -1]))[:, 0]), evidence)
+    return Verdict(sigmoid(model.decision(cues_of(motion, evidence, voice_outputs[:, -1]))[:, 0]), evidence)
 
 
 def best_lag(evidence: Array) -> float:
@@ -88,7 +89,3 @@ def _convolved(series: Array, weights: Array) -> Array:
     taps = weights.shape[2]
     windows = sliding_window_view(np.pad(series, ((taps // 2, taps // 2), (0, 0))), taps, axis=0)
     return windows.reshape(len(series), -1).astype(np.float32) @ weights.reshape(len(weights), -1).T
-
-
-def _sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
+from vidalign.arrays import Array, rounded
 from vidalign.speech.lips import DISTANCES
 from vidalign.store.schema import SOURCES
 
@@ -50,10 +50,10 @@ def frame_rows(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) 
         "frame": faces.frame,
         "time": times[frame_of_face],
         "track": faces.track,
-        "confidence": _rounded(faces.confidence, CONFIDENCE_STEPS),
+        "confidence": rounded(faces.confidence, CONFIDENCE_STEPS),
         "source": [SOURCES[source] for source in faces.source.tolist()],
         LIPS.name: _lists(faces.lips),
-        **face_columns(_rounded(faces.points, PIXEL_STEPS), faces.measures),
+        **face_columns(rounded(faces.points, PIXEL_STEPS), faces.measures),
     }
     return FrameRows(pa.table(frames, schema=schemas["frames"]), pa.table(landmarks, schema=schemas["landmarks"]))
 
@@ -75,7 +75,3 @@ def face_columns(points: Array, measures: dict[str, Array]) -> dict[str, Any]:
 def _lists(values: Array) -> pa.Array:
     kind = pa.list_(pa.field("element", pa.float32()), values.shape[1])
     return pa.FixedSizeListArray.from_arrays(np.ascontiguousarray(values, np.float32).ravel(), type=kind)
-
-
-def _rounded(values: Array, steps: int) -> Array:
-    return (np.round(values * steps) / steps).astype(np.float32)

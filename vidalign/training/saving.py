@@ -56,8 +56,7 @@ def save_model(out: Path, name: str, markup: Markup, files: dict[str, bytes], re
     }
     for file, data in files.items():
         _write(out / file, data)
-    _write(out / "README.md", model_card(manifest).encode(errors="replace"))
-    _write_manifest(out, manifest)
+    _write_card_and_manifest(out, manifest)
     return manifest
 
 
@@ -74,8 +73,12 @@ def add_part(model: Path, file: str, data: bytes, credits: list[Credit], setting
     sets = {row["name"]: row for row in training["data"]} | {credit.name: credit._asdict() for credit in credits}
     training |= {"data": list(sets.values()), "settings": training["settings"] | settings}
     _write(model / file, data)
-    _write(model / "README.md", model_card(manifest).encode(errors="replace"))
-    _write_manifest(model, manifest)
+    _write_card_and_manifest(model, manifest)
+
+
+def _write_card_and_manifest(out: Path, manifest: dict[str, Any]) -> None:
+    _write(out / "README.md", model_card(manifest).encode(errors="replace"))
+    _write_manifest(out, manifest)
 
 
 def _write_manifest(out: Path, manifest: dict[str, Any]) -> None:

@@ -58,7 +58,7 @@ def split_for_validation(faces: FaceSet) -> tuple[FaceSet, FaceSet]:
 def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
     """Train, or go on with a run that was stopped, and give the model's manifest.
 
-    The folder gets copies of the default model's detector and, for iBUG's points, of its head pose map.
+    The folder gets copies of the default model's detector and, for iBUG's points, of its pose map and speaking model.
     """
     training, validation = split_for_validation(faces)
     check_destination(out)

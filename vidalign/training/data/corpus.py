@@ -33,7 +33,6 @@ class PosedFaces(NamedTuple):
 class YawedFaces(NamedTuple):
     faces: FaceSet
     yaws: Array  # (faces,) degrees
-    point_labels: list[str]  # a letter a point: `v` visible, `c` covered, `s` turned away; empty if unknown
 
 
 class GroupedPhoto(NamedTuple):
@@ -80,7 +79,7 @@ def _read_300w_lp(folder: Path) -> PosedFaces:
 def _read_aflw2000(folder: Path) -> YawedFaces:
     rows = _table(folder / "labels.csv")
     yaws = np.array([float(row["yaw_deg"]) for row in rows])
-    return YawedFaces(_faces_in(folder, rows), yaws, [row["visibility"] for row in rows])
+    return YawedFaces(_faces_in(folder, rows), yaws)
 
 
 def _read_wider(folder: Path) -> list[Scene]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vidalign.align.forests import LEAVES, Classifier, sample, scale_rotation_of
 from vidalign.align.planes import PLANES
-from vidalign.arrays import Array, Shape
+from vidalign.arrays import Array, Shape, sigmoid
 from vidalign.training.forests.stages import Pixels
 from vidalign.training.forests.trees import grow, leaves_of, predict, ridge_leaves
 
@@ -67,7 +67,7 @@ def _boosted_splits(values: Array, labels: Array, trees: int, rng: np.random.Gen
     splits, logits = np.zeros((trees, LEAVES, 4), np.int16), np.zeros_like(labels)
     for tree, group in enumerate(np.resize(rng.permutation(groups - 1), trees)):
         local = np.hstack([by_group[group], by_group[group + 1]])
-        chances = _sigmoid(logits)
+        chances = sigmoid(logits)
         residuals = np.nan_to_num(labels - chances)
         rows = rng.integers(count, size=min(count, TREE_SAMPLES))
         splits[tree] = grow(local[rows], residuals[rows], RUN, rng.random((LEAVES, CANDIDATES, 3)))
@@ -77,16 +77,12 @@ def _boosted_splits(values: Array, labels: Array, trees: int, rng: np.random.Gen
     return splits
 
 
-def _sigmoid(logits: Array) -> Array:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
-
-
 def _logistic_leaves(reached: Array, labels: Array) -> Array:
     known = ~np.isnan(labels)
     reached, labels = reached[known], labels[known, None]
     logits = np.zeros_like(labels)
     for _ in range(7):
-        chance = _sigmoid(logits)
+        chance = sigmoid(logits)
         weights = np.maximum(chance * (1 - chance), 1e-3)
         leaves = ridge_leaves(reached, logits + (labels - chance) / weights, weights[:, 0], PENALTY, 25)
         logits = predict(reached, leaves)
@@ -98,7 +94,7 @@ def _calibration(logits: Array, labels: Array) -> Array:
     known = ~np.isnan(labels)
     design, line = np.column_stack([logits[known], np.ones(known.sum())]), np.zeros(2)
     for _ in range(25):
-        chance = _sigmoid(design @ line)
+        chance = sigmoid(design @ line)
         curvature = (design.T * chance * (1 - chance)) @ design + np.eye(2)
         line += np.linalg.solve(curvature, design.T @ (labels[known] - chance) - line)
     return line

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from vidalign.arrays import Array, to_points
 from vidalign.errors import UsageError
+from vidalign.files import file_digest
 from vidalign.jobs.in_process import track_file
 from vidalign.media.sound import Sound
 from vidalign.settings import Settings
 from vidalign.speech.lips import lip_distances
 from vidalign.speech.voice import SAMPLE_RATE
 from vidalign.training.checkpoints import Checkpoints
-from vidalign.training.checkpoints import digest as content_digest
 
 FEWEST_ROWS = 16
 
@@ -47,4 +47,4 @@ def read_recording(
         with closing(Sound(file, video.info["start_time"], SAMPLE_RATE, 1, 0.0, lambda: None)) as sound:
             return [rows.time, lip_distances(to_points(rows.points)), sound.between(0, count)[:, 0]]
 
-    return Recording(person, *checkpoints.step("recording", read, content_digest(file.read_bytes()), landmarks, heard))
+    return Recording(person, *checkpoints.step("recording", read, file_digest(file), landmarks, heard))
