@@ -142,7 +142,7 @@ def _of_the_main_face(rows: vidalign.Landmarks) -> Array:
 def visibility() -> None:
     """The share of rows in which the mouth, or either eye, is called hidden."""
     hand, rows = _landmarks(clip("expressions_hand_occlusion")), []
-    speech = [_landmarks(path) for path in sorted((DATA / "video/speech").rglob("*.mp*"))]
+    speech = [_landmarks(path) for path in sorted((DATA / "video/speech").rglob("*.*"))]
     # The hand's frames are model-labelled. In those left out, it covers about half of the mouth.
     cases = {
         "A hand over the mouth": [(hand, (hand.frame >= 75) & (hand.frame <= 137))],
