@@ -64,6 +64,10 @@ def terminate():
         time.sleep(0.05)
     job.terminate()
     assert job.wait() == 1
+    deadline = time.monotonic() + 20
+    while busy_workers(processes):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def main(scenario, scratch):

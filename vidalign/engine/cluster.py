@@ -62,10 +62,12 @@ class RayCluster(Generic[Work, Value]):
         return ended
 
     def close(self) -> None:
-        for reference in self._running:
-            self._ray.cancel(reference, force=True)
+        """Leaving the cluster ends our tasks. Cancelling one just as it finishes can make Ray abort this process."""
         if self._joined_here:
             self._ray.shutdown()
+        else:
+            for reference in self._running:
+                self._ray.cancel(reference, force=True)
 
     def _join(self, address: str) -> None:
         local = {"num_cpus": self._workers, "include_dashboard": False} if address == "local" else {}
