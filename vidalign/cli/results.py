@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +25,7 @@ def info(
     from vidalign.engine.inputs import local_path
     from vidalign.engine.progress import printable
     from vidalign.jobs.provenance import count_outdated
+    from vidalign.store.layout import PEOPLE_FILE
     from vidalign.store.salvage import LOST
 
     with stoppable("nothing was changed"):
@@ -38,10 +40,14 @@ def info(
         lines.append(f"... and {len(problems) - LISTED:,} more, in the table `videos`")
     for file, cause, hit in damage:
         lines += [f"{file}: {cause}", *(f"  {video}" for video in hit)]
-    is_damaged = bool(damage) or any(video.error_code == LOST.code for video in result.catalog.videos.values())
-    if is_damaged:
+    has_lost_rows = any(video.error_code == LOST.code for video in result.catalog.videos.values())
+    is_people_file = [file == result.path / PEOPLE_FILE for file, _, _ in damage]
+    if has_lost_rows or not all(is_people_file):
         lines.append("The result is damaged. Run the `vidalign track` command that made it again, to mend it.")
-    elif verify:
+    if any(is_people_file):
+        lines.append("The table `people` is damaged. Run `vidalign people` again, to make it anew.")
+    is_damaged = has_lost_rows or bool(damage)
+    if verify and not is_damaged:
         lines.append("Every file was read, and is sound.")
     print("\n".join(map(printable, lines)))
     if is_damaged:
@@ -68,12 +74,30 @@ def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str,
         "videos": f"{len(videos):,} ({tally})",
         "frames": f"{frames:,} ({seconds:,.1f} s)",
         "tracks": f"{tracks:,}",
+        **_people_facts(result, tracks),
         "points": result.manifest.points,
         "root": result.catalog.find_root(None),
         "format": result.manifest.format_version,
         "vidalign": ", ".join(sorted({str(video["vidalign_version"]) for video in videos})),
         **{name: "default" if value is None else value for name, value in result.manifest.settings.items()},
     }
+
+
+def _people_facts(result: "vidalign.Result", tracks: int) -> dict[str, str]:
+    from vidalign.store.layout import EMBEDDINGS, names_in
+
+    facts = {}
+    with suppress(vidalign.InputError):  # It is listed with the damage.
+        if result.people_table is not None:
+            rows = result.people_table.rows
+            people, names = (len(rows[column].drop_null().unique()) for column in ("person", "name"))
+            unclear = counted(rows["person"].null_count, "track")
+            facts["people"] = f"{people:,} ({counted(names, 'name')}; {unclear} too unclear)"
+            if len(rows) < tracks:
+                facts["people"] += f"; run `vidalign people` for {counted(tracks - len(rows), 'more track')}"
+    if names_in(result.path / EMBEDDINGS):
+        facts["embeddings"] = f"biometric data, in {result.path / EMBEDDINGS}; the tables do not need it"
+    return facts
 
 
 def compact(out: ResultFolder, output: Folder) -> None:

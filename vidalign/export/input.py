@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from itertools import pairwise, repeat
 from pathlib import Path
@@ -97,7 +97,7 @@ class ExportInput(StoredVideo):
         from vidalign.media.pictures import DECODES_DIFFERENTLY, pictures_at, sequence_pictures_at
 
         self._require_source()
-        if self._sequence_fps is not None and self.path.is_dir():
+        if self._is_sequence:
             pictures = sequence_pictures_at(self.path, self._sequence_fps, self.frames.frame[rows])
         else:
             # What a decoder makes of damage depends on all that it has decoded before.
@@ -109,11 +109,29 @@ class ExportInput(StoredVideo):
                 self.context.beat(count, count / len(rows))
                 yield int(row), picture
 
+    def decoding_starts(self) -> Array:
+        """The numbers of the frames from which `pictures` can start to decode, rising from 0."""
+        from vidalign.media.excerpt import CannotSeek
+        from vidalign.media.indexing import read_index
+
+        self._require_source()
+        if self._is_sequence:
+            return np.union1d([0], self.frames.frame)
+        if self.info["status"] == "ok":
+            with suppress(CannotSeek):
+                index = read_index(self.path, self.frames.time[0], self.frames.time[-1] + 1, self.context.alive)
+                return np.union1d([0], index.numbers[index.is_keyframe[index.packet_of]])
+        return np.zeros(1, int)
+
     def sound(self, rate: int, channels: int, needed_from: float) -> "Sound":
         from vidalign.media.sound import Sound
 
         self._require_source()
         return Sound(self.path, self.info["start_time"], rate, channels, needed_from, self.context.alive)
+
+    @property
+    def _is_sequence(self) -> bool:
+        return self._sequence_fps is not None and self.path.is_dir()
 
     def _require_source(self) -> None:
         if not os.path.exists(self.path):

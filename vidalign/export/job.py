@@ -17,6 +17,7 @@ from vidalign.export.outputs import Outputs, Provenance, export_names, is_done
 from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
 from vidalign.files import Location
 from vidalign.store.keys import digest, in_shard, relative_path
+from vidalign.store.layout import EMBEDDINGS, PEOPLE
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part
 from vidalign.store.result import Result
@@ -92,7 +93,8 @@ def run_export(
     export_for: ExportFor, result: Result, destination: Location, placement: Placement | None, root: Location | None
 ) -> Summary:
     placement, folder = placement or Placement(), Path(local_path(destination))
-    in_a_table = any(folder.resolve().is_relative_to((result.path / table).resolve()) for table in TABLES)
+    own_folders = ((result.path / name).resolve() for name in (*TABLES, PEOPLE, EMBEDDINGS))
+    in_a_table = any(map(folder.resolve().is_relative_to, own_folders))
     if in_a_table or folder.resolve() == result.path.resolve():
         raise UsageError(f"{destination}: a result's folder holds only its tables; choose another -o")
     with writing_to(folder):

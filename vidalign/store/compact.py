@@ -6,9 +6,10 @@ from pathlib import Path
 from vidalign.arguments import checked
 from vidalign.errors import UsageError, VidalignError
 from vidalign.files import Location, sync
-from vidalign.store.layout import new_stem, table_file
+from vidalign.store.layout import PEOPLE, PEOPLE_FILE, new_stem, table_file
 from vidalign.store.manifest import NAME
 from vidalign.store.part import Part, PartWriter
+from vidalign.store.people import write_people
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import reporting_damage
@@ -18,7 +19,7 @@ FILE_BYTES = 256 << 20  # of `landmarks`; tracking a video again rewrites the fi
 
 @checked
 def compact_result(out: Location, destination: Location) -> Result:
-    """The destination must be new or empty, and appears whole or not at all."""
+    """The destination must be new or empty, and appears whole or not at all. Embeddings are not copied."""
     result, target = Result(out), Path(destination).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{destination}: is not empty; compact writes a new folder")
@@ -36,6 +37,10 @@ def compact_result(out: Location, destination: Location) -> Result:
                     _copy(part, videos, writer)
             for file in files.values():
                 sync(file)
+        if result.people_table is not None:
+            (building / PEOPLE).mkdir()
+            write_people(building / PEOPLE_FILE, result.people_table)
+            sync(building / PEOPLE_FILE)
         (building / NAME).write_text(manifest.text())
         if target.exists():
             target.rmdir()

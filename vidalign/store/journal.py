@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vidalign.errors import VidalignError
 from vidalign.files import replacing, sync
-from vidalign.store.layout import PART_FILE, SUSPECTS, WORK, stems_in
+from vidalign.store.layout import PART_FILE, PEOPLE_FILE, SUSPECTS, WORK, stems_in
 from vidalign.store.manifest import NAME
 from vidalign.store.schema import TABLES
 
@@ -40,7 +40,7 @@ def replay(out: Path) -> None:
             (out / SUSPECTS / stem).touch()
     for staged, target in steps or []:
         table, _, name = target.partition("/")
-        is_ours = target == NAME or (table in TABLES and PART_FILE.fullmatch(name))
+        is_ours = target in (NAME, PEOPLE_FILE) or (table in TABLES and PART_FILE.fullmatch(name))
         if not is_ours or (staged and (not staged.startswith(f"{WORK}/job-") or ".." in staged or "\0" in staged)):
             raise VidalignError(f"{out / JOURNAL}: names a file that vidalign did not write; delete it")
         if staged is None:

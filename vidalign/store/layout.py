@@ -5,6 +5,9 @@ import re
 from pathlib import Path
 
 WORK = ".work"
+PEOPLE = "people"
+PEOPLE_FILE = f"{PEOPLE}/part-people.parquet"
+EMBEDDINGS = "embeddings"  # the only place that holds any
 PART_FILE = re.compile(r"(part-[0-9a-f]{20})\.parquet")
 SUSPECTS = f"{WORK}/suspect"  # an empty file for each part in which a reader has found damage
 SET_ASIDE = f"{WORK}/damaged"  # damaged parts, until their videos have been tracked again

@@ -13,9 +13,10 @@ from vidalign.errors import UsageError, VidalignError
 from vidalign.store.catalog import Catalog
 from vidalign.store.health import suspect_parts
 from vidalign.store.journal import Step
-from vidalign.store.layout import SUSPECTS, names_in, new_stem, stems_in, table_file
+from vidalign.store.layout import PEOPLE_FILE, SUSPECTS, names_in, new_stem, stems_in, table_file
 from vidalign.store.manifest import FORMAT_VERSION, NAME, Manifest
 from vidalign.store.part import Inspection, PartWriter, VideoRow
+from vidalign.store.people import DamagedPeople, read_people, still_true, write_people
 from vidalign.store.salvage import drop_mended, salvage
 from vidalign.store.schema import TABLES, write_table
 from vidalign.store.upgrade import upgrade
@@ -95,7 +96,8 @@ class Publisher:
             self.catalog.refresh()
             videos = [video for video, replaces in self._waiting if self._is_wanted(video, replaces)]
             videos.sort(key=lambda video: video.row["video"])
-            steps = self._removals([video.row["video"] for video in videos])
+            steps = self._people_removals(videos)
+            steps += self._removals([video.row["video"] for video in videos])
             if short_videos := [video for video in videos if not video.files]:
                 steps += self._addition(short_videos)
             for video in videos:
@@ -138,6 +140,22 @@ class Publisher:
             self.catalog.forget(stem)
             self.catalog.refresh()
         (self._out / SUSPECTS / stem).unlink(missing_ok=True)
+
+    def _people_removals(self, videos: list[StagedVideo]) -> list[Step]:
+        """Before the new tracks appear, so that not even an outside reader can join old people to them."""
+        try:
+            people = read_people(self._out)
+        except DamagedPeople as damage:
+            self._say(str(damage))
+            return [Step(None, self._out / PEOPLE_FILE)]
+        if people is None:
+            return []
+        rows = still_true(people.rows, {video.row["video"]: video.row.get("rows_digest") for video in videos})
+        if len(rows) == len(people.rows):
+            return []
+        staged = self._workspace.scratch_file()
+        write_people(staged, people._replace(rows=rows))
+        return [Step(staged, self._out / PEOPLE_FILE)]
 
     def _removals(self, videos: list[str]) -> list[Step]:
         """Take the videos' old rows out, so that no reader ever sees a video twice."""

@@ -54,6 +54,11 @@ def row_groups(
                 yield rows
 
 
+def stored_metadata(path: Path) -> dict[bytes, bytes]:
+    with _noticing_damage(path, None), open_native(path, "rb") as file:
+        return PARQUET.make_fragment(file).physical_schema.metadata or {}
+
+
 def rows_by_video(rows: pa.Table) -> Iterator[tuple[str, slice]]:
     """Each run of rows that belong to one video."""
     runs = pc.run_end_encode(rows["video"].combine_chunks())

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,10 +15,12 @@ from vidalign.store.arrays import VideoTracks
 from vidalign.store.catalog import Catalog
 from vidalign.store.digests import RowTally
 from vidalign.store.health import Damage, find_damage
+from vidalign.store.layout import PEOPLE
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import OTHER_ROWS, Part, only_videos, tally_by_video
+from vidalign.store.people import SCHEMA, PeopleTable, Person, by_video, read_people, still_true
 from vidalign.store.reading import DamagedFile
-from vidalign.store.schema import ROW_TABLES, TABLES, concatenated, widened
+from vidalign.store.schema import ROW_TABLES, concatenated, widened
 from vidalign.store.stored_video import StoredVideo, reporting_damage
 from vidalign.store.upgrade import is_changing_places
 from vidalign.store.workspace import Workspace
@@ -46,16 +49,19 @@ class Result:
 
     @checked
     def table(self, name: str, columns: list[str] | tuple[str, ...] | None = None) -> pa.Table:
-        """A whole table: `landmarks`, `frames`, `tracks` or `videos`."""
-        if name not in TABLES:
-            raise UsageError(f"there is no table {name!r}; there are {', '.join(TABLES)}")
-        schema = self.manifest.upgraded().schemas[name]
+        """A whole table: `landmarks`, `frames`, `tracks`, `videos` or `people`."""
+        schemas = self.manifest.upgraded().schemas | {PEOPLE: SCHEMA}
+        if name not in schemas:
+            raise UsageError(f"there is no table {name!r}; there are {', '.join(schemas)}")
+        schema = schemas[name]
         for column in columns or ():
             check_argument("each column", column, str)
             if column not in schema.names:
                 raise UsageError(f"{name} has no column {column!r}; it has {', '.join(schema.names)}")
         self.require_commits()
         wanted = pa.schema([schema.field(column) for column in columns or schema.names], schema.metadata)
+        if name == PEOPLE:
+            return wanted.empty_table() if self.people_table is None else widened(self.people_table.rows, wanted)
         groups = [
             widened(rows, wanted)
             for stem, videos in self.catalog.by_part().items()
@@ -72,8 +78,29 @@ class Result:
             raise self.uncommitted[video]
         if video is None or video not in self.catalog.videos:
             self.require_commits()
-            raise UsageError(f"{self.path} has no video {video!r}; its videos include {', '.join(self.videos[:3])}")
+            raise self._no_such_video(video)
         return StoredVideo(self.catalog.part(self.catalog.videos[video].stem), video).load()
+
+    @checked
+    def people(self, video: str) -> dict[int, Person]:
+        """The person of each of the video's tracks that has one."""
+        if video not in self.catalog.videos:
+            raise self._no_such_video(video)
+        return dict(self._people_by_video.get(video, {}))
+
+    @cached_property
+    def people_table(self) -> PeopleTable | None:
+        """With only the rows that describe these videos as they are now. None until `vidalign people` has run."""
+        people = read_people(self.path)
+        if people is None:
+            return None
+        digests: dict[str, str | None] = dict.fromkeys(people.rows["video"].unique().to_pylist())
+        digests |= {video: committed.rows_digest for video, committed in self.catalog.videos.items()}
+        return people._replace(rows=still_true(people.rows, digests))
+
+    @cached_property
+    def _people_by_video(self) -> dict[str, dict[int, Person]]:
+        return {} if self.people_table is None else by_video(self.people_table.rows)
 
     def __iter__(self) -> Iterator[VideoTracks]:
         return map(self.load, self.videos)
@@ -87,6 +114,9 @@ class Result:
         """Raise if a `videos` file is lost, since any answer about the whole result would leave videos out."""
         for damage in (*self.uncommitted.values(), *self.catalog.unreadable.values()):
             raise damage
+
+    def _no_such_video(self, video: str | None) -> UsageError:
+        return UsageError(f"{self.path} has no video {video!r}; its videos include {', '.join(self.videos[:3])}")
 
 
 def _read(part: Part, table: str, columns: list[str], videos: list[str]) -> list[pa.Table]:
