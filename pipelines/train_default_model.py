@@ -22,6 +22,7 @@ from vidalign.files import replacing
 from vidalign.markup import IBUG
 from vidalign.models.folder import DETECTOR, FORMAT1_FOLDER, HEAD_POSE
 from vidalign.models.packing import pack
+from vidalign.models.terms import Terms
 from vidalign.models.thresholds import Thresholds
 from vidalign.training.breakdown import found_by_group, scores_by_yaw
 from vidalign.training.checkpoints import Checkpoints
@@ -40,10 +41,9 @@ from vidalign.training.saving import describe_training, save_model, save_thresho
 from vidalign.training.teaching import Teacher, label_photos
 from vidalign.training.train import VALIDATION_PARTS, load_trained, train_cascade, train_parts
 
-TERMS = (
-    "**Non-commercial research only.** The training data allows no other use, and 300-W's makers extend that to "
-    "trained models. For any other use, train on faces of your own with `vidalign train`, and detect with "
-    "`--detector`; docs/training.md says how."
+TERMS_NOTE = (
+    "The training data allows no other use, and 300-W's makers extend that to trained models. For any other use, "
+    "there is `--model open`."
 )
 TEACHER = ForestsRecipe(
     early=StageRecipe((30, 22, 16, 12), 272, 32, 70_000, penalty=1500, harshness=0.7, tree_samples=12_000),
@@ -126,7 +126,8 @@ def head_pose_file(cascade: Cascade, frontal: FaceSet, turned: corpus.PosedFaces
 
 def train_default_model(data: Path, work: Path, sizes: Sizes) -> dict[str, Any]:
     credits = [data_set.credit_for(data) for data_set in corpus.SETS]
-    plan = Plan(sizes.recipe, sizes.ensemble, 0, "default", credits, TERMS, corpus.NO_FACE.read(data))
+    plan = Plan(sizes.recipe, sizes.ensemble, name="default", data=credits, backgrounds=corpus.NO_FACE.read(data))
+    plan = replace(plan, terms=Terms.RESEARCH, terms_note=TERMS_NOTE)
     checkpoints = Checkpoints(work, plan.seed)
     occluders, posed = Occluders(corpus.HANDS.read(data), corpus.MASKS.read(data)), corpus.turned_faces(data)
     frontal, frontal_validation = replace(corpus.frontal_faces(data), occluders=occluders).split(VALIDATION_PARTS)
@@ -155,7 +156,7 @@ def train_default_model(data: Path, work: Path, sizes: Sizes) -> dict[str, Any]:
     }
     record["training"]["settings"]["detector"] = {"steps": sizes.detector_steps, "start": "vidalign 0.1's detector"}
     (work / "model").mkdir(exist_ok=True)
-    return save_model(work / "model", plan.name, IBUG, files, record)
+    return save_model(work / "model", plan, IBUG, files, record)
 
 
 if __name__ == "__main__":

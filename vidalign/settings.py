@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidalign.arguments import check_fields
+from vidalign.built_in import BuiltIn, chosen_model
 from vidalign.errors import UsageError
 
 MOST_PIXELS = 2**26  # in a frame: twice 8K
@@ -20,7 +21,7 @@ class Settings:
     smooth: bool = True
     min_face: float | None = None  # pixels; by default the larger of 32 and 1/30 of the shorter side
     max_faces: int | None = None  # keeps running tracks, then the largest faces
-    model: Path | None = None  # a model folder; by default the built-in one
+    model: Path | str | None = None  # a model folder, or if there is none of that name, "research" (default) or "open"
     detector: Path | None = None  # a YuNet ONNX file; by default the model's own
     segment_seconds: float = 240.0  # a longer video is tracked in segments of about this length, side by side
     start: float = 0.0  # seconds from the first frame
@@ -38,9 +39,15 @@ class Settings:
         if not 1 <= self.segment_seconds < math.inf:
             raise UsageError(f"--segment-seconds must be at least 1, not {self.segment_seconds:g}")
         self._check_choice_of_frames()
-        for name in ("model", "detector"):
-            if (path := getattr(self, name)) is not None:
-                object.__setattr__(self, name, Path(path).absolute())  # Workers may run in another folder.
+        # Workers may run in another folder.
+        if self.model is not None:
+            object.__setattr__(self, "model", chosen_model(self.model))
+        if self.detector is not None:
+            object.__setattr__(self, "detector", Path(self.detector).absolute())
+
+    @property
+    def model_is_built_in(self) -> bool:
+        return isinstance(chosen_model(self.model), BuiltIn)
 
     def _check_choice_of_frames(self) -> None:
         if not 0 <= self.start < math.inf:

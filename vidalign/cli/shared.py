@@ -23,7 +23,13 @@ Shard = Annotated[str | None, Option(metavar="I/N", help="Do only part I of N, c
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one.")]
 Root = Annotated[str | None, Option(metavar="DIR", help="The folder that videos are named from, or have moved to.")]
 Refine = Annotated[bool, Option("--refine", help="Refine each shape with the SVR/GBRT ensemble: closer, and slower.")]
-ModelDir = Annotated[Path | None, Option(metavar="DIR", help="A model from `vidalign train`. [default: built in]")]
+ModelDir = Annotated[
+    Path | None,
+    Option(
+        metavar="NAME|DIR",
+        help="`research` (non-commercial only), `open` (any use), or a model's folder. [default: research]",
+    ),
+]
 DetectorFile = Annotated[Path | None, Option(metavar="FILE.onnx", help="A YuNet file to detect faces with.")]
 MinFace = Annotated[
     float | None, Option(metavar="PX", help="The smallest face to look for. [default: 32, or 1/30 of the shorter side]")

@@ -1,6 +1,7 @@
 """What a job's rows are made with, as a result records it."""
 
 from vidalign.models.folder import ModelFolder, checksum
+from vidalign.models.terms import Terms
 from vidalign.settings import Settings
 from vidalign.store.manifest import Manifest, model_name
 from vidalign.store.result import Result
@@ -11,12 +12,18 @@ def manifest_for(settings: Settings) -> Manifest:
     model, detector = ModelFolder.open(settings.model), None
     if settings.refine:
         model.require_ensemble()
-    if settings.model is not None or settings.detector is not None:
+    if not settings.model_is_built_in or settings.detector is not None:
         from vidalign.models.model import load_model
 
         load_model(settings.model, settings.detector, settings.refine)
         detector = settings.detector and f"yunet-{checksum(settings.detector.read_bytes())[:12]}"
     return Manifest(vars(settings) | {"model": model.identity, "detector": detector}, model.points, model.is_ibug)
+
+
+def terms_of(manifest: Manifest) -> Terms:
+    """Those that apply to a result. They are known without its model's folder."""
+    terms = Terms.of((), model_name(manifest.settings["model"]))
+    return terms | Terms.OWN_DETECTOR if manifest.settings["detector"] else terms
 
 
 def count_outdated(result: Result) -> int:

@@ -7,11 +7,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from vidalign.built_in import BuiltIn, chosen_model
 from vidalign.errors import UsageError
 from vidalign.markup import IBUG
+from vidalign.models.terms import Terms
 from vidalign.models.thresholds import FORMAT1_THRESHOLDS, Thresholds
 
 DEFAULT_MODEL = Path(__file__).parent / "default"
+BUILT_IN_FOLDERS = {BuiltIn.RESEARCH: DEFAULT_MODEL, BuiltIn.OPEN: Path(__file__).parent / "open"}
 MANIFEST = "model.json"
 FORMAT = "vidalign-model"
 VERSION = 2
@@ -39,14 +42,20 @@ class ModelFolder:
     checksums: dict[str, str]  # of the files in the folder
     thresholds: Thresholds
     stated_thresholds: tuple[str, ...]  # those that the manifest names; a later release may know more
+    terms: Terms
 
     @staticmethod
-    def open(path: Path | None = None) -> "ModelFolder":
-        path = (path or DEFAULT_MODEL).absolute()
+    def open(model: Path | str | None = None) -> "ModelFolder":
+        """`model` is what `--model` takes."""
+        chosen = chosen_model(model)
+        path = BUILT_IN_FOLDERS[chosen] if isinstance(chosen, BuiltIn) else chosen
         try:
             return _from_manifest(path, json.loads((path / MANIFEST).read_bytes()))
         except OSError as error:
-            raise UsageError(f"{path}: not a vidalign model folder ({MANIFEST}: {error.strerror})") from error
+            raise UsageError(
+                f"{path}: not a vidalign model folder ({MANIFEST}: {error.strerror}); "
+                f"{' and '.join(BuiltIn)} name the built-in models, where no folder has that name"
+            ) from error
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{path / MANIFEST}: not a vidalign model's manifest ({error})") from error
 
@@ -94,15 +103,17 @@ def _from_manifest(path: Path, manifest: dict[str, Any]) -> ModelFolder:
     stored = dict(manifest.get("thresholds", {}))
     thresholds = FORMAT1_THRESHOLDS if version == 1 else _thresholds(path / MANIFEST, stored)
     markup, checksums = dict(manifest["markup"]), dict(manifest["files"])
-    folder = ModelFolder(path, version, str(manifest["name"]), markup, checksums, thresholds, tuple(stored))
+    name = str(manifest["name"])
+    terms = Terms.of(manifest.get("terms", ()), name)
+    folder = ModelFolder(path, version, name, markup, checksums, thresholds, tuple(stored), terms)
     if not folder.points:
         raise ValueError("its markup has no points")
     required = [ALIGNER]
     if version > 1:
         required += [DETECTOR, HEAD_POSE] if folder.is_ibug else [DETECTOR]
-    for name in required:
-        if name not in checksums:
-            raise ValueError(f"it lists no {name}")
+    for file in required:
+        if file not in checksums:
+            raise ValueError(f"it lists no {file}")
     return folder
 
 

@@ -41,8 +41,8 @@ class Model:
         return Aligner(self.cascade, self.markup)
 
 
-def load_model(path: Path | None = None, detector: Path | None = None, refine: bool = False) -> Model:
-    """The model in a folder, or the default one. The last few stay loaded."""
+def load_model(path: Path | str | None = None, detector: Path | None = None, refine: bool = False) -> Model:
+    """The model in a folder, or the built-in one of that name, or the default one. The last few stay loaded."""
     folder = ModelFolder.open(path)
     model = _load(folder.path, folder.identity, refine)
     return model if detector is None else replace(model, detector=YuNet(detector))

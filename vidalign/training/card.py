@@ -4,11 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-OWN_TERMS = (
-    "The landmark model carries the terms of the data above. `detector.onnx`, and any `head_pose.npz` and "
-    "`speaking.npz`, are copies of the default model's, which were trained on data that allows non-commercial "
-    "research only. `--detector` replaces the first."
-)
+from vidalign.models.terms import Terms
 
 
 def model_card(manifest: dict[str, Any]) -> str:
@@ -22,7 +18,8 @@ def model_card(manifest: dict[str, Any]) -> str:
         f"{training['faces']:,} faces were trained on, and {training['validation_faces']:,} from other photos were "
         f"kept out for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence.",
         "## Terms",
-        training["terms"] or OWN_TERMS,
+        f"**{Terms.of(manifest['terms'], manifest['name']).sentence}** {training['terms']}",
+        *_borrowed(training.get("borrowed_data")),
         "## Validation",
         "Error is the mean point distance, over the faces that were found, in percent of the face's size: the "
         "geometric mean of the sides of the box around its points. Hard faces are among them.",
@@ -40,6 +37,10 @@ def _data_table(data: list[dict[str, Any]]) -> str:
     columns = [name for name in ("credit", "licence", "use", "weight", "checksum") if any(row[name] for row in data)]
     rows = [[f"`{row['name']}`", *(row[name] or "" for name in columns)] for row in data]
     return _table(["Set", *(name.capitalize() for name in columns)], rows)
+
+
+def _borrowed(data: list[dict[str, Any]] | None) -> list[str]:
+    return ["### Data of the borrowed parts", _data_table(data)] if data else []
 
 
 def _validation_table(scores: dict[str, dict[str, Any]]) -> str:

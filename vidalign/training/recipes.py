@@ -1,10 +1,14 @@
 """How large a model is, and how long it trains."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from vidalign.arrays import Grey
 from vidalign.errors import UsageError
+from vidalign.models.folder import MANIFEST, ModelFolder
+from vidalign.models.terms import Terms
+from vidalign.models.thresholds import Thresholds
 from vidalign.training.data.sets import Credit
 from vidalign.training.forests.stages import StageRecipe
 from vidalign.training.forests.views import ForestsRecipe
@@ -100,5 +104,21 @@ class Plan:
     seed: int = 0
     name: str = "custom"
     data: Sequence[Credit] = ()  # for the card: what the data is
-    terms: str = ""  # and what it allows
+    borrowed_data: Sequence[Credit] = ()  # and what the parts from another model were made of
+    terms: Terms = Terms.OWN_DATA  # what all that allows
+    terms_note: str = ""  # and what the card says of that, after the terms' own sentence
+    thresholds: Thresholds = field(default_factory=Thresholds)
     backgrounds: Sequence[Grey] = field(default=(), repr=False)  # pictures without a face
+
+    def borrowing(self, model: ModelFolder) -> "Plan":
+        """For a model that takes parts from another. That one's terms, credits and thresholds come with them."""
+        training = json.loads((model.path / MANIFEST).read_bytes()).get("training", {})
+        credits = [Credit(**row) for row in training.get("data", ())]
+        return replace(
+            self,
+            terms=self.terms | model.terms,
+            terms_note=f"What it did not train comes from the model `{model.identity}`, whose terms apply too: "
+            + model.terms.sentence,
+            borrowed_data=credits + [Credit(**row) for row in training.get("borrowed_data", ())],
+            thresholds=model.thresholds,
+        )

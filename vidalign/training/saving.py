@@ -23,7 +23,8 @@ def describe_training(plan: Plan, training: FaceSet, validation: FaceSet) -> dic
     return {
         "vidalign_version": __version__,
         "data": [credit._asdict() for credit in plan.data],
-        "terms": plan.terms,
+        "borrowed_data": [credit._asdict() for credit in plan.borrowed_data],
+        "terms": plan.terms_note,
         "faces": len(training),
         "validation_faces": len(validation),
         "data_digest": digest(training),
@@ -43,13 +44,16 @@ def validation_scores(model: Model, validation: FaceSet) -> dict[str, Any]:
     return {name: score_faces(variant, validation).summary() for name, variant in variants.items()}
 
 
-def save_model(out: Path, name: str, markup: Markup, files: dict[str, bytes], record: dict[str, Any]) -> dict[str, Any]:
+def save_model(
+    out: Path, plan: Plan, markup: Markup, files: dict[str, bytes], record: dict[str, Any]
+) -> dict[str, Any]:
     """`record` says how the model was trained and how well it does. Gives the manifest."""
     manifest = {
         "format": folder.FORMAT,
         "version": folder.VERSION,
-        "name": name,
-        "thresholds": asdict(Thresholds()),
+        "name": plan.name,
+        "terms": plan.terms.names,
+        "thresholds": asdict(plan.thresholds),
         "files": {file: folder.checksum(data) for file, data in sorted(files.items())},
         "markup": asdict(markup),
         **record,

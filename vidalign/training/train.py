@@ -63,6 +63,7 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
     training, validation = split_for_validation(faces)
     check_destination(out)
     default = folder.ModelFolder.open()
+    plan = plan.borrowing(default)
     with writing_to(out):
         (out / WORK).mkdir(parents=True, exist_ok=True)
         try:
@@ -76,7 +77,7 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
                     "training": describe_training(plan, training, validation),
                     "validation": validation_scores(load_trained(files, faces.markup), validation),
                 }
-                manifest = save_model(out, plan.name, faces.markup, files, record)
+                manifest = save_model(out, plan, faces.markup, files, record)
         except Timeout as error:
             raise UsageError(f"{out}: another run is training into it") from error
         shutil.rmtree(out / WORK)
