@@ -114,7 +114,7 @@ def clips() -> None:
     table(header, [*rows, ["Geometric mean", *[""] * 6, *np.exp(np.log(ratios).mean(axis=0))]])
 
 
-def _h264_1080p() -> Path:
+def h264_1080p() -> Path:
     """A minute of a real clip, at x264's usual settings but with a keyframe every 2 s."""
     path = CACHE / "h264_1080p.mp4"
     if not path.exists():
@@ -131,7 +131,7 @@ def _h264_1080p() -> Path:
 @one_core()
 def sampling() -> None:
     """Tracking some of the frames of 64 s of 1080p H.264 with one face, over bare decoding of all of them."""
-    path = _h264_1080p()
+    path = h264_1080p()
     choices = {
         "Every frame": {},
         "`--fps 2`": {"fps": 2},

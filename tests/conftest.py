@@ -4,6 +4,7 @@ import shutil
 from vidalign.engine.units import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # Before numpy loads, so that this process computes as a worker does.
+os.environ["HF_HUB_OFFLINE"] = "1"  # No test downloads an embedder.
 
 import pytest
 

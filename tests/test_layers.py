@@ -8,6 +8,7 @@ from tests.footage import PROJECT
 
 LAYERS = [
     ["cli"],
+    ["people"],
     ["export", "training"],
     ["jobs"],
     ["engine"],
@@ -17,6 +18,7 @@ LAYERS = [
     ["models"],
     ["refine"],
     ["align", "detect", "speech"],
+    ["remote"],
 ]
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
 

@@ -17,11 +17,14 @@ from .jobs.in_process import iter_frames as iter_frames
 from .jobs.in_process import track_file as track_file
 from .jobs.photos import align_photos as align_photos
 from .jobs.tracking import track_videos as track_videos
+from .people.job import PeopleSummary as PeopleSummary
+from .people.job import find_people as find_people
 from .settings import Settings as Settings
 from .store.arrays import Frames as Frames
 from .store.arrays import Landmarks as Landmarks
 from .store.arrays import VideoTracks as VideoTracks
 from .store.compact import compact_result as compact_result
+from .store.people import Person as Person
 from .store.result import Result as Result
 
 __version__: str

@@ -34,7 +34,7 @@ def test_the_page_holds_every_track_and_no_markup_from_a_name(page):
     assert [len(video["tracks"]) for video in videos[1:]] == [1, 0, 2]
 
 
-def test_a_browser_shows_it(page, tmp_path):
+def in_a_browser(page, tmp_path):
     if not (browser := shutil.which("chromium")):
         pytest.skip("needs Chromium")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -46,9 +46,14 @@ def test_a_browser_shows_it(page, tmp_path):
         f"--user-data-dir={tmp_path}/profile",
         page.as_uri(),
     ]
-    document = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    return subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+
+
+def test_a_browser_shows_it(page, tmp_path):
+    document = in_a_browser(page, tmp_path)
     assert "<title>vidalign report: out</title>" in document and "4 videos: 3 ok, 0 damaged, 1 failed" in document
-    assert "<h2>&lt;img src=x" in document and document.count("<svg") == 2
+    assert "<h2>&lt;img src=x" in document and document.count('aria-label="timeline"') == 2
+    assert 'aria-label="Face size"' in document and "research only" in document
 
 
 @pytest.mark.parametrize("name", ["long.mp4", "long.ts"])

@@ -1,6 +1,7 @@
 """Decides which stretches of a video are cropped: by the filters, the user's list and `--track`."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import closing
 from functools import cache
 from itertools import groupby
@@ -16,7 +17,7 @@ from vidalign.export.segment_list import ListedSegment
 from vidalign.export.stretches import Stretch, TrackJudge, whole_track
 from vidalign.store.arrays import main_tracks
 
-NOT_CHOSEN, NOT_LISTED = "not chosen by --track", "not in --segments"
+NOT_CHOSEN, NOT_LISTED, OTHER_PERSON = "not chosen by --track", "not in --segments", "not chosen by --person"
 LOUDNESS_RATE = 8000  # samples a second
 
 
@@ -25,11 +26,16 @@ class Choice(NamedTuple):
     faceless: list[ListedSegment]  # listed, but without a track to cut
 
 
-def choose_stretches(video: ExportInput, faces: RowsByTrack, choice: TrackChoice, filters: Filters) -> Choice:
+def choose_stretches(
+    video: ExportInput, faces: RowsByTrack, choice: TrackChoice, filters: Filters, of_person: Collection[int]
+) -> Choice:
+    """`of_person` holds the tracks that `--person` allows."""
     loudness = cache(lambda: _loudness(video))
     stretches = []
     for track in video.tracks:
-        if choice in ("main", "all", track["track"]):
+        if track["track"] not in of_person:
+            stretches.append(_left_out(video, track, OTHER_PERSON))
+        elif choice in ("main", "all", track["track"]):
             video.context.alive()
             stretches += TrackJudge(video, faces, track, filters).stretches(loudness)
         else:
@@ -42,10 +48,18 @@ def choose_stretches(video: ExportInput, faces: RowsByTrack, choice: TrackChoice
 
 
 def choose_listed(
-    video: ExportInput, faces: RowsByTrack, choice: TrackChoice, filters: Filters, segments: tuple[ListedSegment, ...]
+    video: ExportInput,
+    faces: RowsByTrack,
+    choice: TrackChoice,
+    filters: Filters,
+    of_person: Collection[int],
+    segments: tuple[ListedSegment, ...],
 ) -> Choice:
     stretches, by_segment = [], defaultdict(list)
     for track in video.tracks:
+        if track["track"] not in of_person:
+            stretches.append(_left_out(video, track, OTHER_PERSON))
+            continue
         wanted = [
             segment
             for segment in segments

@@ -1,6 +1,6 @@
 """`vidalign crop`: an aligned clip, or pictures, for each stretch of a track that passes the filters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +20,13 @@ from vidalign.export.filters import Filters
 from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
+from vidalign.export.person_choice import person_choice
 from vidalign.export.presets import LIP_READING_FACE, PRESETS
 from vidalign.export.segment_list import ListedSegment, read_segment_list
 from vidalign.export.stretches import Stretch, whole_track
 from vidalign.files import Location
 from vidalign.store.keys import digest
+from vidalign.store.people import Person
 from vidalign.store.result import Result
 
 
@@ -39,7 +41,10 @@ class Crop:
     margin: float
     fps: float | None
     sync: bool = False
-    segments: tuple[ListedSegment, ...] | None = None  # one video's part of the user's list
+    # For one video:
+    segments: tuple[ListedSegment, ...] | None = None  # its part of the user's list
+    people: dict[int, Person] = field(default_factory=dict)  # by track
+    person_tracks: tuple[int, ...] | None = None  # those of `--person`
 
     @property
     def kind(self) -> str:
@@ -48,21 +53,23 @@ class Crop:
     def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
         framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
         manifest = f"{digest(video.name)}.parquet"
+        of_person = set(video.chosen("all") if self.person_tracks is None else self.person_tracks)
         with outputs.scratch() as scratch:
             if self.segments is None:
                 faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
-                choice = choose_stretches(video, faces, self.track, self.filters)
+                choice = choose_stretches(video, faces, self.track, self.filters, of_person)
             else:
                 faces = RowsByTrack(video, video.chosen("all") if self.segments else [], scratch)
-                choice = choose_listed(video, faces, self.track, self.filters, self.segments)
+                choice = choose_listed(video, faces, self.track, self.filters, of_person, self.segments)
             clips = [self._clip(video, name, stretch) for stretch in choice.stretches if not stretch.reasons]
             planner = ClipPlanner(video, faces, framing)
             cutter = Cutter(video, planner, framing, self.images, outputs)
-            shown_rows = crop_manifest.write_frames(outputs.file(f"manifest/frames/{manifest}"), video, clips, planner)
+            file = outputs.file(f"manifest/frames/{manifest}")
+            shown_rows = crop_manifest.write_frames(file, video, clips, planner, self.people)
             if clips:
                 cutter.cut(clips, shown_rows)
             file = outputs.file(f"manifest/tracks/{manifest}")
-            crop_manifest.write_tracks(file, video, choice, clips, cutter.audible, planner)
+            crop_manifest.write_tracks(file, video, choice, clips, cutter.audible, planner, self.people)
         tally = _tally(choice)
         if self._has_sound:
             tally.without_sound = len(clips) - len(cutter.audible)
@@ -106,12 +113,14 @@ def crop_tracks(
     mean_face: Location | None = None,
     segments: Location | None = None,
     sync: bool = False,
+    person: str | int | None = None,
     root: Location | None = None,
     placement: Placement | None = None,
 ) -> Summary:
     """`size`, `margin` and `fps` depart from the preset. `mean_face` is a lip-reading project's own (68, 2) `.npy`.
 
     `segments` is a table of the times to cut. `sync` shifts each clip's sound by its track's `sync_offset`.
+    `person` is an id or a name in the table `people`.
     """
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
@@ -130,10 +139,19 @@ def crop_tracks(
     _require_columns(result, filters, sync)
     choice = track_choice(track, result)
     crop = Crop(preset, choice, filters, bool(images), tuple(face.tolist()), side, float(margin), rate, bool(sync))
-    if segments is None:
-        return run_export(lambda video: crop, result, destination, placement, root)
-    listed = read_segment_list(Path(local_path(segments)), result.catalog.videos)
-    return run_export(lambda video: replace(crop, segments=listed.get(video, ())), result, destination, placement, root)
+    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result.catalog.videos)
+    ids = None if person is None else person_choice(person, result)
+
+    def crop_for(video: str) -> Crop:
+        people = result.people(video)
+        return replace(
+            crop,
+            segments=None if listed is None else listed.get(video, ()),
+            people=people,
+            person_tracks=None if ids is None else tuple(track for track in people if people[track].id in ids),
+        )
+
+    return run_export(crop_for, result, destination, placement, root)
 
 
 def _require_columns(result: Result, filters: Filters, sync: bool) -> None:

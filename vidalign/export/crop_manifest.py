@@ -10,6 +10,7 @@ from vidalign.arrays import Array
 from vidalign.export.choosing import Choice
 from vidalign.export.clips import Clip, ClipPlanner
 from vidalign.export.input import ExportInput
+from vidalign.store.people import Person
 from vidalign.store.schema import TableWriter, write_table
 
 TRACKS = pa.schema(
@@ -27,6 +28,8 @@ TRACKS = pa.schema(
         "segment": pa.int64(),
         "sync_offset": pa.float32(),
         "has_sound": pa.bool_(),
+        "person": pa.int32(),
+        "name": pa.string(),
     }
 )
 FRAMES = pa.schema(
@@ -39,17 +42,27 @@ FRAMES = pa.schema(
         "seen": pa.bool_(),
         "matrix": pa.list_(pa.float64(), 6),
         "stretch": pa.int32(),
+        "person": pa.int32(),
+        "name": pa.string(),
     }
 )
+NOBODY = None, None
 NO_FACE = "no face in the segment"
 
 
 def write_tracks(
-    file: Path, video: ExportInput, choice: Choice, clips: list[Clip], audible: set[str], planner: ClipPlanner
+    file: Path,
+    video: ExportInput,
+    choice: Choice,
+    clips: list[Clip],
+    audible: set[str],
+    planner: ClipPlanner,
+    people: dict[int, Person],
 ) -> None:
     """`audible` holds the paths of the clips whose sound is not silence."""
     rows: dict[tuple[int, int], dict[str, Any]] = {}
     for stretch in choice.stretches:
+        person, name = people.get(stretch.track["track"], NOBODY)
         rows[stretch.track["track"], stretch.number] = {
             "video": video.name,
             "track": stretch.track["track"],
@@ -60,6 +73,8 @@ def write_tracks(
             "start_time": video.frames.time[stretch.first],
             "duration": stretch.seconds,
             "sync_offset": stretch.track["sync_offset"],
+            "person": person,
+            "name": name,
         }
     for stretch, path, audio_path, _ in clips:
         rows[stretch.track["track"], stretch.number] |= {
@@ -77,11 +92,14 @@ def write_tracks(
     write_table(file, pa.Table.from_pylist([*rows.values(), *faceless], TRACKS))
 
 
-def write_frames(file: Path, video: ExportInput, clips: list[Clip], planner: ClipPlanner) -> Array:
+def write_frames(
+    file: Path, video: ExportInput, clips: list[Clip], planner: ClipPlanner, people: dict[int, Person]
+) -> Array:
     """Gives the rows of `frames` that the clips show."""
     is_shown = np.zeros(len(video.frames), bool)
     with TableWriter(file, FRAMES) as writer:
         for clip in clips:
+            person, name = people.get(clip.stretch.track["track"], NOBODY)
             for block in planner.blocks(clip.stretch):
                 video.context.alive()
                 is_shown[block.rows] = True
@@ -94,6 +112,8 @@ def write_frames(file: Path, video: ExportInput, clips: list[Clip], planner: Cli
                     "time": block.times,
                     "seen": block.seen,
                     "matrix": pa.FixedSizeListArray.from_arrays(block.matrices.ravel(), 6),
+                    "person": [person] * len(block.rows),
+                    "name": [name] * len(block.rows),
                 }
                 writer.write(pa.table(columns, schema=FRAMES))
     return np.flatnonzero(is_shown)

@@ -1,13 +1,15 @@
 """Draws faces on BGR pictures."""
 
 import colorsys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
 
 import cv2
 import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.store.arrays import Landmarks
+from vidalign.store.people import Person
 
 # iBUG's lines: the part that each belongs to, its points, and whether it closes.
 CONTOURS = (
@@ -59,11 +61,24 @@ def draw_shape(
             cv2.polylines(image, [fine[members]], closed, its_colour, width, cv2.LINE_AA, FRACTION_BITS)
 
 
-def draw_faces(image: Array, faces: Landmarks, stretch: tuple[float, float], ibug: bool) -> None:
-    """Each face with its id and confidence. The label also says who speaks, and what was not seen."""
-    for row, track in enumerate(faces.track):
-        points, colour = (faces.points[row] + 0.5) * stretch - 0.5, track_colour(track)
+def colour_of(track: int, people: Mapping[int, Person]) -> tuple[int, ...]:
+    """A person keeps one colour across shots and videos."""
+    return track_colour(people[track].id if track in people else track)
+
+
+def draw_faces(
+    image: Array,
+    faces: Landmarks,
+    stretch: tuple[float, float],
+    ibug: bool,
+    people: Mapping[int, Person] = MappingProxyType({}),
+) -> None:
+    """Each face with its id and confidence. The label also says who it is, who speaks, and what was not seen."""
+    for row, track in enumerate(faces.track.tolist()):
+        points, colour = (faces.points[row] + 0.5) * stretch - 0.5, colour_of(track, people)
         label = f"#{track} {faces.confidence[row]:.2f}"
+        if track in people:
+            label = f"{people[track].label} {label}"
         if faces.source[row] == "interpolated":
             draw_shape(image, points, GUESSED, lines=False)
             label += " interpolated"

@@ -15,6 +15,7 @@ from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.files import Location
 from vidalign.media.encoder import ClipWriter
+from vidalign.store.people import Person
 from vidalign.store.result import Result
 
 QUALITY = 20
@@ -26,6 +27,7 @@ LONGEST_PAUSE = 600.0  # seconds; an overlay leaves out a longer one
 class Render:
     track: TrackChoice
     ibug: bool
+    people: dict[int, Person]  # by track
     kind: str = "render"
 
     def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
@@ -46,7 +48,7 @@ class Render:
             pictures = stack.enter_context(closing(video.pictures(np.arange(len(frames)))))
             for (row, picture), faces in zip(pictures, video.faces_by_frame(tracks), strict=True):
                 image = picture.upright((width, height))
-                draw_faces(image, faces, video.stretch, self.ibug)
+                draw_faces(image, faces, video.stretch, self.ibug, self.people)
                 image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
                 clip.write(image, frames.time[row], durations[row])
         if (durations < frames.duration).any():
@@ -64,5 +66,5 @@ def render_videos(
     placement: Placement | None = None,
 ) -> Summary:
     result = open_for_export(out)
-    render = Render(track_choice(track, result), result.manifest.ibug)
-    return run_export(lambda video: render, result, destination, placement, root)
+    choice, ibug = track_choice(track, result), result.manifest.ibug
+    return run_export(lambda video: Render(choice, ibug, result.people(video)), result, destination, placement, root)

@@ -13,13 +13,16 @@ from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.job import lost_commits, open_for_export, source_root
-from vidalign.export.report_video import DescribeVideo, Detail, Item
+from vidalign.export.report_totals import CollectionTotals
+from vidalign.export.report_video import Described, DescribeVideo, Detail, Item, VideoWork
 from vidalign.files import Location, replacing
+from vidalign.jobs.provenance import terms_of
 from vidalign.store.keys import escape, relative_path
 from vidalign.store.result import Result
 
 MARK = b'<meta name="generator" content="vidalign">'
 COLUMNS = ["video", "status", "error", "width", "height", "frames", "duration"]
+SCRIPTS = "report.js", "report_overview.js", "report_videos.js", "report_people.js"
 FULL_DETAIL_UP_TO = 500  # videos; past it, pictures and curves shrink so that the page stays light
 FULL, BRIEF = Detail(96, 200, True), Detail(56, 32, False)
 
@@ -36,24 +39,43 @@ def write_report(
     summary = Summary(inputs=len(videos), files=1)
     summary.problems = [Problem(video, row["status"], row["error"]) for video, row in videos.items() if row["error"]]
     progress = Progress(summary, len(videos), placement.progress)
+    totals = CollectionTotals()
 
-    def on_end(unit: Unit[str], outcome: Item | InputError) -> None:
+    def on_end(unit: Unit[VideoWork], outcome: Described | InputError) -> None:
         row = videos[unit.name]
-        row |= {"note": str(outcome)} if isinstance(outcome, InputError) else outcome
+        if isinstance(outcome, InputError):
+            row["note"] = str(outcome)
+        else:
+            row |= outcome.item
+            totals.add(unit.name, outcome.totals)
         summary.frames += row["frames"]
         summary.tracks += len(row.get("tracks", ()))
         progress.finished(Problem(unit.name, "failed", row["note"]) if "note" in row else None)
 
     readable = (video for video, row in videos.items() if row["status"] != "failed")
     units = (
-        Unit(video, videos_root / relative_path(video), 1, result.catalog.videos[video].stem) for video in readable
+        Unit(
+            video,
+            videos_root / relative_path(video),
+            1,
+            VideoWork(result.catalog.videos[video].stem, result.people(video)),
+        )
+        for video in readable
     )
     with writing_to(target), closing(progress):
         target.parent.mkdir(parents=True, exist_ok=True)
         run_units(DescribeVideo(result.path, result.manifest, detail), units, on_end, placement, progress, result.path)
-        data = {"name": escape(result.path.name), "settings": result.manifest.settings, "steps": detail.steps}
+        data = {
+            "name": escape(result.path.name),
+            "settings": result.manifest.settings,
+            "steps": detail.steps,
+            "terms": terms_of(result.manifest).sentence,
+            "spread": totals.spread(),
+            "people": None if result.people_table is None else totals.people(),
+            "videos": [videos[video] for video in sorted(videos)],
+        }
         with replacing(target) as partial:
-            partial.write_text(_page(data | {"videos": [videos[video] for video in sorted(videos)]}), "utf-8")
+            partial.write_text(_page(data), "utf-8")
     return summary
 
 
@@ -70,7 +92,8 @@ def _listed_videos(result: Result) -> dict[str, Item]:
 def _page(data: dict[str, Any]) -> str:
     """The data travels as JSON without a `<`, and the script sets only text, so no file name can become markup."""
     folder = files("vidalign.export")
-    page = (folder / "report.html").read_text("utf-8").replace("{{script}}", (folder / "report.js").read_text("utf-8"))
+    script = "\n".join((folder / name).read_text("utf-8") for name in SCRIPTS)
+    page = (folder / "report.html").read_text("utf-8").replace("{{script}}", script)
     return page.replace("{{data}}", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
 
 

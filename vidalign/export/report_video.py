@@ -12,12 +12,14 @@ import numpy as np
 from vidalign.arrays import Array
 from vidalign.engine.units import Context, Unit
 from vidalign.errors import InputError
-from vidalign.export.drawing import draw_shape, hidden_parts, track_colour
+from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
 from vidalign.export.input import ExportInput
+from vidalign.export.report_totals import VideoTotals
 from vidalign.media.colour import Picture, scaling
 from vidalign.store.arrays import Landmarks
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part
+from vidalign.store.people import Person
 
 WORST = 4  # least confident moments, at least a second apart
 Item = dict[str, Any]  # a track or a moment, as the page's script gets it
@@ -29,10 +31,20 @@ class Detail(NamedTuple):
     worst_pictures: bool
 
 
+class VideoWork(NamedTuple):
+    stem: str  # of the part that holds the video
+    people: dict[int, Person]  # by track
+
+
+class Described(NamedTuple):
+    item: Item
+    totals: VideoTotals
+
+
 class Thumbnail(NamedTuple):
     item: Item  # that gets the picture
     face: Landmarks  # one row
-    with_shape: bool
+    shape_colour: tuple[int, ...] | None  # None draws no shape
 
 
 class TrackCurves:
@@ -83,35 +95,37 @@ class DescribeVideo:
     manifest: Manifest
     detail: Detail
 
-    def __call__(self, unit: Unit[str], context: Context) -> Item:
-        """The unit's work is the stem of the part that holds the video."""
-        video = ExportInput(Part(self.out, unit.work, self.manifest), unit.name, unit.path, context)
-        frames = video.frames
+    def __call__(self, unit: Unit[VideoWork], context: Context) -> Described:
+        video = ExportInput(Part(self.out, unit.work.stem, self.manifest), unit.name, unit.path, context)
+        frames, people = video.frames, unit.work.people
+        totals = VideoTotals(people)
         start = float(frames.time[0]) if len(frames) else 0.0
-        curves, least_confident = self._scan(video, start)
+        curves, least_confident = self._scan(video, start, totals)
         tracks, worst, thumbnails = [], [], []
         for track in video.tracks:
-            tracks.append(_track_item(track) | curves[track["track"]].curves())
-            thumbnails.append(Thumbnail(tracks[-1], curves[track["track"]].clearest, with_shape=False))
+            tracks.append(_track_item(track, people) | curves[track["track"]].curves())
+            thumbnails.append(Thumbnail(tracks[-1], curves[track["track"]].clearest, shape_colour=None))
         for row in range(len(least_confident)):
             worst.append(_moment_item(least_confident, row))
             if self.detail.worst_pictures:
-                thumbnails.append(Thumbnail(worst[-1], least_confident[[row]], with_shape=True))
+                colour = colour_of(worst[-1]["track"], people)
+                thumbnails.append(Thumbnail(worst[-1], least_confident[[row]], colour))
         cuts = frames.time[1:][np.diff(frames.shot) > 0].round(2).tolist()
         described = {"start": start, "tracks": tracks, "worst": worst, "cuts": cuts}
         try:
             self._add_pictures(video, thumbnails)
         except InputError as error:
-            return described | {"note": f"No pictures: {error}"}
-        return described
+            described["note"] = f"No pictures: {error}"
+        return Described(described, totals)
 
-    def _scan(self, video: ExportInput, start: float) -> tuple[dict[int, TrackCurves], Landmarks]:
+    def _scan(self, video: ExportInput, start: float, totals: VideoTotals) -> tuple[dict[int, TrackCurves], Landmarks]:
         curves = {track["track"]: TrackCurves() for track in video.tracks}
         candidates = []
         for faces in video.faces(list(curves)):
             for track in np.unique(faces.track).tolist():
                 rows = faces[faces.track == track]
                 curves[track].add(rows, ((rows.time - start) * self.detail.steps / video.info["duration"]).astype(int))
+            totals.add(faces, video.frames)
             candidates.append(_least_confident(faces))
         return curves, _least_confident(Landmarks.joined(candidates))
 
@@ -131,16 +145,16 @@ class DescribeVideo:
         scale = side / (1.6 * np.ptp(points, axis=0).max())
         shift = side * np.array([0.5, 0.56]) - scale * (points.min(axis=0) + points.max(axis=0)) / 2
         image = picture.warp(np.column_stack([scale * np.eye(2), shift]) @ scaling(*stretch), side)
-        if thumbnail.with_shape:
-            colour = track_colour(face.track[0])
+        if colour := thumbnail.shape_colour:
             draw_shape(image, points * scale + shift, colour, self.manifest.ibug, hidden_parts(face, 0))
         return base64.b64encode(cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, 70])[1].tobytes()).decode()
 
 
-def _track_item(track: dict[str, Any]) -> Item:
+def _track_item(track: dict[str, Any], people: dict[int, Person]) -> Item:
     return {
         "id": track["track"],
-        "colour": "#" + bytes(track_colour(track["track"])[::-1]).hex(),
+        "person": people[track["track"]].id if track["track"] in people else None,
+        "colour": "#" + bytes(colour_of(track["track"], people)[::-1]).hex(),
         "start": round(track["start_time"], 2),
         "end": round(track["end_time"], 2),
         "size": round(track["median_face_size"]),

@@ -32,7 +32,8 @@ class Grouping(NamedTuple):
     """How the tracks were grouped."""
 
     embedder: str  # its file's SHA-256
-    threshold: float
+    chosen_threshold: float | None  # by the user
+    threshold: float  # that the last run used
     next_person: int  # No id is ever given twice.
 
 

@@ -1,0 +1,165 @@
+"""`vidalign people`: embeds the tracks of the videos that are new, then groups all tracks into people."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import pyarrow as pa
+
+from vidalign.arguments import checked
+from vidalign.built_in import BuiltIn
+from vidalign.engine.inputs import local_path
+from vidalign.engine.progress import Problem, Progress, Summary, say
+from vidalign.engine.run import run_units
+from vidalign.engine.units import Placement, Unit, cores
+from vidalign.errors import InputError, UsageError, writing_to
+from vidalign.export.input import require_ibug
+from vidalign.export.job import source_root
+from vidalign.files import Location
+from vidalign.jobs.provenance import terms_of
+from vidalign.models.terms import Terms
+from vidalign.people.embedder import Embedder, sface
+from vidalign.people.embeddings import Embeddings
+from vidalign.people.naming import EmbedPhoto, KnownFace, read_known
+from vidalign.people.table import people_table
+from vidalign.people.task import EmbedVideo
+from vidalign.settings import Settings
+from vidalign.store.journal import Step
+from vidalign.store.keys import in_shard, relative_path
+from vidalign.store.layout import PEOPLE_FILE
+from vidalign.store.people import DamagedPeople, write_people
+from vidalign.store.publisher import Publisher
+from vidalign.store.result import Result
+from vidalign.store.workspace import Workspace
+
+
+@dataclass
+class PeopleSummary(Summary):
+    """`tracks` counts those that this run looked at. The other counts are of the whole table."""
+
+    people: int = 0
+    unclear: int = 0  # tracks without a person
+    threshold: float | None = None  # None if the table was not written
+    waiting: int = 0  # videos that other shards have yet to embed
+
+
+@checked
+def find_people(
+    out: Location | Result,
+    *,
+    embedder: Location | None = None,
+    threshold: float | None = None,
+    known: Location | None = None,
+    root: Location | None = None,
+    placement: Placement | None = None,
+) -> PeopleSummary:
+    """Write the result's `people` table. `known` is a folder of photos, `NAME.jpg` or in `NAME/`, to name them by.
+
+    Two groups of tracks are one person if their mean cosine reaches `threshold`. Left out, it is the last one given,
+    or else the embedder's usual one, raised among over 100 people.
+    """
+    placement = placement or Placement()
+    result = Result(local_path(out.path if isinstance(out, Result) else out))
+    require_ibug(result, "`vidalign people`")
+    result.require_commits()
+    if threshold is not None and not 0 < threshold < 1:
+        raise UsageError(f"--threshold is a cosine, over 0 and under 1, not {threshold:g}")
+    if not find_spec("faiss") or (embedder is None and not find_spec("huggingface_hub")):
+        raise UsageError("`vidalign people` needs the `people` extra: pip install '.[people]' in vidalign's folder")
+    videos_root = source_root(result, root)
+    network = sface(say) if embedder is None else Embedder.of(Path(local_path(embedder)))
+    known_faces = None
+    if known is not None:
+        # The photos must not bring the research model's terms into a result that is free of them.
+        model = BuiltIn.RESEARCH if Terms.RESEARCH in terms_of(result.manifest) else BuiltIn.OPEN
+        known_faces = read_known(Path(local_path(known)), EmbedPhoto(Settings(model=model), network), placement)
+    tell = say if placement.progress else lambda _: None
+    with writing_to(result.path), closing(Workspace(result.path, tell)) as workspace:
+        job = PeopleJob(_upgraded(result, workspace, tell), network, placement)
+        with closing(job.progress):
+            job.embed(videos_root)
+            with workspace.locked():
+                job.group(workspace, threshold and float(threshold), known_faces)
+    return job.summary
+
+
+def _upgraded(result: Result, workspace: Workspace, tell: Callable[[str], None]) -> Result:
+    """Rows of format 1 have no digests, by which people could tell that they are stale."""
+    if result.manifest.is_current:
+        return result
+    publisher = Publisher(result.path, workspace, result.manifest, tell)
+    publisher.prepare(result.catalog.find_root(None), result.manifest.settings["model"])
+    return Result(result.path)
+
+
+class PeopleJob:
+    def __init__(self, result: Result, embedder: Embedder, placement: Placement) -> None:
+        self._result, self._embedder, self._placement = result, embedder, placement
+        self._embeddings = Embeddings(result.path, embedder.sha256)
+        videos = [video for video in result.videos if self._is_in_shard(video)]
+        done = self._embeddings.videos(result.catalog)
+        committed = result.catalog.videos
+        self._weights = {
+            video: committed[video].state.bytes or 0
+            for video in videos
+            if committed[video].tracks and video not in done
+        }
+        self.summary = PeopleSummary(inputs=len(videos), skipped=len(done.intersection(videos)))
+        self.progress = Progress(self.summary, sum(self._weights.values()), placement.progress)
+        for video in videos:
+            if not committed[video].tracks:
+                failed = Problem(video, "failed", "as found when it was tracked; see `vidalign info`")
+                self.progress.finished(failed if committed[video].status == "failed" else None)
+
+    def embed(self, root: Path) -> None:
+        out, committed = self._result.path, self._result.catalog.videos
+        task = EmbedVideo(out, self._result.manifest, self._embedder)
+        units = (
+            Unit(video, root / relative_path(video), weight, committed[video].stem)
+            for video, weight in self._weights.items()
+        )
+        try:
+            run_units(task, units, self._on_end, self._placement, self.progress, out, self._embeddings.flush_if_due)
+        finally:
+            self._embeddings.flush()
+
+    def group(self, workspace: Workspace, threshold: float | None, known: list[KnownFace] | None) -> None:
+        """Under the result's lock. Of several shards only the last does it, so their order changes nothing."""
+        result = Result(self._result.path)  # Videos may have been tracked anew meanwhile.
+        if self._placement.shard is not None:
+            with_tracks = {video for video, committed in result.catalog.videos.items() if committed.tracks}
+            left = with_tracks - self._embeddings.videos(result.catalog)
+            self.summary.waiting = sum(not self._is_in_shard(video) for video in left)
+            if self.summary.waiting:
+                return
+        try:
+            earlier = result.people_table
+        except DamagedPeople as damage:
+            earlier = None
+            self.progress.note(PEOPLE_FILE, f"{damage.cause}, so people get new ids, and names only from --known")
+        embedded, threads = self._embeddings.gathered(result.catalog), min(self._placement.workers or cores(), cores())
+        people = people_table(embedded, earlier, self._embedder, threshold, known, threads)
+        staged = workspace.scratch_file()
+        write_people(staged, people)
+        workspace.commit([Step(staged, result.path / PEOPLE_FILE)])
+        self._sum_up(people.rows, known or [])
+        self.summary.threshold = people.grouping.threshold
+
+    def _on_end(self, unit: Unit[str], outcome: pa.Table | InputError) -> None:
+        if isinstance(outcome, InputError):
+            self.progress.finished(Problem(unit.name, "failed", str(outcome)))
+        else:
+            self._embeddings.add(outcome)
+            self.summary.tracks += len(outcome)
+            self.progress.finished(None)
+
+    def _sum_up(self, people: pa.Table, known: list[KnownFace]) -> None:
+        self.summary.people = len(people["person"].drop_null().unique())
+        self.summary.unclear = people["person"].null_count
+        for name in sorted({face.name for face in known} - set(people["name"].unique().to_pylist())):
+            self.progress.note(name, "nobody in the result looks like this person's photos")
+
+    def _is_in_shard(self, video: str) -> bool:
+        return self._placement.shard is None or in_shard(video, *self._placement.shard)
