@@ -71,8 +71,7 @@ def test_the_papers_recipe_with_gabor_channels_makes_a_working_model(faces, libr
     )
     found = vidalign.align_image(scene(160 + 120j), vidalign.Settings(model=tmp_path / "m"))[0]
     assert np.abs(to_points(found.points) - portrait_shape()[SIX] - (160 + 120j)).mean() < 3
-    with pytest.raises(vidalign.UsageError, match="--ensemble"):
-        vidalign.track_file(library / "videos/one.mp4", vidalign.Settings(refine=True, model=tmp_path / "m"))
+    assert six_point_error(tmp_path / "m", library, refine=True) < 3  # without an ensemble
 
 
 @pytest.mark.slow

@@ -10,8 +10,6 @@ from vidalign.store.result import Result
 def manifest_for(settings: Settings) -> Manifest:
     """Also checks the model's files, so that no result is made for a model that cannot load."""
     model, detector = ModelFolder.open(settings.model), None
-    if settings.refine:
-        model.require_ensemble()
     if not settings.model_is_built_in or settings.detector is not None:
         from vidalign.models.model import load_model
 

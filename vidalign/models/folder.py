@@ -77,10 +77,6 @@ class ModelFolder:
             parts = [self.checksums, self.markup, thresholds]
         return f"{self.name}-{checksum(json.dumps(parts, sort_keys=True).encode())[:12]}"
 
-    def require_ensemble(self) -> None:
-        if ENSEMBLE not in self.checksums:
-            raise UsageError(f"{self.path}: this model cannot refine; train it with --ensemble, or leave out --refine")
-
     def read(self, name: str) -> bytes:
         file, expected = self.path / name, self.checksums.get(name)
         if self.version == 1 and expected is None and name in FORMAT1_CHECKSUMS:

@@ -21,7 +21,7 @@ from vidalign.models.folder import ALIGNER, DETECTOR, ENSEMBLE, FUSION, HEAD_POS
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
 from vidalign.models.speaking import unpack_speaking
 from vidalign.models.thresholds import Thresholds
-from vidalign.refine.ensemble import Ensemble
+from vidalign.refine.ensemble import EmptyEnsemble, Ensemble
 from vidalign.speech.matching import SpeakingModel
 
 
@@ -51,13 +51,14 @@ def load_model(path: Path | str | None = None, detector: Path | None = None, ref
 @lru_cache(maxsize=2)
 def _load(path: Path, identity: str, refine: bool) -> Model:
     folder = ModelFolder.open(path)
-    if refine:
-        folder.require_ensemble()
+    has_ensemble = ENSEMBLE in folder.checksums
     try:
-        model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine)
+        model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine and has_ensemble)
         speaking = unpack_speaking(folder.read(SPEAKING)) if folder.is_ibug and SPEAKING in folder.checksums else None
     except (ValueError, KeyError, TypeError, BadZipFile) as error:
         raise UsageError(f"{path}: model {identity} is not valid: {error}") from error
+    if refine and not has_ensemble:
+        model = replace(model, ensemble=EmptyEnsemble())
     return replace(model, thresholds=folder.thresholds, speaking=speaking)
 
 

@@ -93,3 +93,13 @@ class Ensemble:
 
     def refine(self, patches: list[Patch]) -> Shapes:
         return self.predictions(patches)[-1]
+
+
+class EmptyEnsemble(Ensemble):
+    """For a model that has none. Its patches' extra passes of the forests give most of what refinement gains."""
+
+    def __init__(self) -> None:
+        pass
+
+    def predictions(self, patches: list[Patch]) -> Shapes:
+        return np.array([[patch.start * patch.scale_rotation + patch.shift for patch in patches]], np.complex64)
