@@ -17,41 +17,34 @@ import numpy as np
 
 from vidalign.align.cascade import Cascade
 from vidalign.align.views import BLEND_TO
-from vidalign.arrays import Grey
-from vidalign.files import replacing
 from vidalign.markup import IBUG
 from vidalign.models.folder import DETECTOR, FORMAT1_FOLDER, HEAD_POSE
-from vidalign.models.packing import pack
+from vidalign.models.packing import RESEARCH_FAR_EYE, pack
 from vidalign.models.terms import Terms
 from vidalign.models.thresholds import Thresholds
 from vidalign.training.breakdown import found_by_group, scores_by_yaw
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data import corpus
-from vidalign.training.data.faces import FaceSet, LabelledFace, cut_out
+from vidalign.training.data.faces import FaceSet
 from vidalign.training.data.occluders import Occluders
 from vidalign.training.detector.material import Material, crops_of
-from vidalign.training.detector.quantising import quantised
+from vidalign.training.detector.runs import DetectorRun, trained_detector
 from vidalign.training.entry import train_entry
 from vidalign.training.evaluation import score_faces
-from vidalign.training.forests.stages import StageRecipe
 from vidalign.training.forests.views import ForestsRecipe, asymmetries
 from vidalign.training.head_pose import train_head_pose
-from vidalign.training.recipes import DEFAULT, EnsembleRecipe, Plan, Recipe
+from vidalign.training.recipes import DEFAULT, TEACHER_FORESTS, EnsembleRecipe, Plan, Recipe
 from vidalign.training.saving import describe_training, save_model, save_thresholds, validation_scores
-from vidalign.training.teaching import Teacher, label_photos
+from vidalign.training.teaching import Teacher, taught
 from vidalign.training.train import VALIDATION_PARTS, load_trained, train_cascade, train_parts
 
 TERMS_NOTE = (
     "The training data allows no other use, and 300-W's makers extend that to trained models. For any other use, "
     "there is `--model open`."
 )
-TEACHER = ForestsRecipe(
-    early=StageRecipe((30, 22, 16, 12), 272, 32, 70_000, penalty=1500, harshness=0.7, tree_samples=12_000),
-    late=StageRecipe((10, 7), 272, 32, 40_000, penalty=4000, harshness=0.4),
-    turned=StageRecipe((14, 10, 7), 272, 32, 50_000, penalty=4000, harshness=0.6),
-)
 # A small one: most of what `--refine` gains comes from the extra passes of the forests.
 ENSEMBLE = EnsembleRecipe(pool=3, bank=60_000, subset=12_000, cells=(8.0, 6.0, 4.5))
+DETECTOR_RATE = 6e-4  # low, so that what the start has learnt is kept
 TEACHER_TURNED_WEIGHT = 2.0  # the teacher's job is the profiles
 MIN_TURNED_ASYMMETRY = 7.0  # about 30 degrees of yaw
 
@@ -59,7 +52,7 @@ MIN_TURNED_ASYMMETRY = 7.0  # about 30 degrees of yaw
 @dataclass(frozen=True)
 class Sizes:
     detector_steps: int = 4500
-    teacher: ForestsRecipe = TEACHER
+    teacher: ForestsRecipe = TEACHER_FORESTS
     taught_photos: int = 30_000  # of FairFace
     taught_frontal: int = 3000  # of those that are kept; every turned one is
     recipe: Recipe = DEFAULT
@@ -77,30 +70,6 @@ def detector_material(data: Path, faces: FaceSet, teacher: Cascade) -> Material:
         occluders=faces.occluders,
         teacher=corpus.YUNET.read(data),
     )
-
-
-def trained_detector(material: Material, start: bytes, steps: int, checkpoints: Checkpoints) -> bytes:
-    path = checkpoints.path("detector", material, steps, start)
-    finished = path.with_suffix(".onnx")
-    if not finished.exists():
-        from vidalign.training.detector.trainer import train_detector
-
-        crops = crops_of(material, checkpoints.rng("detector"))
-        network = train_detector(crops, steps, path.with_suffix(".pt"), checkpoints.seed, start)
-        with replacing(finished) as partial:
-            partial.write_bytes(quantised(network, [scene.image for scene in material.scenes[::42]]))
-    return finished.read_bytes()
-
-
-def taught(teacher: Teacher, photos: list[Grey], names: list[str], checkpoints: Checkpoints) -> FaceSet:
-    """The photos that the teacher is sure of, model-labelled."""
-    (shapes,) = checkpoints.step("labels", label_photos, teacher, photos)
-    faces = [
-        LabelledFace(*cut_out(photo, shape, IBUG), name)
-        for photo, shape, name in zip(photos, shapes, names, strict=True)
-        if np.isfinite(shape).all()
-    ]
-    return FaceSet(faces, IBUG)
 
 
 def taught_faces(data: Path, teacher: Teacher, sizes: Sizes, checkpoints: Checkpoints) -> list[FaceSet]:
@@ -142,8 +111,10 @@ def train_default_model(data: Path, work: Path, sizes: Sizes) -> dict[str, Any]:
     validation = FaceSet.joined([frontal_validation, turned_validation])
 
     material = detector_material(data, training, teacher.cascade)
-    detector = trained_detector(material, first_detector, sizes.detector_steps, checkpoints)
-    cascade, files = train_parts(training, validation, detector, plan, checkpoints)
+    run = DetectorRun(sizes.detector_steps, DETECTOR_RATE, first_detector)
+    detector = trained_detector(crops_of, material, run, checkpoints)
+    far_eye = np.array(RESEARCH_FAR_EYE, np.float32)
+    cascade, files = train_parts(training, validation, detector, far_eye, plan, checkpoints)
     files[HEAD_POSE] = head_pose_file(cascade, frontal, posed, checkpoints)
 
     model = load_trained(files, IBUG)

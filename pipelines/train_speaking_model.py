@@ -7,32 +7,18 @@ It learns from that model's own points, so it is the step after train_default_mo
 """
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
-from vidalign.models.folder import ALIGNER, DETECTOR, SPEAKING, ModelFolder
-from vidalign.models.speaking import pack_speaking
-from vidalign.training.checkpoints import Checkpoints, digest
-from vidalign.training.data.sets import DataSet
-from vidalign.training.saving import add_part
+from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.speaking import corpus
-from vidalign.training.speaking.recordings import Recording, read_recording
-from vidalign.training.speaking.trainer import SpeakingRecipe, train_speaking
+from vidalign.training.speaking.part import add_speaking
+from vidalign.training.speaking.trainer import SpeakingRecipe
 
 
 def train_speaking_model(data: Path, work: Path, model: Path, recipe: SpeakingRecipe) -> None:
     credits = [data_set.credit_for(data) for data_set in (*corpus.SPEAKERS, corpus.UNHEARD)]
-    checkpoints, folder = Checkpoints(work, seed=0), ModelFolder.open(model)
-    landmarks = digest(folder.checksums[ALIGNER], folder.checksums[DETECTOR], folder.thresholds)
-
-    def recordings(data_set: DataSet, heard: bool) -> list[Recording]:
-        clips = data_set.read(data)
-        read = [read_recording(file, person, model, landmarks, checkpoints, heard) for file, person in clips]
-        return [recording for recording in read if recording.is_usable]
-
-    speakers = [recording for data_set in corpus.SPEAKERS for recording in recordings(data_set, heard=True)]
-    speaking = train_speaking(speakers, recordings(corpus.UNHEARD, heard=False), recipe, checkpoints.rng("speaking"))
-    add_part(model, SPEAKING, pack_speaking(speaking), credits, {"speaking": asdict(recipe)})
+    speakers = [clip for data_set in corpus.SPEAKERS for clip in data_set.read(data)]
+    add_speaking(model, speakers, corpus.UNHEARD.read(data), credits, recipe, Checkpoints(work, seed=0))
 
 
 if __name__ == "__main__":

@@ -36,5 +36,5 @@ def test_a_short_run_learns_one_face_and_survives_quantising(tmp_path):
     from vidalign.training.detector.trainer import train_detector
 
     image = cv2.cvtColor(scene(160 + 120j), cv2.COLOR_RGB2GRAY)
-    network = quantised(train_detector(crops_of(image), 200, tmp_path / "state.pt"), [image])
+    network = quantised(train_detector(crops_of(image), 200, 4e-3, None, tmp_path / "state.pt"), [image])
     assert abs(Network(network).detect(Frame.of(image), 48, 0.3).points[0].mean() - (160 + 120j)) < 15

@@ -30,6 +30,7 @@ class Cascade(NamedTuple):
     late: Views  # the stages that find the details
     confidence_forest: Classifier  # for confidence and presence
     visibility_forest: Classifier  # for the mouth, the left eye and the right eye being uncovered
+    far_eye: Array  # (2,) the asymmetry at which it is as often turned away as not, and how gradually that changes
 
     @property
     def all_forests(self) -> tuple[Forests, ...]:
@@ -66,8 +67,8 @@ def assess(cascade: Cascade, tile: Array, gain: float, shape: Shape, scratch: Sc
     vote(cascade.visibility_forest.trees, 0, tile, gain, shape, scale_rotation, scratch)
     asymmetry = asymmetry_of(cascade.late.axis, cascade.mean, shape)
     mouth = _probability(cascade.visibility_forest, 0, scratch)
-    left_eye = _probability(cascade.visibility_forest, 1, scratch) * facing(asymmetry)
-    right_eye = _probability(cascade.visibility_forest, 2, scratch) * facing(-asymmetry)
+    left_eye = _probability(cascade.visibility_forest, 1, scratch) * facing(asymmetry, cascade.far_eye)
+    right_eye = _probability(cascade.visibility_forest, 2, scratch) * facing(-asymmetry, cascade.far_eye)
     return confidence, presence, mouth, left_eye, right_eye
 
 
@@ -101,7 +102,7 @@ def fit_frame(
     luma: Grey, to_stored: Array, unnamed: Any, shape: Shape, tile: Array, room: Array, scratch: Scratch
 ) -> Outcome:
     """Warp, align, assess and map back, in one call that allocates nothing. `unnamed` is `without_names(cascade)`."""
-    mean, reference, pool, early, late, confidence, visibility = unnamed
+    mean, reference, pool, early, late, confidence, visibility, far_eye = unnamed
     frontal, eyelids, facing_right, facing_left, axis = late
     cascade = Cascade(
         mean,
@@ -111,6 +112,7 @@ def fit_frame(
         Views(Forests(*frontal), Forests(*eyelids), Forests(*facing_right), Forests(*facing_left), axis),
         Classifier(Forests(*confidence[0]), confidence[1]),
         Classifier(Forests(*visibility[0]), visibility[1]),
+        far_eye,
     )
     scale_rotation, shift = pose_of(cascade.mean, shape)
     warp(luma, to_stored, scale_rotation, shift, tile[0], room)

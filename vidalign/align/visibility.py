@@ -6,15 +6,12 @@ from vidalign.arrays import Array, Shape
 from vidalign.compiled import kernel
 
 PARTS = (48, 68), (42, 48), (36, 42)  # the points of the mouth, the person's left eye and their right eye
-# The asymmetry at which the far eye is as often hidden as not, and how gradually that changes. Both are fitted to
-# MERL-RAV's labels on AFLW2000.
-HIDDEN_FROM, HIDDEN_SOFTNESS = 10.5, 0.65
 
 
 @kernel
-def facing(asymmetry: float) -> float:
+def facing(asymmetry: float, far_eye: Array) -> float:
     """The probability that the eye on the picture's right has not turned away."""
-    return 1 / (1 + np.exp((asymmetry - HIDDEN_FROM) / HIDDEN_SOFTNESS))
+    return 1 / (1 + np.exp((asymmetry - far_eye[0]) / far_eye[1]))
 
 
 @kernel

@@ -19,6 +19,8 @@ from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.refine.hog import LENGTH
 
 CACHE_LINE = 64  # bytes
+# The research model's, fitted to MERL-RAV's labels on AFLW2000. A file without its own has parts of that model.
+RESEARCH_FAR_EYE = 10.5, 0.65
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:
@@ -49,7 +51,7 @@ class Unpacker:
 def pack_aligner(cascade: Cascade, entry: Array, appearance: Appearance) -> bytes:
     """The turned stages, the eyelid stages and the visibility forest are left out where the model has none."""
     arrays = {"mean": cascade.mean, "reference": cascade.reference, "pool": cascade.pool, "entry": entry}
-    arrays["confidence_bias"] = cascade.confidence_forest.bias
+    arrays |= {"confidence_bias": cascade.confidence_forest.bias, "far_eye": cascade.far_eye}
     groups: dict[str, Forests | Appearance] = {
         "early": cascade.early,
         "late": cascade.late.frontal,
@@ -95,6 +97,7 @@ def unpack_aligner(data: bytes, markup: Markup, version: int) -> tuple[Cascade, 
         late=late,
         confidence_forest=Classifier(forests[confidence], take(f"{confidence}_bias", np.float32, 2)),
         visibility_forest=visibility_forest,
+        far_eye=take("far_eye", np.float32, 2) if "far_eye" in take else np.array(RESEARCH_FAR_EYE, np.float32),
     )
     cells = PLANES * GRID * GRID
     appearance = Appearance(

@@ -19,6 +19,7 @@ def model_card(manifest: dict[str, Any]) -> str:
         f"kept out for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence.",
         "## Terms",
         f"**{Terms.of(manifest['terms'], manifest['name']).sentence}** {training['terms']}",
+        *_evidence(training["data"]),
         *_borrowed(training.get("borrowed_data")),
         "## Validation",
         "Error is the mean point distance, over the faces that were found, in percent of the face's size: the "
@@ -37,6 +38,11 @@ def _data_table(data: list[dict[str, Any]]) -> str:
     columns = [name for name in ("credit", "licence", "use", "weight", "checksum") if any(row[name] for row in data)]
     rows = [[f"`{row['name']}`", *(row[name] or "" for name in columns)] for row in data]
     return _table(["Set", *(name.capitalize() for name in columns)], rows)
+
+
+def _evidence(data: list[dict[str, Any]]) -> list[str]:
+    lines = [f"- `{row['name']}`: {row['evidence']}" for row in data if row.get("evidence")]
+    return ["### What we know of each set's terms", "\n".join(lines)] if lines else []
 
 
 def _borrowed(data: list[dict[str, Any]] | None) -> list[str]:

@@ -1,8 +1,4 @@
-"""Fits the linear map from an iBUG shape to yaw, pitch and roll.
-
-300W-LP gives angles, but mostly for heads turned by 30 degrees or more. A rigid 3D face fitted to those gives angles
-for the frontal photos too, and the map is then fitted on both, from the shapes that the aligner itself finds.
-"""
+"""Fits the linear map from an iBUG shape to yaw, pitch and roll, on the shapes that the aligner itself finds."""
 
 import numpy as np
 
@@ -26,13 +22,18 @@ def angles_of(rotations: Array) -> Array:
 
 
 def train_head_pose(
-    cascade: Cascade, turned: FaceSet, rotations: Array, frontal: FaceSet, _: np.random.Generator
+    cascade: Cascade, turned: FaceSet, rotations: Array, frontal: FaceSet, rng: np.random.Generator
 ) -> list[Array]:
-    """The (features, 3) map."""
-    aligner = Aligner(cascade, IBUG)
+    """300W-LP's angles are mostly of turned heads. A rigid 3D face fitted to those gives angles for `frontal` too."""
     head = _rigid_head(turned.shapes, rotations)
-    angles = angles_of(np.concatenate([rotations, _rotations_of(head, frontal.shapes)]))
-    fits = [aligner.polish(Frame.of(face.image), face.shape, poses=1) for face in turned.faces + frontal.faces]
+    rotations = np.concatenate([rotations, _rotations_of(head, frontal.shapes)])
+    return fit_head_pose(cascade, FaceSet.joined([turned, frontal]), rotations, rng)
+
+
+def fit_head_pose(cascade: Cascade, faces: FaceSet, rotations: Array, _: np.random.Generator) -> list[Array]:
+    """The (features, 3) map, from faces whose rotations are all known."""
+    aligner, angles = Aligner(cascade, IBUG), angles_of(rotations)
+    fits = [aligner.polish(Frame.of(face.image), face.shape, poses=1) for face in faces.faces]
     shapes = np.array([fit.shape for fit in fits])
     features, tilt = pose_features(np.concatenate([shapes, IBUG.mirrored(shapes)]))
     targets = np.concatenate([angles, angles * [-1, 1, -1]])

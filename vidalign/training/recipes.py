@@ -58,6 +58,12 @@ DEFAULT_FORESTS = ForestsRecipe(
     eyelids=StageRecipe((6, 4.5), 96, 12, 100_000, penalty=1000, harshness=0.5, misplacement=0.5, robustness=0.7),
 )
 DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=140_000)
+# Just good enough to label other photos.
+TEACHER_FORESTS = ForestsRecipe(
+    early=StageRecipe((30, 22, 16, 12), 272, 32, 70_000, penalty=1500, harshness=0.7, tree_samples=12_000),
+    late=StageRecipe((10, 7), 272, 32, 40_000, penalty=4000, harshness=0.4),
+    turned=StageRecipe((14, 10, 7), 272, 32, 50_000, penalty=4000, harshness=0.6),
+)
 QUICK_EARLY = StageRecipe(
     (26, 18, 13), 204, 32, 16_000, penalty=800, harshness=0.5, run=7, tree_samples=2500, candidates=48
 )

@@ -14,7 +14,9 @@ from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
 from vidalign.frame import Frame
 from vidalign.markup import IBUG, five_points
+from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.augment import jitter
+from vidalign.training.data.faces import FaceSet, LabelledFace, cut_out
 
 SPREAD = Spread(starts=24, shift=16, scale=0.06, roll=0.1, finalists=3)
 FITS = 8  # from nearby tiles, whose median is the label
@@ -26,6 +28,17 @@ class Teacher(NamedTuple):
     cascade: Cascade
     entry: Array
     detector: bytes
+
+
+def taught(teacher: Teacher, photos: Sequence[Grey], names: Sequence[str], checkpoints: Checkpoints) -> FaceSet:
+    """The photos that the teacher is sure of, model-labelled."""
+    (shapes,) = checkpoints.step("labels", label_photos, teacher, photos)
+    faces = [
+        LabelledFace(*cut_out(photo, shape, IBUG), name)
+        for photo, shape, name in zip(photos, shapes, names, strict=True)
+        if np.isfinite(shape).all()
+    ]
+    return FaceSet(faces, IBUG)
 
 
 def label_photos(teacher: Teacher, photos: Sequence[Grey], rng: np.random.Generator) -> list[Array]:

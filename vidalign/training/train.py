@@ -21,7 +21,7 @@ from vidalign.errors import UsageError, writing_to
 from vidalign.frame import Frame
 from vidalign.markup import Markup
 from vidalign.models import folder
-from vidalign.models.model import Model, model_from_files
+from vidalign.models.model import Model, load_model, model_from_files
 from vidalign.models.packing import pack_aligner, pack_ensemble
 from vidalign.training.appearance import train_appearance
 from vidalign.training.checkpoints import Checkpoints
@@ -69,7 +69,8 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
         try:
             with FileLock(out / WORK / "lock", timeout=0):
                 checkpoints = Checkpoints(out / WORK, plan.seed)
-                files = train_parts(training, validation, default.read(folder.DETECTOR), plan, checkpoints).files
+                detector, far_eye = default.read(folder.DETECTOR), load_model(default.path).cascade.far_eye
+                files = train_parts(training, validation, detector, far_eye, plan, checkpoints).files
                 if faces.markup.is_ibug:
                     files[folder.HEAD_POSE] = default.read(folder.HEAD_POSE)
                     files[folder.SPEAKING] = default.read(folder.SPEAKING)
@@ -97,13 +98,14 @@ def check_destination(out: Path) -> None:
 
 
 def train_parts(
-    training: FaceSet, validation: FaceSet, detector: bytes, plan: Plan, checkpoints: Checkpoints
+    training: FaceSet, validation: FaceSet, detector: bytes, far_eye: Array, plan: Plan, checkpoints: Checkpoints
 ) -> Trained:
-    """Every file of a model but its head pose map."""
+    """Every file of a model but its head pose map and speaking model. `far_eye` is as in `Cascade`."""
     training, validation = (replace(faces, backgrounds=plan.backgrounds) for faces in (training, validation))
     (entry,) = checkpoints.step("entry", train_entry, training, detector)
     forests, varied = plan.recipe.forests, with_blinks(training)
     cascade = train_cascade(training if isinstance(forests, PaperRecipe) else varied, forests, checkpoints)
+    cascade = cascade._replace(far_eye=far_eye)
 
     samples, backgrounds = plan.recipe.classifier_samples, _backgrounds(plan.backgrounds, detector, entry)
     *trees, bias = checkpoints.step("confidence", train_confidence, cascade, varied, validation, backgrounds, samples)
@@ -133,7 +135,8 @@ def train_cascade(faces: FaceSet, recipe: ForestsRecipe | PaperRecipe, checkpoin
     else:
         early, late = train_forests(faces, mean, pool, axis, recipe, checkpoints)
         reference = mean
-    return Cascade(mean, reference, pool, early, late, Classifier.unknowing(2), Classifier.unknowing(len(PARTS)))
+    unknowing = Classifier.unknowing(2), Classifier.unknowing(len(PARTS))
+    return Cascade(mean, reference, pool, early, late, *unknowing, far_eye=np.array([np.inf, 1], np.float32))
 
 
 def _backgrounds(images: Sequence[Grey], detector: bytes, entry: Array) -> list[Background]:

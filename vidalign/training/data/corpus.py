@@ -41,7 +41,7 @@ class GroupedPhoto(NamedTuple):
     race: str
 
 
-def read_photo(file: Path, longest_side: int) -> Grey:
+def read_photo(file: Path, longest_side: float) -> Grey:
     image = read_grey(file)
     if image is None:
         raise UsageError(f"{file}: not a readable picture")
@@ -49,7 +49,7 @@ def read_photo(file: Path, longest_side: int) -> Grey:
     return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-def _table(file: Path) -> list[dict[str, str]]:
+def read_table(file: Path) -> list[dict[str, str]]:
     with file.open(newline="", encoding="utf-8-sig") as text:
         return list(csv.DictReader(text))
 
@@ -69,7 +69,7 @@ def _faces_in(folder: Path, rows: list[dict[str, str]]) -> FaceSet:
 
 def _read_300w_lp(folder: Path) -> PosedFaces:
     """Each face is named for the AFW photo that it was made from."""
-    rows = _table(folder / "pose.csv")
+    rows = read_table(folder / "pose.csv")
     faces = _faces_in(folder, rows)
     faces = replace(faces, faces=[face._replace(photo=face.photo.split("_")[1]) for face in faces.faces])
     pitch, yaw, roll = (np.radians([float(row[f"{name}_deg"]) for row in rows]) for name in ("pitch", "yaw", "roll"))
@@ -77,7 +77,7 @@ def _read_300w_lp(folder: Path) -> PosedFaces:
 
 
 def _read_aflw2000(folder: Path) -> YawedFaces:
-    rows = _table(folder / "labels.csv")
+    rows = read_table(folder / "labels.csv")
     yaws = np.array([float(row["yaw_deg"]) for row in rows])
     return YawedFaces(_faces_in(folder, rows), yaws)
 
@@ -93,7 +93,7 @@ def _read_fairface(folder: Path) -> dict[str, list[GroupedPhoto]]:
     return {
         part: [
             GroupedPhoto(folder / row["file"], ages.get(row["age"], row["age"]), row["race"].replace("_", " "))
-            for row in _table(folder / f"fairface_label_{part}.csv")
+            for row in read_table(folder / f"fairface_label_{part}.csv")
         ]
         for part in ("train", "val")
     }
@@ -210,6 +210,7 @@ YUNET = DataSet(
     licence="Apache-2.0",
     credit="YuNet (Wu, Peng and Yu)",
     checksum="42794eea9b9bc62d",
+    trained_on=(WIDER,),
 )
 SETS: tuple[DataSet, ...] = (
     IBUG_300W, WFLW, LP_TURNED, LP_PROFILES, FAIRFACE, LONDON, AFLW2000, WIDER, NO_FACE, HANDS, MASKS, YUNET,

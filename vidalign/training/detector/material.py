@@ -30,8 +30,9 @@ def crops_of(material: Material, rng: np.random.Generator) -> Crops:
     teacher = load_teacher(material.teacher)
     portraits = [*material.frontal, *material.turned[::3]]
     plain = [portrait_scene(*portrait, teacher) for portrait in portraits]
-    covered = [
-        _covered(scene, shape, material.occluders, rng) for scene, (_, shape) in zip(plain, portraits, strict=True)
+    with_covers = [
+        scene._replace(image=covered(scene.image, shape, material.occluders, rng))
+        for scene, (_, shape) in zip(plain, portraits, strict=True)
     ]
     bowed = [portrait_scene(*nodded(*portrait, rng.uniform(0.25, 0.7)), teacher) for portrait in portraits[::3]]
     return Crops(
@@ -39,7 +40,7 @@ def crops_of(material: Material, rng: np.random.Generator) -> Crops:
             ([with_teachers_points(scene, teacher) for scene in material.scenes], 0.54),
             (plain[: len(material.frontal)], 0.04),
             ([portrait_scene(*portrait, teacher) for portrait in material.turned], 0.13),
-            (covered, 0.05),
+            (with_covers, 0.05),
             (bowed, 0.015),
             ([empty_scene(image) for image in material.backgrounds], 0.225),
         ]
@@ -53,13 +54,14 @@ def load_teacher(onnx: bytes) -> YuNet:
         return YuNet(file)
 
 
-def _covered(scene: Scene, shape: Shape, occluders: Occluders, rng: np.random.Generator) -> Scene:
-    image = scene.image.copy()
+def covered(portrait: Grey, shape: Shape, occluders: Occluders, rng: np.random.Generator) -> Grey:
+    """A copy with a mask or a hand over its iBUG face."""
+    image = portrait.copy()
     if rng.random() < 0.55:
         paste_mask(image, shape, occluders.masks[rng.integers(len(occluders.masks))], rng)
-        return scene._replace(image=image)
+        return image
     place = shape[rng.choice([3, 8, 13, 48, 54, 57, 57])]
     alpha = paste_hand(image, shape, place, occluders.hands[rng.integers(len(occluders.hands))], rng)
     eyes = to_xy(shape[36:48]).astype(int).clip(0, np.array(image.shape[::-1]) - 1)
     # With the eyes covered too, the network would learn to take a hand for a face.
-    return scene._replace(image=image) if alpha[eyes[:, 1], eyes[:, 0]].mean() < 0.4 else scene
+    return image if alpha[eyes[:, 1], eyes[:, 0]].mean() < 0.4 else portrait

@@ -54,10 +54,15 @@ def _is_far_turned(points: Array) -> Array:
     return (along < 0) | (along > np.abs(right_eye - left_eye) ** 2)
 
 
+def face_box(shape: Shape) -> Array:
+    """The box around an iBUG shape and the forehead above it."""
+    x, y, width, height = bounds(shape)
+    return np.array([x, y - 0.25 * height, width, 1.25 * height])
+
+
 def portrait_scene(image: Grey, shape: Shape, teacher: YuNet) -> Scene:
     """A photo with one iBUG shape. The teacher draws its box, so that all boxes follow one convention."""
-    x, y, width, height = bounds(shape)
-    box = np.array([[x, y - 0.25 * height, width, 1.25 * height]])
+    box = face_box(shape)[None]
     found = teacher.scan(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 0.5).resized(2, 2)
     overlap = overlaps(box, found.boxes)[0]
     if len(overlap) and overlap.max() > 0.5:

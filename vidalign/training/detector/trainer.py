@@ -16,10 +16,8 @@ from vidalign.files import replacing
 from vidalign.training.detector.crops import PADDING, Crops
 
 MOSAICS = 4  # a step sees 16 crops in each
-PEAK_RATE = 4e-3
-PEAK_RATE_FROM_START = 6e-4  # lower, so that what the start has learnt is kept
 WEIGHT_SPREAD = 0.12  # of a filter, as training from nothing leaves it; it sets how far a step turns the filter
-CHECKPOINT_STEPS = 1000
+CHECKPOINT_STEPS = 500
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, relu: bool = True) -> nn.Sequential:
@@ -96,8 +94,10 @@ def _start_from(network: FaceNetwork, quantised: bytes, images: Tensor) -> None:
         hook.remove()
 
 
-def train_detector(crops: Crops, steps: int, checkpoint: Path, seed: int = 0, start: bytes | None = None) -> bytes:
-    """Train from nothing, or from the detector file `start`, and give the network in ONNX form.
+def train_detector(
+    crops: Crops, steps: int, peak_rate: float, start: bytes | None, checkpoint: Path, seed: int = 0
+) -> bytes:
+    """Train from random weights, or from the detector file `start`, and give the network in ONNX form.
 
     A run goes on from `checkpoint` if that exists, so its name must depend on all the other arguments.
     """
@@ -105,7 +105,6 @@ def train_detector(crops: Crops, steps: int, checkpoint: Path, seed: int = 0, st
     network = FaceNetwork().to(memory_format=torch.channels_last)
     if start is not None:
         _start_from(network, start, torch.from_numpy(crops.batch(4 * MOSAICS, np.random.default_rng(seed))[0]))
-    peak_rate = PEAK_RATE if start is None else PEAK_RATE_FROM_START
     groups = [
         {"params": [weights for weights in network.parameters() if weights.ndim > 1], "weight_decay": 0.05},
         {"params": [weights for weights in network.parameters() if weights.ndim == 1], "weight_decay": 0.0},

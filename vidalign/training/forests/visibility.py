@@ -58,8 +58,8 @@ def _examples(aligner: Aligner, faces: FaceSet, rng: np.random.Generator) -> Ite
         mouth, left_eye, right_eye = _labels(variation)
         asymmetry = asymmetry_of(cascade.late.axis, cascade.mean, variation.shape)
         # An eye that has turned away shows nothing of a cover.
-        left_eye = left_eye if facing(asymmetry) > 0.5 else np.nan
-        right_eye = right_eye if facing(-asymmetry) > 0.5 else np.nan
+        left_eye = left_eye if facing(asymmetry, cascade.far_eye) > 0.5 else np.nan
+        right_eye = right_eye if facing(-asymmetry, cascade.far_eye) > 0.5 else np.nan
         yield Example(*tile_of(variation.tile), shape, (mouth, left_eye, right_eye))
 
 

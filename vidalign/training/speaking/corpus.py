@@ -1,4 +1,4 @@
-"""The public clips that the default speaking model is trained on, in the layout that docs/training.md describes."""
+"""The public clips that the built-in speaking models are trained on, in the layout that docs/training.md describes."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -44,6 +44,7 @@ GRID = DataSet(
     licence="CC BY 4.0",
     credit="GRID (Cooke et al. 2006)",
     checksum="e247cfd52ab26ac5",
+    evidence="Its makers publish GRID under CC BY 4.0. These clips are a third party's copies, without the licence.",
 )
 GRID_FIRST_SPEAKER = DataSet(
     "grid_s1",
@@ -53,6 +54,7 @@ GRID_FIRST_SPEAKER = DataSet(
     licence="reported as CC BY 4.0",
     credit="GRID (Cooke et al. 2006)",
     checksum="bb426c41bc89ffe4",
+    evidence="A third party's copy of GRID's first speaker, without the licence.",
 )
 UNHEARD = DataSet(
     "video",
