@@ -68,7 +68,7 @@ def test_dlib_parts_are_ordered_by_number():
     assert shapes("set.xml") == [SHAPE]
 
 
-def test_coco_keypoints_are_read_and_unlabelled_ones_refused():
+def test_coco_keypoints_are_read():
     def write(last):
         face = {"id": 7, "image_id": 1, "keypoints": [10, 20, 2, 30.5, 20, 1, 20, 40, last]}
         Path("set.json").write_text(
@@ -78,7 +78,7 @@ def test_coco_keypoints_are_read_and_unlabelled_ones_refused():
     write(2)
     assert shapes("set.json") == [SHAPE]
     write(0)
-    with pytest.raises(UsageError, match="annotation 7 has unlabelled points"):
+    with pytest.raises(UsageError, match="no annotated faces"):  # Two points are no shape.
         shapes("set.json")
 
 

@@ -22,7 +22,7 @@ FAILURE = 10.0  # percent of the outer eye-corner distance
 @dataclass(frozen=True)
 class Scores:
     markup: Markup
-    truth: Shapes
+    truth: Shapes  # NaN where a point is not labelled; errors are means over the others
     shapes: Shapes  # NaN where the face was not found
     confidence: Array
 
@@ -33,12 +33,26 @@ class Scores:
     @property
     def errors(self) -> Array:
         """Infinite where the face was not found."""
-        return np.nan_to_num(self.markup.error(self.shapes, self.truth), nan=np.inf)
+        return np.nan_to_num(self.markup.error(self.shapes, self._whole_truth) / self._labelled_share, nan=np.inf)
+
+    @property
+    def errors_by_size(self) -> Array:
+        """NaN where the face was not found."""
+        return error_by_size(self.shapes, self._whole_truth) / self._labelled_share
+
+    @property
+    def _whole_truth(self) -> Shapes:
+        """With the model's own points for those that are not labelled, so that the units of error have a value."""
+        return np.where(np.isnan(self.truth), self.shapes, self.truth)
+
+    @property
+    def _labelled_share(self) -> Array:
+        return np.isfinite(self.truth).mean(axis=1)
 
     def summary(self) -> dict[str, Any]:
         """Means are over the faces found. A missed face counts as a failure, and against the area under the curve."""
-        errors, truth = self.errors[self.found], self.truth[self.found]
-        by_size, by_pupils = error_by_size(self.shapes[self.found], truth), np.zeros(0)
+        errors, truth = self.errors[self.found], self._whole_truth[self.found]
+        by_size, by_pupils = self.errors_by_size[self.found], np.zeros(0)
         if self.markup.eyes:
             by_pupils = errors * self.markup.eye_distance(truth) / self.markup.pupil_distance(truth)
         return {
@@ -52,17 +66,17 @@ class Scores:
         }
 
     def by_point(self) -> Array:
-        truth = self.truth[self.found]
+        truth = self._whole_truth[self.found]
         errors = 100 * np.abs(self.shapes[self.found] - truth) / self.markup.eye_distance(truth)[:, None]
-        return errors.sum(axis=0) / max(1, len(truth))
+        return errors.sum(axis=0) / np.maximum(1, np.isfinite(self.truth[self.found]).sum(axis=0))
 
 
 def score_faces(model: Model, faces: FaceSet) -> Scores:
     shapes, confidence = np.full_like(faces.shapes, np.nan), np.zeros(len(faces))
     for index, face in enumerate(faces.faces):
         fits = align_photo(model, Frame.of(face.image))
-        nearest: Fit | None = min(fits, key=lambda fit: np.abs(fit.shape - face.shape).mean(), default=None)
-        if nearest is not None and is_on(nearest.shape, face.shape):
+        nearest: Fit | None = min(fits, key=lambda fit: np.nanmean(abs(fit.shape - face.shape)), default=None)
+        if nearest is not None and is_on(nearest.shape, np.where(np.isnan(face.shape), nearest.shape, face.shape)):
             shapes[index], confidence[index] = nearest.shape, nearest.confidence
     return Scores(model.markup, faces.shapes, shapes, confidence)
 

@@ -1,6 +1,5 @@
-"""Reads `.pts` folders, dlib's XML and COCO keypoints into one list of marked faces."""
+"""Reads `.pts` files, dlib's XML and COCO keypoints, from folders and zips, into one list of marked faces."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,31 +9,43 @@ import numpy as np
 
 from vidalign.arrays import Shape, to_points
 from vidalign.errors import UsageError
-from vidalign.file_kinds import PHOTO_ENDINGS
+from vidalign.file_kinds import PHOTO_ENDINGS, ending_of
+from vidalign.training.data.archives import File, folder_of, read_file, zipped_files
+from vidalign.training.data.coco import picture_places, read_keypoints
+from vidalign.training.data.fields import as_flag
 
 FEWEST_POINTS = 3
-FLAGS = dict.fromkeys(["0", "0.0", "false", "none", ""], False) | dict.fromkeys(["1", "1.0", "true"], True)
 
 
 class Annotation(NamedTuple):
     origin: str  # the file, and the place in it, for messages
-    photo: Path
+    photo: File
     shape: Shape  # 0-based
     as_stored: bool = False  # the points refer to the stored pixels, whatever the photo's EXIF orientation
+    video: str | None = None  # that the photo is a frame of
+    unlabelled: tuple[int, ...] = ()  # points whose place in `shape` is only a guess
+    is_unchecked: bool = False  # it is an exported pre-label, which no one has changed or ticked
+    terms: tuple[str, ...] = ()  # of the model that pre-labelled it
 
 
-def read_annotations(sources: list[Path]) -> list[Annotation]:
-    """Every face in the sources. If any is broken, the error lists the broken ones."""
+def read_annotations(sources: list[Path], images: Path | None = None) -> list[Annotation]:
+    """Every face in the sources. If any is broken, the error lists the broken ones.
+
+    `images` is a folder with the pictures of COCO files that came without them.
+    """
     found: list[Annotation] = []
     problems: list[str] = []
-    for file in dict.fromkeys(file for source in sources for file in _annotation_files(source)):
+    for file in {str(file): file for source in sources for file in _annotation_files(source)}.values():
         try:
-            found += READERS[file.suffix.lower()](file)
+            if ending_of(file.name) == ".json":
+                found += _read_coco(file, images, problems)
+            else:
+                found += _read_pts(file) if ending_of(file.name) == ".pts" else _read_dlib(file)
         except OSError as error:
             problems.append(f"{file}: {error.strerror}")
         except KeyError as error:
             problems.append(f"{file}: {error} is missing")
-        except (ValueError, TypeError, AttributeError, ElementTree.ParseError) as error:
+        except (ValueError, TypeError, AttributeError, RecursionError, ElementTree.ParseError) as error:
             problems.append(f"{file}: {error}")
     usual = int(np.bincount([len(face.shape) for face in found], minlength=1).argmax())
     problems += [f"{face.origin}: {problem}" for face in found if (problem := _problem(face, usual))]
@@ -60,21 +71,33 @@ def _problem(face: Annotation, usual: int) -> str | None:
     return None if face.photo.is_file() else f"its photo {face.photo} is missing"
 
 
-def _annotation_files(source: Path) -> list[Path]:
+def _annotation_files(source: Path) -> list[File]:
     if source.is_dir():
-        files = sorted(file for file in source.rglob("*") if file.suffix.lower() == ".pts" and file.name[0] != ".")
-        if not files:
-            raise UsageError(f"{source}: no .pts files; for dlib's XML or COCO keypoints, name the file itself")
-        return files
+        return _among(source, [*sorted(source.rglob("*"))])
     if not source.exists():
         raise UsageError(f"{source}: no such file or folder")
-    if source.suffix.lower() not in READERS:
-        raise UsageError(f"{source}: expected a folder of .pts files, a dlib .xml file or a COCO .json file")
+    if ending_of(source.name) == ".zip":
+        return _among(source, sorted(zipped_files(source), key=str))
+    if ending_of(source.name) not in (".pts", ".xml", ".json"):
+        raise UsageError(f"{source}: expected a folder, a .zip, a dlib .xml file or a COCO .json file")
     return [source]
 
 
-def _read_pts(file: Path) -> Iterator[Annotation]:
-    header, opened, body = file.read_text("utf-8-sig").lower().partition("{")
+def _among(source: Path, files: list[File]) -> list[File]:
+    """The `.pts` files of a folder or zip; or if it has none, its COCO keypoints."""
+    shown = [file for file in files if not file.name.startswith(".")]
+    pts = [file for file in shown if ending_of(file.name) == ".pts"]
+    coco = [file for file in shown if ending_of(file.name) == ".json" and "keypoints" in file.name.lower()]
+    if not pts and not coco:
+        raise UsageError(
+            f"{source}: no .pts files, and no annotations/person_keypoints_*.json. From CVAT, export as "
+            "COCO Keypoints 1.0. For dlib's XML or another COCO file, name the file itself"
+        )
+    return pts or coco
+
+
+def _read_pts(file: File) -> Iterator[Annotation]:
+    header, opened, body = read_file(file).decode("utf-8-sig").lower().partition("{")
     body, closed, _ = body.partition("}")
     if not (opened and closed):
         raise ValueError("the points must stand between { and }; is the file cut short?")
@@ -84,14 +107,16 @@ def _read_pts(file: Path) -> Iterator[Annotation]:
     if len(numbers) != 2 * stated:
         raise ValueError(f"{stated} points need {2 * stated} numbers, but it holds {len(numbers)}")
     endings = [case(ending) for ending in sorted(PHOTO_ENDINGS) for case in (str.lower, str.upper, str.title)]
-    photo = next((photo for ending in endings if (photo := file.with_suffix(ending)).exists()), None)
+    photo = next((photo for ending in endings if (photo := folder_of(file) / f"{file.stem}{ending}").exists()), None)
     if photo is None:
-        raise ValueError("no photo of the same name lies beside it")
+        raise ValueError(
+            "no photo of the same name lies beside it; `export --format coco` writes frames with their points"
+        )
     yield Annotation(str(file), photo, to_points(numbers.reshape(-1, 2) - 1))
 
 
-def _read_dlib(file: Path) -> Iterator[Annotation]:
-    root = ElementTree.parse(file).getroot()
+def _read_dlib(file: File) -> Iterator[Annotation]:
+    root = ElementTree.fromstring(read_file(file))
     for element in root.iter():
         element.tag = element.tag.lower()
         element.attrib = {name.lower(): value.strip() for name, value in element.attrib.items()}
@@ -99,42 +124,33 @@ def _read_dlib(file: Path) -> Iterator[Annotation]:
         name = image.attrib["file"]
         for box in image.iter("box"):
             parts = {part.attrib["name"]: part.attrib for part in box.iter("part")}
-            if parts and not _flag(box.get("ignore"), f"{name}: ignore"):
+            if parts and not as_flag(box.get("ignore"), f"{name}: ignore"):
                 order = sorted(parts, key=lambda part: part.zfill(12) if part.isdigit() else part)
                 xy = np.array([[parts[part]["x"], parts[part]["y"]] for part in order], np.float32)
                 # dlib and its labelling tool ignore EXIF.
-                photo = file.parent / name.replace("\\", "/")
+                photo = folder_of(file) / name.replace("\\", "/")
                 yield Annotation(f"{file}: {name}", photo, to_points(xy), as_stored=True)
 
 
-def _read_coco(file: Path) -> Iterator[Annotation]:
-    document = json.loads(file.read_bytes())
-    names = {_id(image["id"]): image["file_name"].replace("\\", "/") for image in document["images"]}
-    for entry in document["annotations"]:
-        triples = np.array(entry.get("keypoints", []), np.float32).reshape(-1, 3)
-        if _flag(entry.get("iscrowd"), f"annotation {entry.get('id')}: iscrowd") or not triples[:, 2].any():
-            continue
-        if not triples[:, 2].all():
-            raise ValueError(f"annotation {entry.get('id')} has unlabelled points (visibility 0); label or remove it")
-        name = names.get(_id(entry["image_id"]))
-        if name is None:
-            raise ValueError(f"annotation {entry.get('id')} is of image {entry['image_id']}, which is not listed")
-        places = [file.parent / name, file.parent / "images" / name, file.parent.parent / "images" / name]
-        photo = next((place for place in places if place.exists()), places[0])
-        yield Annotation(f"{file}: annotation {entry.get('id')}", photo, to_points(triples[:, :2]))
-
-
-def _flag(value: object, name: str) -> bool:
-    """Tools write a flag as a number, a boolean, or the text of either."""
-    text = str(value).strip().lower()
-    if text not in FLAGS:
-        raise ValueError(f"{name} must be 0 or 1, not {value!r}")
-    return FLAGS[text]
-
-
-def _id(value: object) -> str:
-    """Tools write an id as a number or as text, at times both in one file."""
-    return str(value).strip().removesuffix(".0")
-
-
-READERS = {".pts": _read_pts, ".xml": _read_dlib, ".json": _read_coco}
+def _read_coco(file: File, images: Path | None, problems: list[str]) -> Iterator[Annotation]:
+    """A missing photo is added to `problems` once, however many faces it has."""
+    photos: dict[str, File | None] = {}
+    for face in read_keypoints(file):
+        if face.picture not in photos:
+            places = picture_places(file, face.picture, images)
+            photos[face.picture] = next((place for place in places if place.is_file()), None)
+            if photos[face.picture] is None:
+                problems.append(
+                    f"{file}: the photo {face.picture} is missing; say where the photos are with --images. "
+                    f"Tried {', '.join(dict.fromkeys(map(str, places)))}"
+                )
+        if (photo := photos[face.picture]) is not None and len(face.shape) - len(face.unlabelled) >= FEWEST_POINTS:
+            yield Annotation(
+                origin=f"{file}: annotation {face.id}",
+                photo=photo,
+                shape=face.shape,
+                video=face.video,
+                unlabelled=face.unlabelled,
+                is_unchecked=face.is_unchecked,
+                terms=face.terms,
+            )

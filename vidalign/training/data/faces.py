@@ -18,6 +18,7 @@ from vidalign.errors import UsageError
 from vidalign.frame import shrink, stretched
 from vidalign.markup import Markup
 from vidalign.training.data.annotations import Annotation, refuse
+from vidalign.training.data.archives import File, read_file
 from vidalign.training.data.occluders import Occluders
 
 EYE_DISTANCE = 52.0  # tile pixels between the outer eye corners, where the shape's own width does not set its size
@@ -28,8 +29,8 @@ MARGIN = 0.9  # of the face's size, kept on each side
 
 class LabelledFace(NamedTuple):
     image: Grey
-    shape: Shape
-    photo: str  # faces that share it stay on one side of any split
+    shape: Shape  # NaN where a point is not labelled, which only evaluation and fine-tuning can take
+    photo: str  # or video; faces that share it stay on one side of any split
     weight: float = 1.0  # how often it is drawn, against the others
     often_covered: bool = False  # its set has many covers that are not marked, so it cannot teach what is in view
 
@@ -106,8 +107,9 @@ def load_faces(annotations: list[Annotation], markup: Markup) -> FaceSet:
     if len(annotations[0].shape) != markup.points:
         raise UsageError(f"the data has {len(annotations[0].shape)} points a face, and the model {markup.points}")
     faces, problems = [], []
-    for origin, photo, shape, as_stored in annotations:
-        image, centre = read_grey(photo, as_stored), shape.mean()
+    for face in annotations:
+        origin, photo, shape = face.origin, face.photo, face.shape
+        image, centre = read_grey(photo, face.as_stored), np.delete(shape, face.unlabelled).mean()
         if image is None:
             problems.append(f"{origin}: {photo} is not a readable picture")
         elif not (0 <= centre.real < image.shape[1] and 0 <= centre.imag < image.shape[0]):
@@ -115,7 +117,9 @@ def load_faces(annotations: list[Annotation], markup: Markup) -> FaceSet:
         elif bounds(shape)[2:].max() < 2:
             problems.append(f"{origin}: the face is under two pixels across; points must be in pixels")
         else:
-            faces.append(LabelledFace(*cut_out(image, shape, markup), photo_name(photo.stem)))
+            image, shape = cut_out(image, shape, markup)
+            shape[list(face.unlabelled)] = np.nan
+            faces.append(LabelledFace(image, shape, face.video or photo_name(photo.stem)))
     refuse(problems)
     return FaceSet(faces, markup)
 
@@ -128,9 +132,9 @@ def load_backgrounds(folder: Path) -> list[Grey]:
     return [image for image in images.values() if image is not None]
 
 
-def read_grey(photo: Path, as_stored: bool = False) -> Grey | None:
+def read_grey(photo: File, as_stored: bool = False) -> Grey | None:
     """Upright as its EXIF tag says, unless `as_stored`."""
-    data = np.fromfile(photo, np.uint8)
+    data = np.frombuffer(read_file(photo), np.uint8)
     flags = cv2.IMREAD_GRAYSCALE | (cv2.IMREAD_IGNORE_ORIENTATION if as_stored else 0)
     return cv2.imdecode(data, flags) if len(data) else None
 
