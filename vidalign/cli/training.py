@@ -3,19 +3,31 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from vidalign.cli.shared import DetectorFile, Folder, ModelDir, Refine, stoppable
 from vidalign.errors import UsageError
 
-Data = Annotated[list[Path], Argument(metavar="DATA...", help="Folders of .pts files, dlib .xml or COCO .json files.")]
+if TYPE_CHECKING:
+    from vidalign.training.fine_tuning.comparison import Comparison
+
+Data = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Folders or zips of .pts files or COCO keypoints; .xml or .json files."),
+]
+Images = Annotated[Path | None, Option(metavar="DIR", help="The photos of COCO keypoints that came without them.")]
+MOST_VIDEO_LINES = 20
 
 
 def train(
     data: Data,
     output: Folder,
+    base: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Fine-tune this model: a folder, research or open.")
+    ] = None,
+    images: Images = None,
     recipe: Annotated[str, Option(metavar="NAME", help="quick, default or paper.")] = "default",
     mirror: Annotated[
         str | None,
@@ -33,15 +45,25 @@ def train(
     ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed and data give the same model.")] = 0,
 ) -> None:
-    """Train a model on annotated photos.
+    """Train a model on annotated photos, or fine-tune one on corrected photos.
 
     Run again after a stop, it goes on from its last checkpoint.
     """
+    if base is not None:
+        only_anew = {
+            "--recipe": recipe != "default", "--mirror": mirror, "--eye-corners": eye_corners, "--eyes": eyes,
+            "--ensemble": ensemble, "--gabor": gabor, "--backgrounds": backgrounds,
+        }  # fmt: skip
+        if given := [option for option, value in only_anew.items() if value]:
+            raise UsageError(f"--from keeps that model's parts and markup; leave out {' and '.join(given)}")
+        _fine_tune(data, images, base, output)
+        return
     with stoppable():
         from vidalign.engine.inputs import local_path
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_backgrounds, load_faces
         from vidalign.training.data.markups import stated_markup
+        from vidalign.training.data.selection import fully_labelled, splittable, terms_of_data
         from vidalign.training.data.sets import Credit
         from vidalign.training.recipes import Plan, ensemble_for, recipe_named
         from vidalign.training.train import check_destination, train_model
@@ -50,13 +72,14 @@ def train(
         if ensemble:
             _require_liblinear()
         check_destination(out)
-        annotations = read_annotations(data)
+        annotations = splittable(fully_labelled(read_annotations(data, images)), fewest_videos=5)
         faces = load_faces(annotations, stated_markup(len(annotations[0].shape), mirror, eye_corners, eyes))
         plan = Plan(
             recipe=chosen,
             ensemble=ensemble_for(chosen, pool) if ensemble else None,
             seed=seed,
             data=[Credit(str(source)) for source in data],
+            terms=terms_of_data(annotations),
             backgrounds=load_backgrounds(backgrounds) if backgrounds else (),
         )
         manifest = train_model(faces, out, plan)
@@ -64,8 +87,51 @@ def train(
         print(f"Validation, {name}:\n{_table(summary)}", file=sys.stderr)
 
 
+def _fine_tune(data: list[Path], images: Path | None, model: str, output: str) -> None:
+    with stoppable("nothing was written"):
+        from vidalign.engine.inputs import local_path
+        from vidalign.models.folder import ModelFolder
+        from vidalign.models.model import load_model
+        from vidalign.training.data.annotations import read_annotations
+        from vidalign.training.data.faces import load_faces
+        from vidalign.training.data.selection import corrected, splittable, terms_of_data
+        from vidalign.training.data.sets import Credit
+        from vidalign.training.fine_tuning.tuning import FEWEST_FACES, fine_tune
+        from vidalign.training.recipes import Plan
+        from vidalign.training.train import check_destination
+
+        base, out = ModelFolder.open(model), Path(local_path(output))
+        check_destination(out)
+        annotations = splittable(corrected(read_annotations(data, images), FEWEST_FACES), fewest_videos=2)
+        plan = Plan(data=[Credit(str(source)) for source in data], terms=terms_of_data(annotations))
+        comparison = fine_tune(base, load_faces(annotations, load_model(model).markup), out, plan)
+    lines = _comparison_table(comparison, {face.video for face in annotations if face.video})
+    if comparison.is_better:
+        gain = 100 * (1 - comparison.after.mean() / comparison.before.mean())
+        lines.append(f"{output} is better than {model}: its error is {gain:.0f} % lower.")
+    else:
+        lines.append(f"{output} is no better than {model} on these faces. Keep using {model}, or correct more faces.")
+    print("\n".join([*lines, f"Its terms: {ModelFolder.open(out).terms.sentence}"]), file=sys.stderr)
+
+
+def _comparison_table(comparison: "Comparison", videos: set[str]) -> list[str]:
+    from vidalign.engine.progress import printable
+
+    parts = [(printable(video), comparison.of_video(video)) for video in sorted(videos)]
+    parts.sort(key=lambda part: -len(part[1].videos))
+    lines = [
+        f"{len(part.videos):6,} {part.before.mean():7.2f} {part.after.mean():7.2f}  {name}"
+        for name, part in [*parts[:MOST_VIDEO_LINES], ("all", comparison)]
+    ]
+    if len(parts) > MOST_VIDEO_LINES:
+        lines.insert(-1, f"{'':22}  and {len(parts) - MOST_VIDEO_LINES:,} more")
+    title = f"Mean error, in % of the face's size, with each face's {'video' if videos else 'photo'} kept out:"
+    return [title, " faces  before   after", *lines]
+
+
 def evaluate(
     data: Data,
+    images: Images = None,
     model: ModelDir = None,
     detector: DetectorFile = None,
     refine: Refine = False,
@@ -82,7 +148,7 @@ def evaluate(
         from vidalign.training.evaluation import plot_scores, score_faces
 
         loaded = load_model(model, detector, refine)
-        scores = score_faces(loaded, load_faces(read_annotations(data), loaded.markup))
+        scores = score_faces(loaded, load_faces(read_annotations(data, images), loaded.markup))
     summary = scores.summary()
     print(json.dumps(summary | {"error_by_point": scores.by_point().tolist()}) if as_json else _table(summary))
     if plot:

@@ -25,7 +25,8 @@ def head_pose(model: "Model", shapes: Shapes) -> Array:
     """(n, 3) yaw, pitch and roll in degrees."""
     if model.head_pose is None:
         return np.full((len(shapes), 3), np.nan)
-    features, tilt = pose_features(shapes)
+    # The map knows only the points that it was trained on: to it, higher brows would be a nod.
+    features, tilt = pose_features(shapes if model.correction is None else model.correction.undone(shapes))
     angles = features @ model.head_pose
     angles[:, 2] = (angles[:, 2] + tilt + 180) % 360 - 180
     return angles

@@ -11,13 +11,14 @@ import numpy as np
 from vidalign.align.aligner import Aligner
 from vidalign.align.appearance import Appearance
 from vidalign.align.cascade import Cascade
-from vidalign.arrays import Array
+from vidalign.arrays import Array, Shapes
 from vidalign.detect.detections import Detector
 from vidalign.detect.network import Network
 from vidalign.detect.yunet import YuNet
 from vidalign.errors import UsageError
 from vidalign.markup import Markup
-from vidalign.models.folder import ALIGNER, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, SPEAKING, ModelFolder
+from vidalign.models.correction import Correction, unpack_correction
+from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, SPEAKING, ModelFolder
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
 from vidalign.models.speaking import unpack_speaking
 from vidalign.models.thresholds import Thresholds
@@ -36,9 +37,14 @@ class Model:
     ensemble: Ensemble | None = None  # only when refinement was asked for
     thresholds: Thresholds = field(default_factory=Thresholds)
     speaking: SpeakingModel | None = None
+    correction: Correction | None = None  # only a fine-tuned model has one
 
     def aligner(self) -> Aligner:
         return Aligner(self.cascade, self.markup)
+
+    def corrected(self, shapes: Shapes) -> Shapes:
+        """Fitted shapes as they are reported."""
+        return shapes if self.correction is None else self.correction.applied(shapes)
 
 
 def load_model(path: Path | str | None = None, detector: Path | None = None, refine: bool = False) -> Model:
@@ -55,11 +61,13 @@ def _load(path: Path, identity: str, refine: bool) -> Model:
     try:
         model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine and has_ensemble)
         speaking = unpack_speaking(folder.read(SPEAKING)) if folder.is_ibug and SPEAKING in folder.checksums else None
+        is_tuned = CORRECTION in folder.checksums
+        correction = unpack_correction(folder.read(CORRECTION), folder.points) if is_tuned else None
     except (ValueError, KeyError, TypeError, BadZipFile) as error:
         raise UsageError(f"{path}: model {identity} is not valid: {error}") from error
     if refine and not has_ensemble:
         model = replace(model, ensemble=EmptyEnsemble())
-    return replace(model, thresholds=folder.thresholds, speaking=speaking)
+    return replace(model, thresholds=folder.thresholds, speaking=speaking, correction=correction)
 
 
 def model_from_files(read: Callable[[str], bytes], markup: Markup, version: int, refine: bool) -> Model:

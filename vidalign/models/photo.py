@@ -32,6 +32,7 @@ def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> li
         repeated = fits and overlaps(bounds(fit.shape)[None], bounds(np.array([f.shape for f in fits]))).max() > 0.5
         if score + fit.presence / 2 >= MIN_EVIDENCE and not repeated:
             fits.append(fit)
+    fits = [fit._replace(shape=model.corrected(fit.shape[None])[0]) for fit in fits]
     return sorted(fits, key=lambda fit: -bounds(fit.shape)[2:].prod())
 
 

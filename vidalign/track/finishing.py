@@ -120,6 +120,7 @@ class Finisher:
         found_by = np.array([seen.found_by for seen in observations], np.int8)
         if self._smoother:
             shapes = self._smoother(times[observed], shapes, confidence)
+        shapes = self._model.corrected(shapes)
 
         indices = np.arange(observed[0], observed[-1] + 1)
         before = np.searchsorted(observed, indices, "right") - 1

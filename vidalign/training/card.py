@@ -15,8 +15,7 @@ def model_card(manifest: dict[str, Any]) -> str:
         f"A vidalign model of {len(manifest['markup']['mirror'])} points.",
         "## Data",
         _data_table(training["data"]),
-        f"{training['faces']:,} faces were trained on, and {training['validation_faces']:,} from other photos were "
-        f"kept out for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence.",
+        _faces(training),
         "## Terms",
         f"**{Terms.of(manifest['terms'], manifest['name']).sentence}** {training['terms']}",
         *_evidence(training["data"]),
@@ -31,6 +30,18 @@ def model_card(manifest: dict[str, Any]) -> str:
         "\n".join(f"- `{name}`: `{json.dumps(value)}`" for name, value in settings.items()),
     ]
     return "\n\n".join(paragraphs) + "\n"
+
+
+def _faces(training: dict[str, Any]) -> str:
+    if "fine_tuned_from" in training["settings"]:
+        return (
+            f"`{training['settings']['fine_tuned_from']}` was fine-tuned on {training['faces']:,} faces. The errors "
+            "below are cross-validated on them: each face was kept out once, with the others of its video or photo."
+        )
+    return (
+        f"{training['faces']:,} faces were trained on, and {training['validation_faces']:,} from other photos were "
+        f"kept out for validation. {training['backgrounds']:,} pictures without a face helped to train the confidence."
+    )
 
 
 def _data_table(data: list[dict[str, Any]]) -> str:
