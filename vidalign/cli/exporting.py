@@ -46,6 +46,9 @@ def crop(
     output: Folder,
     preset: Annotated[str, Option(metavar="NAME", help="auto-avsr, av-hubert, syncnet or arcface.")],
     track: Track = "all",
+    person: Annotated[
+        str | None, Option(metavar="ID_OR_NAME", help="Only this person, as `vidalign people` found them.")
+    ] = None,
     images: Annotated[bool, Option("--images", help="Write PNG pictures, not clips.")] = False,
     size: Annotated[int | None, Option(metavar="PX", help="The crop's side. [default: the preset's]")] = None,
     margin: Annotated[float, Option(metavar="SHARE", help="Widen the view; 0.3 shows 30 % more.")] = 0.0,
@@ -78,8 +81,9 @@ def crop(
     )  # fmt: skip
     with stoppable():
         summary = vidalign.crop_tracks(
-            out, output, preset, track=track, filters=filters, images=images, size=size, margin=margin, fps=fps,
-            mean_face=mean_face, segments=segments, sync=sync, root=root, placement=placed(workers, shard, ray),
+            out, output, preset, track=track, person=person, filters=filters, images=images, size=size, margin=margin,
+            fps=fps, mean_face=mean_face, segments=segments, sync=sync, root=root,
+            placement=placed(workers, shard, ray),
         )  # fmt: skip
     made = f"{counted(summary.clips.count, 'clip')} from {counted(summary.tracks, 'track')}"
     conclude(summary, "video", made, _kept_and_lost(summary.clips))
