@@ -13,7 +13,7 @@ import numpy as np
 
 from vidalign.align.tile import FACE
 from vidalign.arrays import Array, Grey, Shape, Shapes, bounds, fitted, similarity
-from vidalign.engine.inputs import find_photos, named_paths
+from vidalign.engine.inputs import find_photos, local_path, named_paths
 from vidalign.errors import UsageError
 from vidalign.frame import shrink, stretched
 from vidalign.markup import Markup
@@ -125,7 +125,8 @@ def load_faces(annotations: list[Annotation], markup: Markup) -> FaceSet:
 
 
 def load_backgrounds(folder: Path) -> list[Grey]:
-    images = {file: read_grey(Path(file)) for file in sorted(find_photos(named_paths(folder)))}
+    files = sorted(map(str, find_photos(named_paths(local_path(folder)))))
+    images = {file: read_grey(Path(file)) for file in files}
     refuse(
         [f"{file}: not a readable picture" for file, image in images.items() if image is None or min(image.shape) < 2]
     )
