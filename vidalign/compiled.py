@@ -15,6 +15,7 @@ from numba.core import event
 LUMA = numba.types.Array(numba.uint8, 2, "A", readonly=True)
 # No "nnan" or "ninf": a bad value must still fail its bounds check.
 FAST = {"contract", "reassoc", "nsz", "arcp"}
+OPTIONS = {"nogil": True, "fastmath": FAST, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 Kernel = Callable[..., Any]
 
@@ -36,10 +37,10 @@ def cache_key() -> str:
     return digest.hexdigest()[:12]
 
 
-def kernel(function: Kernel) -> Kernel:
+def kernel(function: Kernel, **more_options: bool) -> Kernel:
     """Compile on first use, without the GIL, cached on disk where there is a folder to write to."""
     function.__qualname__ += f"_{cache_key()}"  # numba names a kernel's cache files after this.
-    options = {"nogil": True, "fastmath": FAST, "error_model": "numpy"}
+    options = OPTIONS | more_options
     try:
         compiled: Kernel = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Both the install and the home folder are read-only.
@@ -47,9 +48,20 @@ def kernel(function: Kernel) -> Kernel:
     return compiled
 
 
+def lean_kernel(function: Kernel) -> Kernel:
+    """A kernel that makes no array. Without the counting of references, it compiles sooner and costs less to call."""
+    return kernel(function, _nrt=False)
+
+
+def inner_kernel(function: Kernel) -> Kernel:
+    """A lean kernel that only other kernels call, so it needs neither an entry for Python nor a cache of its own."""
+    options = OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
+
+
 def luma_kernel(function: Kernel) -> Kernel:
-    """A kernel for Python to call, whose first argument is any luma plane. The first call fixes the other types."""
-    compiled: Any = kernel(function)
+    """A lean kernel for Python, whose first argument is any luma plane. The first call fixes the other types."""
+    compiled: Any = lean_kernel(function)
 
     def call(*arguments: Any) -> Any:
         if not compiled.overloads:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tests.footage import DATA, needs_data, portrait_shape, scene
-from vidalign.align.forests import Scratch, sample, vote
+from vidalign.align.forests import Scratch, advance, sample
 from vidalign.align.planes import tile_of
 from vidalign.align.starts import closest_pair, mean_shift_mode, nearest
 from vidalign.align.tile import cut
@@ -22,12 +22,12 @@ def frame_of(picture):
     return Frame.of(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
 
 
-@pytest.mark.parametrize("number", [0, 1, 3, 4, 5, 6])
+@pytest.mark.parametrize("number", [0, 1, 2, 3, 4])
 def test_the_kernel_gives_what_walking_the_trees_by_hand_does(number):
     cascade = load_model().cascade
     forests, (tile, gain) = cascade.all_forests[number], tile_of(cut(frame_of(scene(PLACE)), 1.1, PLACE))
     scratch, values = Scratch.fitting(forests), np.empty(forests.anchors.shape[1], np.int16)
-    vote(forests, 0, tile, gain, cascade.mean, 1 + 0j, scratch)
+    advance(forests.part(0, 1), 0 * cascade.mean, tile, gain, cascade.mean.copy(), scratch)
     sample(tile, gain, cascade.mean, 1 + 0j, forests.anchors[0], forests.offsets[0], forests.channels[0], values)
     total = 0
     for splits, leaves in zip(forests.splits[0], forests.leaves[0], strict=True):

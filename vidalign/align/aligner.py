@@ -4,14 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.cascade import Assessment, Cascade, assess, fit_frame, fit_tile, pose_of, without_names
-from vidalign.align.forests import Scratch, advance_all
-from vidalign.align.planes import GABOR_PLANES, PLANES, empty_tile, tile_of
+from vidalign.align.cascade import (
+    ASSESS,
+    EARLY_LATE_AND_ASSESS,
+    LATE_AND_ASSESS,
+    Assessment,
+    Cascade,
+    fit_tile,
+    kernel_arguments,
+    pose_of,
+)
+from vidalign.align.forests import Scratch, StageTable, run_stages
+from vidalign.align.planes import GABOR_PLANES, PLANES, empty_tile, fill_planes, tile_of
 from vidalign.align.starts import Spread, closest_pair, mean_shift_mode, nearest, scatter
-from vidalign.align.tile import TILE, cut, warp_room
-from vidalign.align.views import advance_by_view, asymmetry_of, turned_share
+from vidalign.align.tile import TILE, cut, warp, warp_room
+from vidalign.align.views import asymmetry_of, turned_share
 from vidalign.align.visibility import shares_inside
-from vidalign.arrays import Array, Shape
+from vidalign.arrays import Shape
 from vidalign.frame import Frame
 from vidalign.markup import Markup
 
@@ -45,46 +54,46 @@ class Aligner:
         self.cascade, self._markup = cascade, markup
         last_channel = max(forests.channels.max(initial=0) for forests in cascade.all_forests)
         self._planes = GABOR_PLANES if last_channel >= PLANES else PLANES
-        self._unnamed = without_names(cascade)
-        self._scratch = Scratch.fitting(*cascade.all_forests)
-        self._memory = empty_tile(PLANES, TILE), warp_room(TILE), self._scratch
+        self._table = StageTable(*cascade.all_forests)
+        self._arguments = kernel_arguments(cascade, self._table)
+        self._scratch = tuple(Scratch.fitting(*cascade.all_forests))
+        self._tile, self._room = empty_tile(self._planes, TILE), warp_room(TILE)
+        self._shapes = np.empty((2, len(cascade.mean)), np.complex64)
 
     def pose(self, shape: Shape) -> tuple[complex, complex]:
-        return pose_of(self.cascade.mean, shape)
+        return pose_of(self.cascade.mean, shape.astype(np.complex64, copy=False))
 
     def turned_share(self, shape: Shape) -> float:
         """From 0 for a face that the frontal stages fit, to 1 for a profile."""
         return turned_share(asymmetry_of(self.cascade.late.axis, self.cascade.mean, shape))
 
     def follow(self, frame: Frame, seed: Shape) -> Fit:
-        """One run of the cascade, in a tile posed by `seed`."""
-        shape = seed.astype(np.complex64)
-        if self._planes == PLANES:
-            outcome = fit_frame(frame.luma, frame.geometry.to_stored, self._unnamed, shape, *self._memory)
-        else:
-            pose = self.pose(shape)
-            tile, _ = self._cut(frame, pose)
-            outcome = fit_tile(self.cascade, tile, *pose, shape, self._scratch)
-        return _fit(frame, shape, *outcome)
+        """One run of the cascade. The seed only poses the tile: starting from it would feed its errors back."""
+        scale_rotation, shift = self.pose(seed)
+        gain = self._cut(frame, scale_rotation, shift)
+        in_tile, assessment = self._run(EARLY_LATE_AND_ASSESS, gain, self.cascade.mean)
+        shape = in_tile * scale_rotation + shift
+        pose = self.pose(shape)
+        return _fit(frame, shape, assessment, *pose, moved=abs((pose[1] - shift) / scale_rotation))
 
     def initialize(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Fit:
         """Align from many starts, finishing only those that agree early on."""
         cascade = self.cascade
         scale_rotation, shift = self.pose(around)
         rough = scatter(cascade.pool, spread, rng)
-        wide = self._cut(frame, (scale_rotation, shift), TILE + 16 * int(spread.shift // 8))
-        advance_all(cascade.early, cascade.reference, *wide, rough, self._scratch)
+        wide = tile_of(cut(frame, scale_rotation, shift, TILE + 16 * int(spread.shift // 8)), self._planes)
+        run_stages(self._table.rows[: cascade.early.stages], cascade.reference, *wide, rough, self._scratch)
         rough = rough * scale_rotation + shift
         mode = mean_shift_mode(rough, BANDWIDTH * abs(scale_rotation))
         if cascade.reference.any():  # Offsets that do not rotate with the shape were trained in the first tile.
             scale_rotation, shift = self.pose(mode)
         finalists = (nearest(rough, mode, spread.finalists) - shift) / scale_rotation
-        tile, gain = self._cut(frame, (scale_rotation, shift))
+        gain = self._cut(frame, scale_rotation, shift)
         for finalist in finalists:
-            advance_by_view(cascade.late, cascade.reference, tile, gain, finalist, self._scratch)
-        in_tile = closest_pair(finalists).mean(axis=0)
+            finalist[:], _ = self._run(LATE_AND_ASSESS, gain, finalist)
+        in_tile, assessment = self._run(ASSESS, gain, closest_pair(finalists).mean(axis=0))
         shape = in_tile * scale_rotation + shift
-        return _fit(frame, shape, assess(cascade, tile, gain, in_tile, self._scratch), *self.pose(shape))
+        return _fit(frame, shape, assessment, *self.pose(shape))
 
     def polish(self, frame: Frame, shape: Shape, poses: int = len(NUDGES)) -> Fit:
         """The mean of fits from several poses near `shape`, each also in a mirror."""
@@ -100,12 +109,19 @@ class Aligner:
     def assessed(self, frame: Frame, shape: Shape) -> Fit:
         """`shape` as it is, with its confidence and visibility."""
         scale_rotation, shift = self.pose(shape)
-        tile, gain = self._cut(frame, (scale_rotation, shift))
-        assessment = assess(self.cascade, tile, gain, (shape - shift) / scale_rotation, self._scratch)
+        _, assessment = self._run(ASSESS, self._cut(frame, scale_rotation, shift), (shape - shift) / scale_rotation)
         return _fit(frame, shape, assessment, scale_rotation, shift)
 
-    def _cut(self, frame: Frame, pose: tuple[complex, complex], side: int = TILE) -> tuple[Array, float]:
-        return tile_of(cut(frame, *pose, side), self._planes)
+    def _cut(self, frame: Frame, scale_rotation: complex, shift: complex) -> float:
+        """Fill the tile, and give its contrast gain."""
+        warp(frame.luma, frame.geometry.to_stored, scale_rotation, shift, self._tile[0], self._room)
+        return fill_planes(self._tile)
+
+    def _run(self, steps: int, gain: float, start: Shape) -> tuple[Shape, Assessment]:
+        """The shape is in tile coordinates, and lasts until the next run."""
+        shape = self._shapes[0]
+        shape[:] = start
+        return shape, fit_tile(self._arguments, steps, self._tile, gain, self._shapes, self._scratch)
 
 
 def _fit(

@@ -1,16 +1,15 @@
-"""A trained cascade, and the kernels that take it from a frame to a shape and an assessment of it."""
+"""A trained cascade, and the kernel that takes it from a tile to a shape and an assessment of it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.align.forests import Classifier, Forests, Scratch, advance, scale_rotation_of, vote
-from vidalign.align.planes import add_edges
-from vidalign.align.tile import contrast_gain, warp
-from vidalign.align.views import Views, advance_by_view, asymmetry_of
+from vidalign.align.forests import Classifier, Forests, StageTable, run_stages, scale_rotation_of, vote
+from vidalign.align.views import Views, asymmetry_of, turned_share
 from vidalign.align.visibility import facing
-from vidalign.arrays import Array, Grey, Shape, Shapes
-from vidalign.compiled import kernel, luma_kernel
+from vidalign.arrays import Array, Shape, Shapes
+from vidalign.compiled import inner_kernel, lean_kernel
 
 # Poses snap to a grid, so that two runs which come close become identical, as the segments of a long video must.
 SCALE_ROTATION_STEP = 0.02  # radians, and the log of scale
@@ -18,8 +17,8 @@ SHIFT_STEP = 1.0  # tile pixels
 
 # Confidence, presence, and the probabilities that the mouth, the left eye and the right eye are uncovered and face us.
 Assessment = tuple[float, float, float, float, float]
-# An assessment, the scale_rotation and shift of the shape, and the tile pixels that it moved from its seed.
-Outcome = tuple[Assessment, complex, complex, float]
+EARLY, FRONTAL, EYELIDS, FACING_RIGHT, FACING_LEFT, CONFIDENCE, VISIBILITY = range(7)  # places in `all_forests`
+ASSESS, LATE_AND_ASSESS, EARLY_LATE_AND_ASSESS = 1, 2, 3  # the steps of `fit_tile`
 
 
 class Cascade(NamedTuple):
@@ -38,83 +37,57 @@ class Cascade(NamedTuple):
         return self.early, *late, self.confidence_forest.trees, self.visibility_forest.trees
 
 
-@kernel
+@lean_kernel
 def pose_of(mean: Shape, shape: Shape) -> tuple[complex, complex]:
     """The scale_rotation and shift of the tile in which `shape` lies where the mean does."""
-    scale_rotation = scale_rotation_of(mean, shape)
-    scale_steps = np.rint(np.log(abs(scale_rotation) + 1e-6) / SCALE_ROTATION_STEP)
-    roll_steps = np.rint(np.arctan2(scale_rotation.imag, scale_rotation.real) / SCALE_ROTATION_STEP)
-    scale_rotation = np.exp(SCALE_ROTATION_STEP * complex(scale_steps, roll_steps))
-    centre = 0j
-    for point in shape:
-        centre += point
-    step = SHIFT_STEP * abs(scale_rotation)
-    centre /= step * len(shape)
-    return scale_rotation, step * complex(np.rint(centre.real), np.rint(centre.imag))
+    exact = scale_rotation_of(mean, shape)
+    scale = math.exp(SCALE_ROTATION_STEP * np.rint(math.log(abs(exact) + 1e-6) / SCALE_ROTATION_STEP))
+    roll = SCALE_ROTATION_STEP * np.rint(math.atan2(exact.imag, exact.real) / SCALE_ROTATION_STEP)
+    total = 0j
+    for point in range(len(shape)):
+        total += shape[point]
+    step = SHIFT_STEP * scale
+    x, y = np.rint(total.real / (step * len(shape))), np.rint(total.imag / (step * len(shape)))
+    return complex(scale * math.cos(roll), scale * math.sin(roll)), complex(step * x, step * y)
 
 
-@kernel
-def _probability(classifier: Classifier, output: int, scratch: Scratch) -> float:
-    return 1 / (1 + np.exp(-np.float64(scratch.output[output] + classifier.bias[output])))
+def kernel_arguments(cascade: Cascade, table: StageTable) -> tuple[Array, ...]:
+    """What `fit_tile` needs of a cascade. `table` is that of its `all_forests`, and must be kept."""
+    bias = np.concatenate([cascade.confidence_forest.bias, cascade.visibility_forest.bias])
+    return table.rows, table.ends, cascade.mean, cascade.reference, cascade.late.axis, bias, cascade.far_eye
 
 
-@kernel
-def assess(cascade: Cascade, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> Assessment:
-    scale_rotation = scale_rotation_of(cascade.mean, shape)
-    vote(cascade.confidence_forest.trees, 0, tile, gain, shape, scale_rotation, scratch)
-    presence = _probability(cascade.confidence_forest, 1, scratch)
-    confidence = min(presence, _probability(cascade.confidence_forest, 0, scratch))
-    vote(cascade.visibility_forest.trees, 0, tile, gain, shape, scale_rotation, scratch)
-    asymmetry = asymmetry_of(cascade.late.axis, cascade.mean, shape)
-    mouth = _probability(cascade.visibility_forest, 0, scratch)
-    left_eye = _probability(cascade.visibility_forest, 1, scratch) * facing(asymmetry, cascade.far_eye)
-    right_eye = _probability(cascade.visibility_forest, 2, scratch) * facing(-asymmetry, cascade.far_eye)
+@lean_kernel
+def fit_tile(cascade: Any, steps: int, tile: Array, gain: float, shapes: Shapes, scratch: Any) -> Assessment:
+    """Take `shapes[0]`, in tile coordinates, through the last so many steps. `shapes[1]` is working room."""
+    stages, ends, mean, reference, axis, bias, far_eye = cascade
+    shape, turned, output = shapes[0], shapes[1], scratch[3]
+    if steps >= EARLY_LATE_AND_ASSESS:
+        run_stages(stages[: ends[EARLY]], reference, tile, gain, shapes[:1], scratch)
+    if steps >= LATE_AND_ASSESS:
+        asymmetry = asymmetry_of(axis, reference, shape)
+        share = turned_share(asymmetry)
+        for point in range(len(shape)):
+            turned[point] = shape[point]
+        if share < 1:
+            run_stages(stages[ends[EARLY] : ends[EYELIDS]], reference, tile, gain, shapes[:1], scratch)
+        if share > 0:
+            view = FACING_RIGHT if asymmetry > 0 else FACING_LEFT
+            run_stages(stages[ends[view - 1] : ends[view]], reference, tile, gain, shapes[1:], scratch)
+            for point in range(len(shape)):
+                shape[point] += np.float32(share) * (turned[point] - shape[point])
+
+    scale_rotation, asymmetry = scale_rotation_of(mean, shape), asymmetry_of(axis, mean, shape)
+    vote(stages[ends[CONFIDENCE - 1]], tile, gain, shape, scale_rotation, scratch)
+    presence = _probability(output[1] + bias[1])
+    confidence = min(presence, _probability(output[0] + bias[0]))
+    vote(stages[ends[VISIBILITY - 1]], tile, gain, shape, scale_rotation, scratch)
+    mouth = _probability(output[0] + bias[2])
+    left_eye = _probability(output[1] + bias[3]) * facing(asymmetry, far_eye)
+    right_eye = _probability(output[2] + bias[4]) * facing(-asymmetry, far_eye)
     return confidence, presence, mouth, left_eye, right_eye
 
 
-@kernel
-def fit_tile(
-    cascade: Cascade, tile: Array, scale_rotation: complex, shift: complex, shape: Shape, scratch: Scratch
-) -> Outcome:
-    """Leave the fit in `shape`, in frame coordinates.
-
-    The seed only poses the tile, and the cascade starts from the mean shape: a raw seed would feed its errors back.
-    """
-    gain = contrast_gain(tile[0])
-    for point in range(len(shape)):
-        shape[point] = cascade.mean[point]
-    advance(cascade.early, cascade.reference, tile, gain, shape, scratch)
-    advance_by_view(cascade.late, cascade.reference, tile, gain, shape, scratch)
-    assessment = assess(cascade, tile, gain, shape, scratch)
-    for point in range(len(shape)):
-        shape[point] = shape[point] * scale_rotation + shift
-    found_scale_rotation, found_shift = pose_of(cascade.mean, shape)
-    return assessment, found_scale_rotation, found_shift, abs((found_shift - shift) / scale_rotation)
-
-
-def without_names(value: Any) -> Any:
-    """Named tuples as plain ones. numba checks every field's name at every call, which is a twentieth of a fit."""
-    return tuple(map(without_names, value)) if isinstance(value, tuple) else value
-
-
-@luma_kernel
-def fit_frame(
-    luma: Grey, to_stored: Array, unnamed: Any, shape: Shape, tile: Array, room: Array, scratch: Scratch
-) -> Outcome:
-    """Warp, align, assess and map back, in one call that allocates nothing. `unnamed` is `without_names(cascade)`."""
-    mean, reference, pool, early, late, confidence, visibility, far_eye = unnamed
-    frontal, eyelids, facing_right, facing_left, axis = late
-    cascade = Cascade(
-        mean,
-        reference,
-        pool,
-        Forests(*early),
-        Views(Forests(*frontal), Forests(*eyelids), Forests(*facing_right), Forests(*facing_left), axis),
-        Classifier(Forests(*confidence[0]), confidence[1]),
-        Classifier(Forests(*visibility[0]), visibility[1]),
-        far_eye,
-    )
-    scale_rotation, shift = pose_of(cascade.mean, shape)
-    warp(luma, to_stored, scale_rotation, shift, tile[0], room)
-    add_edges(tile)
-    return fit_tile(cascade, tile, scale_rotation, shift, shape, scratch)
+@inner_kernel
+def _probability(logit: float) -> float:
+    return 1 / (1 + math.exp(-np.float64(logit)))

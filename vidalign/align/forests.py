@@ -1,15 +1,16 @@
 """The cascade of forests: trees on landmark-indexed pixel differences, as flat arrays that kernels walk."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.align.intrinsics import LANES, WORDS, add_lanes, prefetch, stack_words
+from vidalign.align.intrinsics import LANES, WORDS, array_at, pointer, prefetch, stack_words, sum_lanes
 from vidalign.arrays import Array, Shape, Shapes
-from vidalign.compiled import kernel
+from vidalign.compiled import inner_kernel, lean_kernel
 
 DEPTH = 5
 LEAVES = 1 << DEPTH
+DTYPES = np.uint16, np.complex64, np.uint8, np.int16, np.int8, np.float32  # of the arrays of `Forests`
 
 
 class Forests(NamedTuple):
@@ -55,37 +56,62 @@ class Classifier(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working memory, so that a kernel allocates nothing for a face."""
+    """Working memory, so that a kernel allocates nothing for a face. Kernels take it as a plain tuple."""
 
     values: Array
     nodes: Array
     sums: Array
     output: Array
-    shape: Shape
 
     @staticmethod
     def fitting(*all_forests: Forests) -> "Scratch":
-        outputs = max(forests.basis.shape[2] for forests in all_forests)
         return Scratch(
             values=np.zeros(max(forests.anchors.shape[1] for forests in all_forests), np.int16),
             nodes=np.zeros(max(forests.splits.shape[1] for forests in all_forests), np.uint32),
             sums=np.zeros(max(forests.basis.shape[1] for forests in all_forests), np.int32),
-            output=np.zeros(outputs, np.float32),
-            shape=np.zeros(outputs // 2, np.complex64),
+            output=np.zeros(max(forests.basis.shape[2] for forests in all_forests), np.float32),
         )
 
 
-@kernel
+class StageTable:
+    """Forests as kernels take them: a row of sizes and addresses for each stage.
+
+    numba unpacks every array of an argument at each call, and compiles the code to do so for each kernel. One table
+    costs a fraction of the forty arrays of a cascade.
+    """
+
+    def __init__(self, *all_forests: Forests) -> None:
+        self._arrays = [[*map(np.ascontiguousarray, forests, DTYPES)] for forests in all_forests]  # kept alive
+        rows = []
+        for arrays in self._arrays:
+            anchors, _, _, splits, _, basis = arrays
+            sizes = anchors.shape[1], splits.shape[1], *basis.shape[1:]
+            starts = [(array.ctypes.data, array[:1].nbytes) for array in arrays]
+            rows += [(*sizes, *(start + stage * step for start, step in starts)) for stage in range(len(anchors))]
+        self.rows = np.array(rows, np.int64).reshape(-1, 10)
+        self.ends = np.cumsum([forests.stages for forests in all_forests])  # of each one's rows
+
+
+def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
+    advance_all(forests, mean, tile, gain, shape[None], scratch)
+
+
+def advance_all(forests: Forests, mean: Shape, tile: Array, gain: float, shapes: Shapes, scratch: Scratch) -> None:
+    table = StageTable(forests)
+    run_stages(table.rows, mean, tile, gain, shapes, tuple(scratch))
+
+
+@lean_kernel
 def scale_rotation_of(mean: Shape, shape: Shape) -> complex:
     """The rotation and scale that take the centred `mean` onto `shape`. An all-zero `mean` asks for none."""
     product, spread = 0j, 0.0
     for point in range(len(mean)):
         product += mean[point].conjugate() * shape[point]
-        spread += mean[point].real ** 2 + mean[point].imag ** 2
-    return product / spread if spread else 1 + 0j
+        spread += mean[point].real * mean[point].real + mean[point].imag * mean[point].imag
+    return product * (1 / spread) if spread else 1 + 0j
 
 
-@kernel
+@lean_kernel
 def sample(
     tile: Array,
     gain: float,
@@ -99,7 +125,7 @@ def sample(
     """Read a stage's pixels from a (planes, side, side) tile."""
     side, places = np.int32(tile.shape[1]), stack_words()
     centre, last, zero = np.float32(side / 2), np.float32(side - 1), np.float32(0)
-    rotation, factor, flat = np.complex64(scale_rotation), np.int32(gain * 256), tile.ravel()
+    rotation, factor, flat = np.complex64(scale_rotation), np.int32(gain * 256), pointer(tile.ctypes.data, np.uint8)
     for first in range(0, len(anchors), WORDS):
         count = min(WORDS, len(anchors) - first)
         for step in range(count):  # Apart from the loads, so that it runs in vector registers.
@@ -113,7 +139,7 @@ def sample(
             out[np.uint64(first + step)] = (flat[places[step]] * factor) >> 8
 
 
-@kernel
+@lean_kernel
 def walk(values: Array, splits: Array, nodes: Array) -> None:
     """Leave each tree's leaf number, plus 32, in `nodes`. Going level by level keeps many loads in flight."""
     trees = len(splits)
@@ -126,51 +152,46 @@ def walk(values: Array, splits: Array, nodes: Array) -> None:
             nodes[tree] = 2 * node + (values[first] - values[second] > splits[tree, node, 2])
 
 
-@kernel
-def vote(
-    forests: Forests, stage: int, tile: Array, gain: float, shape: Shape, scale_rotation: complex, scratch: Scratch
-) -> None:
-    """Leave one stage's output in `scratch.output`."""
-    values, nodes, sums, output, _ = scratch
-    anchors, offsets, channels = forests.anchors[stage], forests.offsets[stage], forests.channels[stage]
+@inner_kernel
+def vote(stage: Array, tile: Array, gain: float, shape: Shape, scale_rotation: complex, scratch: Any) -> None:
+    """Leave the output of a `StageTable`'s row in `scratch.output`."""
+    values, nodes, sums, output = scratch
+    pixels, trees, components, outputs = stage[0], stage[1], stage[2], stage[3]
+    anchors = array_at(stage[4], np.uint16, (pixels,))
+    offsets = array_at(stage[5], np.complex64, (pixels,))
+    channels = array_at(stage[6], np.uint8, (pixels,))
+    splits = array_at(stage[7], np.int16, (trees, LEAVES, 4))
+    leaves, basis = stage[8], pointer(stage[9], np.float32)
     sample(tile, gain, shape, scale_rotation, anchors, offsets, channels, values)
-    walk(values, forests.splits[stage], nodes)
-    leaves, basis = forests.leaves[stage], forests.basis[stage]
-    trees, components = len(leaves), leaves.shape[2]
-    start, whole = np.int64(leaves.ctypes.data), components - components % LANES
+    walk(values, splits, nodes)
     # Decoding a frame has pushed the leaves out of the cache, so ask for all of them before waiting for any.
     for tree in range(trees):
         nodes[tree] = ((tree - 1) * LEAVES + nodes[tree]) * components
-        prefetch(start + nodes[tree])
-    for component in range(components):
-        sums[component] = 0
+        prefetch(leaves + nodes[tree])
+    whole = components - components % LANES
     for lane in range(0, whole, LANES):
-        for tree in range(trees):
-            add_lanes(np.int64(sums.ctypes.data) + 4 * lane, start + nodes[tree] + lane)
-    flat = leaves.ravel()
+        sum_lanes(np.int64(sums.ctypes.data) + 4 * lane, leaves + lane, pointer(nodes.ctypes.data, np.uint32), trees)
     for component in range(whole, components):
+        total, lane_values = 0, pointer(leaves + component, np.int8)
         for tree in range(trees):
-            sums[component] += flat[nodes[tree] + np.uint32(component)]
-    for index in range(basis.shape[1]):
+            total += lane_values[nodes[tree]]
+        sums[component] = total
+    for index in range(outputs):
         output[index] = 0
     for component in range(components):
         weight = np.float32(sums[component])
-        for index in range(basis.shape[1]):
-            output[index] += weight * basis[component, index]
+        for index in range(outputs):
+            output[index] += weight * basis[component * outputs + index]
 
 
-@kernel
-def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
-    """Move `shape` through the stages. Offsets and updates rotate with it, as if the tile were warped anew."""
-    for stage in range(len(forests.anchors)):
-        scale_rotation = scale_rotation_of(mean, shape)
-        vote(forests, stage, tile, gain, shape, scale_rotation, scratch)
-        rotation, update = np.complex64(scale_rotation), scratch.output
-        for point in range(len(shape)):
-            shape[point] += rotation * np.complex64(complex(update[2 * point], update[2 * point + 1]))
-
-
-@kernel
-def advance_all(forests: Forests, mean: Shape, tile: Array, gain: float, shapes: Shapes, scratch: Scratch) -> None:
-    for shape in shapes:
-        advance(forests, mean, tile, gain, shape, scratch)
+@lean_kernel
+def run_stages(stages: Array, mean: Shape, tile: Array, gain: float, shapes: Shapes, scratch: Any) -> None:
+    """Move shapes through rows of a `StageTable`. Offsets and updates rotate with a shape, as if its tile did."""
+    update = pointer(scratch[3].ctypes.data, np.complex64)
+    for stage in range(len(stages)):
+        for number in range(len(shapes)):  # The inner loop, so that a stage stays in the cache.
+            shape = shapes[number]
+            scale_rotation = scale_rotation_of(mean, shape)
+            vote(stages[stage], tile, gain, shape, scale_rotation, scratch)
+            for point in range(len(shape)):
+                shape[point] += np.complex64(scale_rotation) * update[point]

@@ -4,8 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import alloca_once, get_or_insert_function
+from numba.core.cgutils import alloca_once, alloca_once_value, for_range, get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 
 LANES = 32
 WORDS = 512
@@ -35,16 +36,20 @@ def prefetch(_: Any, address: Any) -> Any:
 
 
 @intrinsic
-def add_lanes(_: Any, sums: Any, leaf: Any) -> Any:
-    """Add the 32 int8 at one address to the 32 int32 at the other, in vector registers."""
+def sum_lanes(_: Any, sums: Any, start: Any, places: Any, count: Any) -> Any:
+    """Add up `count` runs of 32 int8, each at its place after `start`, in vector registers. `sums` gets 32 int32."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, start, places, count = arguments
         wide, narrow = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 8))
-        total = builder.inttoptr(arguments[0], wide.as_pointer())
-        values = builder.load(builder.inttoptr(arguments[1], narrow.as_pointer()), align=1)
-        builder.store(builder.add(builder.load(total, align=4), builder.sext(values, wide)), total, align=4)
+        total = alloca_once_value(builder, wide([0] * LANES))
+        with for_range(builder, count) as loop:
+            address = builder.add(start, builder.zext(builder.load(builder.gep(places, [loop.index])), start.type))
+            values = builder.load(builder.inttoptr(address, narrow.as_pointer()), align=1)
+            builder.store(builder.add(builder.load(total), builder.sext(values, wide)), total)
+        builder.store(builder.load(total), builder.inttoptr(sums, wide.as_pointer()), align=4)
 
-    return types.void(types.int64, types.int64), generate
+    return types.void(types.int64, types.int64, types.CPointer(types.uint32), types.int64), generate
 
 
 @intrinsic
@@ -55,3 +60,30 @@ def stack_words(_: Any) -> Any:
         return alloca_once(builder, ir.IntType(32), size=WORDS)
 
     return types.CPointer(types.uint32)(), generate
+
+
+@intrinsic
+def pointer(_: Any, address: Any, dtype: Any) -> Any:
+    """To values of a numpy type."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return types.CPointer(dtype.instance_type)(types.int64, dtype), generate
+
+
+@intrinsic
+def array_at(_: Any, address: Any, dtype: Any, shape: Any) -> Any:
+    """A contiguous array that owns nothing, as `numba.carray` gives but a lean kernel may not."""
+    kind = types.Array(dtype.instance_type, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, sides = context.make_array(kind)(context, builder), unpack_tuple(builder, arguments[2])
+        strides = [context.get_constant(types.intp, kind.dtype.bitwidth // 8)]
+        for side in sides[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], side))
+        data = builder.inttoptr(arguments[0], array.data.type)
+        populate_array(array, data, sides, strides, itemsize=strides[-1], meminfo=None)
+        return array._getvalue()
+
+    return kind(types.int64, dtype, types.UniTuple(types.intp, len(shape))), generate

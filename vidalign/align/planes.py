@@ -1,52 +1,55 @@
 """The planes of a tile that trees read: grey, the strength of edges across and down, and optionally Gabor responses."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
 
+from vidalign.align.intrinsics import pointer
 from vidalign.align.tile import contrast_gain
 from vidalign.arrays import Array, Grey
-from vidalign.compiled import kernel
+from vidalign.compiled import inner_kernel, lean_kernel
 
 PLANES = 3
 GABOR_PLANES = PLANES + 32
 
 
-@kernel
+@lean_kernel
 def add_edges(tile: Array) -> None:
     """Fill planes 1 and 2 from plane 0; the last plane is working room.
 
     A jaw may be lighter or darker than what is behind it, so edge strength tells a tree more than a difference does.
     The plane is treated as one long row, which vectorises; only the border is affected.
     """
-    side = tile.shape[1]
-    flat = tile.reshape((len(tile), side * side))
-    for plane, across, along in ((1, 1, side), (2, side, 1)):
-        _sobel(flat[0], across, along, flat[plane])
-        _blur(flat[plane], 1, flat[-1])
-        _blur(flat[-1], side, flat[plane])
+    side, start = tile.shape[1], np.int64(tile.ctypes.data)
+    size = side * side
+    grey, room = pointer(start, np.uint8), pointer(start + (len(tile) - 1) * size, np.uint8)
+    for plane in range(1, PLANES):
+        edges, across = pointer(start + plane * size, np.uint8), 1 if plane == 1 else side
+        _sobel(grey, across, side // across, edges, size)
+        _blur(edges, np.int64(1), room, size)
+        _blur(room, side, edges, size)
 
 
-@kernel
-def _sobel(grey: Array, across: int, along: int, out: Array) -> None:
+@inner_kernel
+def _sobel(grey: Any, across: int, along: int, out: Any, size: int) -> None:
     edge = across + along
-    a, b, c = grey[0:], grey[along:], grey[2 * along :]
-    d, e, f = grey[2 * across :], grey[2 * across + along :], grey[2 * edge :]
-    out[:edge], out[-edge:] = 0, 0
-    inner = out[edge:-edge]
-    for i in range(len(inner)):
-        change = np.int16(np.int16(a[i] + 2 * b[i] + c[i]) - np.int16(d[i] + 2 * e[i] + f[i]))
-        inner[i] = min(np.int16(abs(change) >> 1), np.int16(255))
+    for i in range(edge):
+        out[i] = out[size - 1 - i] = 0
+    for i in range(size - 2 * edge):
+        near = np.int16(grey[i] + 2 * grey[i + along] + grey[i + 2 * along])
+        far = np.int16(grey[i + 2 * across] + 2 * grey[i + 2 * across + along] + grey[i + 2 * edge])
+        out[i + edge] = min(np.int16(abs(np.int16(near - far)) >> 1), np.int16(255))
 
 
-@kernel
-def _blur(plane: Array, step: int, out: Array) -> None:
-    a, b, c, d, e = plane[0:], plane[step:], plane[2 * step :], plane[3 * step :], plane[4 * step :]
-    out[: 2 * step], out[-2 * step :] = 0, 0
-    inner = out[2 * step : -2 * step]
-    for i in range(len(inner)):
-        inner[i] = np.uint16(a[i] + 2 * (b[i] + c[i] + d[i]) + e[i] + 4) >> 3
+@inner_kernel
+def _blur(plane: Any, step: int, out: Any, size: int) -> None:
+    for i in range(2 * step):
+        out[i] = out[size - 1 - i] = 0
+    for i in range(size - 4 * step):
+        middle = plane[i + step] + plane[i + 2 * step] + plane[i + 3 * step]
+        out[i + 2 * step] = np.uint16(plane[i] + 2 * middle + plane[i + 4 * step] + 4) >> 3
 
 
 def add_gabor(tile: Array) -> None:
@@ -74,7 +77,12 @@ def tile_of(grey: Grey, planes: int = PLANES) -> tuple[Array, float]:
     """A grey tile's planes, and its contrast gain."""
     tile = empty_tile(planes, len(grey))
     tile[0] = grey
+    return tile, fill_planes(tile)
+
+
+def fill_planes(tile: Array) -> float:
+    """From the grey one. Gives the contrast gain."""
     add_edges(tile)
-    if planes == GABOR_PLANES:
+    if len(tile) > GABOR_PLANES:
         add_gabor(tile)
-    return tile, contrast_gain(tile[0])
+    return contrast_gain(tile[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from vidalign.align.intrinsics import two_pixels
 from vidalign.arrays import Array, Grey
-from vidalign.compiled import kernel, luma_kernel
+from vidalign.compiled import inner_kernel, lean_kernel, luma_kernel
 from vidalign.frame import Frame
 
 TILE = 128
@@ -22,19 +22,14 @@ TAPS = np.array([0, 2 + 2j, -2 - 2j, 3 + 1j, -3 - 1j, 1 - 3j, -1 + 3j]) / 8
 def cut(frame: Frame, scale_rotation: complex, shift: complex, side: int = TILE) -> Grey:
     """A new tile of the frame at this pose."""
     tile = np.empty((side, side), np.uint8)
-    _cut(frame.luma, frame.geometry.to_stored, complex(scale_rotation), complex(shift), tile, warp_room(side))
+    warp(frame.luma, frame.geometry.to_stored, complex(scale_rotation), complex(shift), tile, warp_room(side))
     return tile
 
 
 @luma_kernel
-def _cut(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, tile: Grey, room: Array) -> None:
-    warp(luma, to_stored, scale_rotation, shift, tile, room)
-
-
-@kernel
 def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, tile: Grey, room: Array) -> None:
     """Fill `tile` with the picture at this pose, repeating the frame's edge outside it. `room` is `warp_room(side)`."""
-    if min(luma.shape) < 2 or luma.strides[1] != 1:
+    if luma.shape[0] < 2 or luma.shape[1] < 2 or luma.strides[1] != 1:
         raise ValueError("luma must be at least 2 x 2, with adjacent columns")
     side = len(tile)
     x_axis, y_axis = complex(to_stored[0, 0], to_stored[1, 0]), complex(to_stored[0, 1], to_stored[1, 1])
@@ -44,7 +39,8 @@ def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, 
     halvings = (abs(across * down) > 2.2**2) + (abs(across * down) > 6.5**2)
     taps, sums = TAPS[(1 << halvings) - 1 : (2 << halvings) - 1], room[5]
     for row in range(side):
-        sums[:] = 1 << (15 + halvings)
+        for column in range(side):
+            sums[column] = 1 << (15 + halvings)
         for tap in taps:
             start = centre + across * (tap.real - (side - 1) / 2) + down * (tap.imag + row - (side - 1) / 2)
             _add_line(luma, start, across, room)
@@ -57,7 +53,7 @@ def warp_room(side: int) -> Array:
     return np.empty((6, side), np.int32)
 
 
-@kernel
+@inner_kernel
 def _add_line(luma: Grey, start: complex, step: complex, room: Array) -> None:
     """Add bilinear samples along a line, times 65536, to `room[5]`. Only the loads are left out of vector registers."""
     places, x_parts, y_parts, upper, lower, sums = room[0], room[1], room[2], room[3], room[4], room[5]
@@ -80,7 +76,7 @@ def _add_line(luma: Grey, start: complex, step: complex, room: Array) -> None:
         sums[column] += top * (256 - y_part) + under * y_part
 
 
-@kernel
+@lean_kernel
 def contrast_gain(tile: Grey) -> float:
     """The factor that gives the middle of the face a standard contrast, whatever the light or the luma range."""
     start = tile.shape[0] // 2 - 32

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.forests import Forests, Scratch, advance, scale_rotation_of
-from vidalign.arrays import Array, Shape
-from vidalign.compiled import kernel
+from vidalign.align.forests import Forests, scale_rotation_of
+from vidalign.arrays import Shape
+from vidalign.compiled import lean_kernel
 from vidalign.markup import Markup
 
 # The asymmetries, in tile pixels, between which the turned stages take over: about 35 and 45 degrees of yaw.
@@ -42,32 +42,17 @@ def mirrored_stages(forests: Forests, markup: Markup) -> Forests:
     )
 
 
-@kernel
+@lean_kernel
 def asymmetry_of(axis: Shape, mean: Shape, shape: Shape) -> float:
     """How far the points have moved as a head turns to the picture's right: their root mean square, in tile pixels."""
     total = 0j
     for point in range(len(axis)):
         total += axis[point].conjugate() * shape[point]
-    return (total / (scale_rotation_of(mean, shape) + 1e-9)).real
+    pose = scale_rotation_of(mean, shape)
+    return (total * pose.conjugate()).real / (pose.real * pose.real + pose.imag * pose.imag + 1e-18)
 
 
-@kernel
+@lean_kernel
 def turned_share(asymmetry: float) -> float:
     """The weight of the turned stages against the frontal ones."""
     return min(1.0, max(0.0, (abs(asymmetry) - BLEND_FROM) / (BLEND_TO - BLEND_FROM)))
-
-
-@kernel
-def advance_by_view(views: Views, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
-    asymmetry = asymmetry_of(views.axis, mean, shape)
-    share, turned = turned_share(asymmetry), scratch.shape
-    for point in range(len(shape)):
-        turned[point] = shape[point]
-    if share < 1:
-        advance(views.frontal, mean, tile, gain, shape, scratch)
-        advance(views.eyelids, mean, tile, gain, shape, scratch)
-    if share > 0:
-        stages = views.facing_right if asymmetry > 0 else views.facing_left
-        advance(stages, mean, tile, gain, turned, scratch)
-        for point in range(len(shape)):
-            shape[point] += np.float32(share) * (turned[point] - shape[point])

@@ -3,18 +3,18 @@
 import numpy as np
 
 from vidalign.arrays import Array, Shape
-from vidalign.compiled import kernel
+from vidalign.compiled import inner_kernel, lean_kernel
 
 PARTS = (48, 68), (42, 48), (36, 42)  # the points of the mouth, the person's left eye and their right eye
 
 
-@kernel
+@lean_kernel
 def facing(asymmetry: float, far_eye: Array) -> float:
     """The probability that the eye on the picture's right has not turned away."""
     return 1 / (1 + np.exp((asymmetry - far_eye[0]) / far_eye[1]))
 
 
-@kernel
+@inner_kernel
 def _share_inside(points: Shape, to_stored: Array, rows: int, columns: int) -> float:
     inside = 0
     for point in points:
@@ -25,7 +25,7 @@ def _share_inside(points: Shape, to_stored: Array, rows: int, columns: int) -> f
     return inside / max(1, len(points))
 
 
-@kernel
+@lean_kernel
 def shares_inside(shape: Shape, to_stored: Array, rows: int, columns: int) -> tuple[float, float, float]:
     """Of each part's points, the share that lies in a luma plane of this size."""
     mouth, left_eye, right_eye = PARTS

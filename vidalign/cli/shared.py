@@ -22,9 +22,7 @@ Workers = Annotated[int | None, Option(metavar="N", help="Worker processes. [def
 Shard = Annotated[str | None, Option(metavar="I/N", help="Do only part I of N, counted from 0.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one.")]
 Root = Annotated[str | None, Option(metavar="DIR", help="The folder that videos are named from, or have moved to.")]
-Refine = Annotated[
-    bool, Option("--refine", help="Fit each face several times, then run any ensemble. It is slower.")
-]
+Refine = Annotated[bool, Option("--refine", help="Fit each face several times, then run any ensemble. It is slower.")]
 ModelDir = Annotated[
     Path | None,
     Option(

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vidalign.arrays import Array, Grey
-from vidalign.compiled import kernel, luma_kernel
+from vidalign.compiled import lean_kernel, luma_kernel
 from vidalign.frame import Frame
 
 SIDE = 48  # cells, in the stored orientation
@@ -35,7 +35,7 @@ def _sample(luma: Grey, cells: Array) -> None:
             cells[row, column] = np.float32(total) * np.float32(1 / 6)
 
 
-@kernel
+@lean_kernel
 def unlikeness(before: Array, after: Array, reach: int) -> float:
     """From 0 to 1, how much of one picture is not in the other, whatever the light, if blocks may move by `reach`.
 
@@ -94,7 +94,7 @@ def contrast(cells: Array) -> float:
     return float(cv2.meanStdDev(cells)[1][0, 0])
 
 
-@kernel
+@lean_kernel
 def measure_mix(first: Array, middle: Array, last: Array) -> tuple[float, float, float]:
     """How well `middle` is a mix of the other two. Gives three numbers:
 
