@@ -103,8 +103,8 @@ class Frame(NamedTuple):
         return np.ascontiguousarray(orientation.apply(shrink(self.luma, size[::-1] if orientation.transpose else size)))
 
 
-def shrink(image: Array, size: tuple[int, ...], out: Array | None = None) -> Array:
+def shrink(image: Array, size: tuple[int, ...]) -> Array:
     """Resize to (width, height) without aliasing, by halving first: far faster than a general area filter."""
     while image.shape[1] > 2 * size[0] and image.shape[0] > 2 * size[1]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(image, size, out, interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)

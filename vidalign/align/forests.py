@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.align.intrinsics import LANES, WORDS, array_at, pointer, prefetch, stack_words, sum_lanes
+from vidalign.align.intrinsics import CACHE_LINE, LANES, WORDS, array_at, pointer, prefetch, stack_words, sum_lanes
 from vidalign.arrays import Array, Shape, Shapes
 from vidalign.compiled import inner_kernel, lean_kernel
 
@@ -92,13 +92,15 @@ class StageTable:
         self.ends = np.cumsum([forests.stages for forests in all_forests])  # of each one's rows
 
 
-def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch) -> None:
+def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shape: Shape, scratch: Scratch | None) -> None:
     advance_all(forests, mean, tile, gain, shape[None], scratch)
 
 
-def advance_all(forests: Forests, mean: Shape, tile: Array, gain: float, shapes: Shapes, scratch: Scratch) -> None:
+def advance_all(
+    forests: Forests, mean: Shape, tile: Array, gain: float, shapes: Shapes, scratch: Scratch | None
+) -> None:
     table = StageTable(forests)
-    run_stages(table.rows, mean, tile, gain, shapes, tuple(scratch))
+    run_stages(table.rows, mean, tile, gain, shapes, tuple(scratch or Scratch.fitting(forests)))
 
 
 @lean_kernel
@@ -123,6 +125,22 @@ def sample(
     out: Array,
 ) -> None:
     """Read a stage's pixels from a (planes, side, side) tile."""
+    _sample(tile, gain, shape, scale_rotation, anchors, offsets, channels, out, np.int64(tile.ctypes.data))
+
+
+@inner_kernel
+def _sample(
+    tile: Array,
+    gain: float,
+    shape: Shape,
+    scale_rotation: complex,
+    anchors: Array,
+    offsets: Array,
+    channels: Array,
+    out: Array,
+    needed_next: int,
+) -> None:
+    """Meanwhile, what lies at the address `needed_next` comes into the cache, which decoding a frame has emptied."""
     side, places = np.int32(tile.shape[1]), stack_words()
     centre, last, zero = np.float32(side / 2), np.float32(side - 1), np.float32(0)
     rotation, factor, flat = np.complex64(scale_rotation), np.int32(gain * 256), pointer(tile.ctypes.data, np.uint8)
@@ -136,6 +154,7 @@ def sample(
             column, row = np.int32(x if x < last else last), np.int32(y if y < last else last)
             places[step] = (channels[pixel] * side + row) * side + column
         for step in range(count):
+            prefetch(needed_next + CACHE_LINE * (first + step))
             out[np.uint64(first + step)] = (flat[places[step]] * factor) >> 8
 
 
@@ -162,9 +181,9 @@ def vote(stage: Array, tile: Array, gain: float, shape: Shape, scale_rotation: c
     channels = array_at(stage[6], np.uint8, (pixels,))
     splits = array_at(stage[7], np.int16, (trees, LEAVES, 4))
     leaves, basis = stage[8], pointer(stage[9], np.float32)
-    sample(tile, gain, shape, scale_rotation, anchors, offsets, channels, values)
+    _sample(tile, gain, shape, scale_rotation, anchors, offsets, channels, values, stage[7])
     walk(values, splits, nodes)
-    # Decoding a frame has pushed the leaves out of the cache, so ask for all of them before waiting for any.
+    # Ask for all of the leaves before waiting for any.
     for tree in range(trees):
         nodes[tree] = ((tree - 1) * LEAVES + nodes[tree]) * components
         prefetch(leaves + nodes[tree])

@@ -8,6 +8,7 @@ from numba.core.cgutils import alloca_once, alloca_once_value, for_range, get_or
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+CACHE_LINE = 64  # bytes
 LANES = 32
 WORDS = 512
 
@@ -87,3 +88,39 @@ def array_at(_: Any, address: Any, dtype: Any, shape: Any) -> Any:
         return array._getvalue()
 
     return kind(types.int64, dtype, types.UniTuple(types.intp, len(shape))), generate
+
+
+@intrinsic
+def block_sums(_: Any, first: Any, second: Any, stride: Any) -> Any:
+    """Of the 8 x 8 float32 at two addresses: the sums of each, of each one's squares, and of their products."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number, line = ir.FloatType(), ir.VectorType(ir.FloatType(), 8)
+        totals = [line([0.0] * 8)] * 5
+        for row in range(8):
+            offset = builder.mul(arguments[2], arguments[2].type(row))
+            p, q = (
+                builder.load(builder.inttoptr(builder.add(start, offset), line.as_pointer()), align=4)
+                for start in arguments[:2]
+            )
+            terms = p, q, builder.fmul(p, p), builder.fmul(q, q), builder.fmul(p, q)
+            totals = [builder.fadd(total, term) for total, term in zip(totals, terms, strict=True)]
+        add_up = get_or_insert_function(
+            builder.module, ir.FunctionType(number, [number, line]), "llvm.vector.reduce.fadd.v8f32"
+        )
+        sums = [builder.call(add_up, [number(0), total], fastmath=("reassoc",)) for total in totals]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(types.float32, 5)(types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def stream_lanes(_: Any, target: Any, source: Any) -> Any:
+    """Copy 32 bytes to an address that is a multiple of 32, past the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target, source = (builder.inttoptr(at, ir.VectorType(ir.IntType(8), LANES).as_pointer()) for at in arguments)
+        store = builder.store(builder.load(source, align=1), target, align=LANES)
+        store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(types.int64, types.int64), generate

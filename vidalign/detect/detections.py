@@ -4,11 +4,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from vidalign.arrays import Array, overlaps
+from vidalign.arrays import Array
+from vidalign.compiled import inner_kernel, lean_kernel
 from vidalign.frame import Frame, stretched
 
 SAME_FACE = 0.3  # overlap above which two boxes are one face
 NESTED_DISTANCE = 0.25  # of the larger box: a box this near another's centre is its whole head, or a part of its face
+MAX_NESTED_RATIO = 3  # of their sizes
 MIN_OVERLAP_TO_VOTE = 0.55  # overlap above which a weaker box helps to place the stronger one
 
 
@@ -34,6 +36,8 @@ class Detections(NamedTuple):
         return Detections(self.boxes[which], self.points[which], self.scores[which])
 
     def resized(self, x: float, y: float) -> "Detections":
+        if x == y == 1:
+            return self
         boxes = self.boxes * np.array([x, y, x, y], np.float32) + np.array([x - 1, y - 1, 0, 0], np.float32) / 2
         return Detections(boxes, stretched(self.points, x, y), self.scores)
 
@@ -46,18 +50,47 @@ class Detector(Protocol):
 
 def merge(parts: list[Detections]) -> Detections:
     """One detection a face, placed by the weighted mean of those that agree with the strongest."""
-    found = Detections(*map(np.concatenate, zip(Detections.none(), *parts, strict=True)))
-    (boxes, points, scores), centres, sizes = found, found.centres, found.sizes
+    if not parts:
+        return Detections.none()
+    boxes, points, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
     waiting = np.argsort(-scores, kind="stable")
-    merged = []
-    while len(waiting):
-        overlap = overlaps(boxes[waiting[:1]], boxes[waiting])[0]
-        overlap[0] = 1
-        voters = waiting[overlap > MIN_OVERLAP_TO_VOTE]
-        weights = scores[voters] ** 2 / (scores[voters] ** 2).sum()
-        merged.append((weights @ boxes[voters], weights @ points[voters], scores[waiting[0]]))
-        distances = np.abs(centres[waiting] - centres[waiting[0]])
-        nested = distances < NESTED_DISTANCE * np.maximum(sizes[waiting], sizes[waiting[0]])
-        alike = np.abs(np.log(sizes[waiting] / sizes[waiting[0]])) < np.log(3)
-        waiting = waiting[(overlap <= SAME_FACE) & ~(nested & alike)]
-    return Detections(*map(np.array, zip(*merged, strict=True))) if merged else Detections.none()
+    faces = _merge(boxes, points.view(np.float32), scores, waiting)
+    return Detections(boxes, points, scores).take(waiting[:faces])
+
+
+@lean_kernel
+def _merge(boxes: Array, points: Array, scores: Array, waiting: Array) -> int:
+    """Each face's mean replaces its strongest detection, and those end up at the start of `waiting`."""
+    faces, stop = 0, len(waiting)
+    while faces < stop:
+        best = waiting[faces]
+        x, y, width, height = boxes[best, 0], boxes[best, 1], boxes[best, 2], boxes[best, 3]
+        area, votes = width * height, scores[best] * scores[best]
+        faces += 1
+        kept = faces
+        for place in range(faces, stop):
+            other = waiting[place]
+            left, top, its_width, its_height = boxes[other, 0], boxes[other, 1], boxes[other, 2], boxes[other, 3]
+            its_area = its_width * its_height
+            shared = _shared_length(x, width, left, its_width) * _shared_length(y, height, top, its_height)
+            overlap = shared / (area + its_area - shared)
+            if overlap > MIN_OVERLAP_TO_VOTE:
+                votes += scores[other] * scores[other]
+                share = scores[other] * scores[other] / votes
+                for column in range(4):
+                    boxes[best, column] += share * (boxes[other, column] - boxes[best, column])
+                for column in range(points.shape[1]):
+                    points[best, column] += share * (points[other, column] - points[best, column])
+            across, down = left - x + (its_width - width) / 2, top - y + (its_height - height) / 2
+            is_nested = across * across + down * down < NESTED_DISTANCE**2 * max(area, its_area)
+            is_alike = area < MAX_NESTED_RATIO**2 * its_area and its_area < MAX_NESTED_RATIO**2 * area
+            if overlap <= SAME_FACE and not (is_nested and is_alike):
+                waiting[kept] = other
+                kept += 1
+        stop = kept
+    return faces
+
+
+@inner_kernel
+def _shared_length(start: float, length: float, other_start: float, other_length: float) -> float:
+    return max(0.0, min(start + length, other_start + other_length) - max(start, other_start))

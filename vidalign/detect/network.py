@@ -1,14 +1,15 @@
 """Our own detector: a small convolutional network on luma, run over a pyramid of halved pictures."""
 
-import os
+import math
 from itertools import count
-from types import ModuleType
 
 import cv2
 import numpy as np
 
 from vidalign.arrays import Array, Grey
+from vidalign.compiled import lean_kernel
 from vidalign.detect.detections import Detections, merge
+from vidalign.detect.runtime import runtime
 from vidalign.frame import Frame, shrink
 
 STRIDE = 8  # pixels to an output cell
@@ -17,15 +18,6 @@ SMALLEST = 16  # pixels that the smallest wanted face is scaled to; the network 
 LAST_LEVEL_SIDE = 40  # a face that fills a picture this small is within that range
 MIN_BRIGHTNESS = 80  # a darker picture's mean is raised to this,
 MAX_GAIN = 4  # by at most this factor
-
-
-def runtime() -> ModuleType:
-    """ONNX Runtime, told before it loads not to send usage reports to its maker."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
 
 
 class Network:
@@ -67,14 +59,26 @@ def cell_centres(rows: Array, columns: Array) -> Array:
 
 def decode(cells: Array, threshold: float) -> Detections:
     """Read (15, rows, columns) outputs: logit, the box's centre and log sides, then five points in face sizes."""
-    rows, columns = np.nonzero(cells[0] > np.log(threshold / (1 - threshold)))
-    if not len(rows):
-        return Detections.none()
-    values = cells[:, rows, columns].T
-    sides = UNIT * np.exp(values[:, 3:5])
-    sizes = np.sqrt(sides.prod(axis=1))
-    origins = cell_centres(rows, columns)
-    centres = origins + sizes * (values[:, 1] + 1j * values[:, 2])
-    points = origins[:, None] + sizes[:, None] * (values[:, 5::2] + 1j * values[:, 6::2])
-    boxes = np.column_stack([centres.real - sides[:, 0] / 2, centres.imag - sides[:, 1] / 2, sides])
-    return Detections(boxes.astype(np.float32), points.astype(np.complex64), 1 / (1 + np.exp(-values[:, 0])))
+    min_logit = math.log(threshold / (1 - threshold))
+    chosen = np.flatnonzero(cells[0] > min_logit)
+    count = len(chosen)
+    found = Detections(
+        np.empty((count, 4), np.float32), np.empty((count, 5), np.complex64), np.empty(count, np.float32)
+    )
+    _decode(cells, chosen, *found)
+    return found
+
+
+@lean_kernel
+def _decode(cells: Array, chosen: Array, boxes: Array, points: Array, scores: Array) -> None:
+    for face in range(len(chosen)):
+        row, column = divmod(chosen[face], cells.shape[2])
+        values = cells[:, row, column]
+        x, y = column * STRIDE + (STRIDE - 1) / 2, row * STRIDE + (STRIDE - 1) / 2
+        width, height = UNIT * math.exp(values[3]), UNIT * math.exp(values[4])
+        size = math.sqrt(width * height)
+        boxes[face, 0], boxes[face, 1] = x + size * values[1] - width / 2, y + size * values[2] - height / 2
+        boxes[face, 2], boxes[face, 3] = width, height
+        for point in range(5):
+            points[face, point] = complex(x + size * values[5 + 2 * point], y + size * values[6 + 2 * point])
+        scores[face] = 1 / (1 + math.exp(-values[0]))

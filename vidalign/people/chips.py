@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from vidalign.arrays import Array, Shape, similarity
-from vidalign.detect.network import runtime
+from vidalign.detect.runtime import runtime
 from vidalign.errors import UsageError
 from vidalign.export.presets import ARCFACE
 from vidalign.frame import stretched

@@ -1,5 +1,6 @@
 """The tracker's two uses of the detector: on a whole frame, and on a small patch around one face."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from vidalign.align.cascade import pose_of
 from vidalign.align.tile import FACE, cut
-from vidalign.arrays import Shape, bounds
+from vidalign.arrays import Shape
 from vidalign.detect.entry import rough_shapes
 from vidalign.frame import Frame, Orientation, shrink
 from vidalign.models.model import Model
@@ -68,6 +69,8 @@ def _detect_turned(model: Model, frame: Frame, turns: int, smallest: float, min_
         geometry = replace(geometry, orientation=orientation, width=geometry.height, height=geometry.width)
     turned = frame._replace(geometry=geometry.resized(frame.luma.shape)) if turns else frame
     found = model.detector.detect(turned, smallest, min_score)
+    if not len(found.scores):
+        return []
     shapes = rough_shapes(found, model.entry) * rotation + origin
     return [
         Candidate(float(score), rough, float(size), turns)
@@ -77,6 +80,8 @@ def _detect_turned(model: Model, frame: Frame, turns: int, smallest: float, min_
 
 def _in_order(candidates: list[Candidate]) -> list[Candidate]:
     """The largest first. But a face may be seen in several turned pictures, and all but its best view come last."""
+    if len({candidate.turns for candidate in candidates}) < 2:
+        return sorted(candidates, key=lambda candidate: -candidate.size)
     centres = np.array([candidate.rough.mean() for candidate in candidates])
     scores = np.array([candidate.score for candidate in candidates])
     sizes = np.array([candidate.size for candidate in candidates])
@@ -94,14 +99,16 @@ def detect_near(model: Model, frame: Frame, around: Shape) -> Candidate | None:
     scale_rotation *= FACE / PATCH_FACE
     patch, centre = _patch(frame, scale_rotation, shift)
     found = model.detector.detect(patch, 16, MIN_PATCH_SCORE, largest=BOX_OVER_FACE * PATCH_FACE)
-    distances = np.abs(found.centres - centre) / PATCH_FACE
-    size_errors = np.abs(np.log(found.sizes / (BOX_OVER_FACE * PATCH_FACE)))
-    near = np.flatnonzero((distances < 0.9) & (size_errors < 0.55))
-    if not len(near):
+    near = []
+    for row, ((x, y, width, height), score) in enumerate(zip(found.boxes.tolist(), found.scores.tolist(), strict=True)):
+        distance, size = abs(complex(x + width / 2, y + height / 2) - centre) / PATCH_FACE, math.sqrt(width * height)
+        if distance < 0.9 and abs(math.log(size / (BOX_OVER_FACE * PATCH_FACE))) < 0.55:
+            near.append((score - distance, row, score, size))
+    if not near:
         return None
-    best = found.take([near[np.argmax(found.scores[near] - distances[near])]])
-    rough = (rough_shapes(best, model.entry)[0] - centre) * scale_rotation + shift
-    return Candidate(float(best.scores[0]), rough, float(best.sizes[0]) * abs(scale_rotation))
+    _, row, score, size = max(near)
+    rough = (rough_shapes(found, model.entry)[row] - centre) * scale_rotation + shift
+    return Candidate(score, rough, size * abs(scale_rotation))
 
 
 def _patch(frame: Frame, scale_rotation: complex, shift: complex) -> tuple[Frame, complex]:
@@ -109,8 +116,12 @@ def _patch(frame: Frame, scale_rotation: complex, shift: complex) -> tuple[Frame
     pixels = cut(frame, scale_rotation, shift, PATCH)
     centre = (PATCH - 1) / 2 * (1 + 1j)
     across, down = frame.geometry.width, 1j * frame.geometry.height
-    corners = np.array([0, across, down, across + down])
-    x, y, width, height = bounds((corners - shift) / scale_rotation + centre)
-    left, top = np.clip([x, y], 0, PATCH / 2 - 4).round().astype(int)
-    right, bottom = np.clip([x + width, y + height], PATCH / 2 + 4, PATCH).round().astype(int)
+    corners = [(corner - shift) / scale_rotation + centre for corner in (0, across, down, across + down)]
+    left, right = _span([corner.real for corner in corners])
+    top, bottom = _span([corner.imag for corner in corners])
     return Frame.of(pixels[top:bottom, left:right])._replace(full_range=frame.full_range), centre - complex(left, top)
+
+
+def _span(places: list[float]) -> tuple[int, int]:
+    """The pixels of a patch between the least and the greatest place, and always its middle."""
+    return round(min(max(min(places), 0), PATCH / 2 - 4)), round(min(max(max(places), PATCH / 2 + 4), PATCH))

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
+import cv2
 
 from vidalign.arrays import Array
 from vidalign.track.shots import MIN_REPLACED_SHARE
@@ -153,7 +153,7 @@ def middle_of(span: list[Thumbnail]) -> Thumbnail:
 
 
 def _detail(cells: Array) -> float:
-    return float(np.square(np.diff(cells, axis=0)).sum() + np.square(np.diff(cells, axis=1)).sum())
+    return cv2.norm(cells[1:], cells[:-1], cv2.NORM_L2SQR) + cv2.norm(cells[:, 1:], cells[:, :-1], cv2.NORM_L2SQR)
 
 
 class _FadeFinder:

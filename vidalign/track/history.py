@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.align.intrinsics import LANES, pointer, stream_lanes
+from vidalign.arrays import Array, Grey
+from vidalign.compiled import luma_kernel
 from vidalign.frame import Frame, shrink
 
 LOOK_BACK_SECONDS = 2.0
@@ -32,12 +34,16 @@ class History:
         while self._frames and self._frames[0][1].time < frame.time - LOOK_BACK_SECONDS:
             self._drop_oldest()
         rows, columns = frame.luma.shape
-        while rows * columns > allowed:
+        while rows * _padded(columns) > allowed:
             rows, columns = max(2, rows // 2), max(2, columns // 2)
-        slab = self._room_for(rows * columns)
-        copy = slab[self._used : self._used + rows * columns].reshape(rows, columns)
-        self._used += rows * columns
-        shrink(frame.luma, (columns, rows), copy)
+        luma, padded = frame.luma, _padded(columns)
+        if luma.shape not in ((rows, columns), (2 * rows, 2 * columns)):
+            luma = shrink(luma, (columns, rows))
+        slab = self._room_for(rows * padded)
+        target = slab[self._used : self._used + rows * padded].reshape(rows, padded)
+        self._used += rows * padded
+        _copy(luma, target, np.empty(padded, np.uint8))
+        copy = target[:, :columns]
         geometry = frame.geometry if copy.shape == frame.luma.shape else frame.geometry.resized(copy.shape)
         self._frames.append((position, Frame(copy, geometry, frame.full_range, frame.time), slab))
 
@@ -69,7 +75,7 @@ class History:
             self._spare.append(slab)
 
     def _room_for(self, size: int) -> Array:
-        if self._frames and self._used + size <= SLAB:
+        if self._frames and self._used + size <= SLAB - LANES:
             return self._frames[-1][2]
         if not self._spare and (self._slabs + 1) * SLAB <= BUDGET:
             self._spare.append(_slab())
@@ -80,8 +86,34 @@ class History:
         return self._spare.pop()
 
 
+def _padded(columns: int) -> int:
+    return columns + -columns % LANES
+
+
 def _slab() -> Array:
     try:
         return _idle.pop()
     except IndexError:
-        return np.empty(SLAB, np.uint8)
+        block = np.empty(SLAB, np.uint8)
+        return block[-block.ctypes.data % LANES :]
+
+
+@luma_kernel
+def _copy(luma: Grey, target: Grey, line: Array) -> None:
+    """Halved, if `target` has half the rows. Few copies are ever read, so they go past the cache, which is faster."""
+    start, stride = np.int64(luma.ctypes.data), luma.strides[0]
+    for row in range(len(target)):
+        if len(target) == len(luma):
+            source = pointer(start + row * stride, np.uint8)
+            for column in range(luma.shape[1]):
+                line[column] = source[column]
+        else:
+            upper, lower = (
+                pointer(start + 2 * row * stride, np.uint16),
+                pointer(start + (2 * row + 1) * stride, np.uint16),
+            )
+            for column in range(luma.shape[1] // 2):  # Each load is two pixels.
+                above, below = upper[column], lower[column]
+                line[column] = np.uint16((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2) >> 2
+        for column in range(0, len(line), LANES):
+            stream_lanes(np.int64(target.ctypes.data) + row * len(line) + column, np.int64(line.ctypes.data) + column)

@@ -1,5 +1,6 @@
 """When, and how closely, the detector scans the whole frame for new faces."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -90,16 +91,19 @@ def _is_close_up(faces: list[Observation], smallest: float) -> bool:
 
 
 def _has_changed(before: Array, after: Array, faces: list[Observation], frame: Frame) -> bool:
-    return bool((changed_cells(before, after) & _clear_of(faces, frame)).sum() > MAX_STILL_CELLS)
-
-
-def _clear_of(faces: list[Observation], frame: Frame) -> Array:
-    """The thumbnail's cells that no followed head covers."""
-    rows, columns = (np.indices((SIDE, SIDE)) + 0.5) * np.reshape(frame.luma.shape, (2, 1, 1)) / SIDE
-    matrix = frame.geometry.to_stored
-    clear = np.ones((SIDE, SIDE), bool)
+    """Outside the heads that are followed."""
+    changed = changed_cells(before, after)
+    (xx, xy, x0), (yx, yy, y0) = frame.geometry.to_stored.tolist()
+    rows, columns = frame.luma.shape
     for face in faces:
-        x, y = matrix @ [face.centre.real, face.centre.imag, 1]
-        across, down = 0.8 * face.size * np.abs(matrix[:, :2]).sum(axis=1)
-        clear &= (np.abs(columns - x) > across) | (np.abs(rows - y) > down)
-    return clear
+        x, y, reach = face.centre.real, face.centre.imag, 0.8 * face.size
+        across = _cells_within(xx * x + xy * y + x0, reach * (abs(xx) + abs(xy)), columns)
+        down = _cells_within(yx * x + yy * y + y0, reach * (abs(yx) + abs(yy)), rows)
+        changed[down, across] = False
+    return int(np.count_nonzero(changed)) > MAX_STILL_CELLS
+
+
+def _cells_within(centre: float, reach: float, pixels: int) -> slice:
+    """Of the cells along a side of so many pixels, those whose middles are within reach."""
+    first, last = ((place * SIDE / pixels - 0.5) for place in (centre - reach, centre + reach))
+    return slice(max(0, math.ceil(first)), max(0, math.floor(last) + 1))

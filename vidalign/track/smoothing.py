@@ -7,7 +7,7 @@ then given back wherever it stands out from the run's own noise, so a blink, a s
 import numpy as np
 
 from vidalign.arrays import Array, Shape, Shapes, similarity
-from vidalign.compiled import kernel
+from vidalign.compiled import lean_kernel
 from vidalign.markup import Markup
 from vidalign.measures.openness import OPENINGS
 
@@ -86,7 +86,10 @@ def _smooth_pose(
 
 
 def _filtered(times: Array, series: Array, weights: Array, seconds: float, degree: int) -> Array:
-    return _regress(times, np.ascontiguousarray(series).view(np.float32), weights, seconds, degree).view(series.dtype)
+    values = np.ascontiguousarray(series).view(np.float32)
+    smooth = np.zeros_like(values)
+    _regress(times, values, weights, seconds, degree, np.empty(len(times)), smooth)
+    return smooth.view(series.dtype)
 
 
 def _median(times: Array, shapes: Shapes) -> Shapes:
@@ -126,10 +129,11 @@ def _restore_gaps(smooth: Shapes, raw: Shapes, doubt: Array) -> None:
         smooth[:, moving] += 1j * direction * lost * share * doubt
 
 
-@kernel
-def _regress(times: Array, series: Array, weights: Array, seconds: float, degree: int) -> Array:
-    """At each time, the value of a polynomial of degree 0, 1 or 2 fitted to the (times, values) series around it."""
-    smooth, taps = np.zeros_like(series), np.empty(len(times))
+@lean_kernel
+def _regress(
+    times: Array, series: Array, weights: Array, seconds: float, degree: int, taps: Array, smooth: Array
+) -> None:
+    """Add to `smooth`, at each time, the value of a polynomial of degree 0, 1 or 2 fitted to the series around it."""
     first = stop = 0
     for at in range(len(times)):
         while times[first] < times[at] - WINDOW_DEVIATIONS * seconds:
@@ -139,8 +143,9 @@ def _regress(times: Array, series: Array, weights: Array, seconds: float, degree
         m0 = m1 = m2 = m3 = m4 = 0.0
         for other in range(first, stop):
             u = (times[other] - times[at]) / seconds
-            taps[other] = w = weights[other] * (np.exp(-0.5 * u * u) - np.exp(-0.5 * WINDOW_DEVIATIONS**2))
-            m0, m1, m2, m3, m4 = m0 + w, m1 + w * u, m2 + w * u**2, m3 + w * u**3, m4 + w * u**4
+            u2 = u * u
+            taps[other] = w = weights[other] * (np.exp(-0.5 * u2) - np.exp(-0.5 * WINDOW_DEVIATIONS**2))
+            m0, m1, m2, m3, m4 = m0 + w, m1 + w * u, m2 + w * u2, m3 + w * u2 * u, m4 + w * u2 * u2
         # A huge penalty switches a term off; a tiny one keeps the equations solvable with few frames.
         m22, m4 = m2 + m0 * (1e-4 if degree >= 1 else 1e9), m4 + m0 * (1e-4 if degree >= 2 else 1e9)
         c0, c1, c2 = m22 * m4 - m3 * m3, m2 * m3 - m1 * m4, m1 * m3 - m2 * m22
@@ -149,4 +154,3 @@ def _regress(times: Array, series: Array, weights: Array, seconds: float, degree
             tap = np.float32(taps[other] * (c0 + c1 * u + c2 * u * u) / (c0 * m0 + c1 * m1 + c2 * m2))
             for value in range(series.shape[1]):
                 smooth[at, value] += tap * series[other, value]
-    return smooth

@@ -1,8 +1,11 @@
 """Tiny pictures of frames, and measures of how they differ: for cuts, dissolves, and whether anything has moved."""
 
+import math
+
 import cv2
 import numpy as np
 
+from vidalign.align.intrinsics import block_sums, pointer
 from vidalign.arrays import Array, Grey
 from vidalign.compiled import lean_kernel, luma_kernel
 from vidalign.frame import Frame
@@ -45,15 +48,11 @@ def unlikeness(before: Array, after: Array, reach: int) -> float:
     floor = BLOCK * BLOCK * NOISE**2
     for top in range(0, SIDE, BLOCK):
         for left in range(0, SIDE, BLOCK):
-            best, weight = 0.0, 0.0
+            block, best, weight = np.int64(after.ctypes.data) + 4 * (top * SIDE + left), 0.0, 0.0
             for y in range(max(0, top - reach), min(SIDE - BLOCK, top + reach) + 1):
                 for x in range(max(0, left - reach), min(SIDE - BLOCK, left + reach) + 1):
-                    a = b = aa = bb = ab = np.float32(0)
-                    for row in range(BLOCK):
-                        for column in range(BLOCK):
-                            p = after[np.uint64(top + row), np.uint64(left + column)]
-                            q = before[np.uint64(y + row), np.uint64(x + column)]
-                            a, b, aa, bb, ab = a + p, b + q, aa + p * p, bb + q * q, ab + p * q
+                    other = np.int64(before.ctypes.data) + 4 * (y * SIDE + x)
+                    a, b, aa, bb, ab = block_sums(block, other, 4 * SIDE)
                     aa, bb, ab = aa - a * a / BLOCK**2, bb - b * b / BLOCK**2, ab - a * b / BLOCK**2
                     best = max(best, ab / np.sqrt(max(float(aa), 1.0) * max(float(bb), 1.0)))
                     if y == top and x == left:
@@ -89,9 +88,14 @@ def _changes_and_edges(before: Array, after: Array) -> tuple[Array, Array]:
     return np.abs(after - before) > NOISE + 0.04 * edges, edges
 
 
+@lean_kernel
 def contrast(cells: Array) -> float:
     """The deviation, in grey levels."""
-    return float(cv2.meanStdDev(cells)[1][0, 0])
+    values, total, squares = pointer(cells.ctypes.data, np.float32), 0.0, 0.0
+    for index in range(SIDE * SIDE):
+        total += values[index]
+        squares += np.float64(values[index]) * values[index]
+    return math.sqrt(max(0.0, squares / SIDE**2 - (total / SIDE**2) ** 2))
 
 
 @lean_kernel
