@@ -18,7 +18,6 @@ LAYERS = [
     ["models"],
     ["refine"],
     ["align", "detect", "speech"],
-    ["remote"],
 ]
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
 

@@ -1,5 +1,6 @@
 """The errors that vidalign raises on purpose. Their text names the file, the cause and the way out."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -24,8 +25,16 @@ ErrorCode = Literal[
 ]
 
 
+# What a user may have typed into an address: a name with its password, or a signature.
+PASSWORD = re.compile(r"(?<=\w\w:/)(/?)[^/\s:@]+:\S*@")
+SIGNED = re.compile(r"\?(\S*&)?[\w-]*(signature|sig|credential|secret|key|keyid|key_id|token|password)=[^\s:]*", re.I)
+
+
 class VidalignError(Exception):
     """The job cannot go on."""
+
+    def __str__(self) -> str:
+        return SIGNED.sub("?...", PASSWORD.sub(r"\1...@", super().__str__()))
 
 
 class UsageError(VidalignError):

@@ -2,9 +2,9 @@
 
 import os
 import re
-from pathlib import Path
 
 from vidalign.errors import InputError
+from vidalign.files import Source
 
 VIDEO_ENDINGS = frozenset({
     ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265",
@@ -16,6 +16,7 @@ PHOTO_ENDINGS = frozenset({
     ".avif", ".bmp", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff",
     ".webp",
 })  # fmt: skip
+SOURCE_CODE_ENDINGS = ".ts", ".mts"  # TypeScript shares them with transport streams.
 NUMBER = re.compile(r"[0-9]+")
 
 
@@ -28,16 +29,27 @@ def is_numbered_picture(name: str) -> bool:
     return ending_of(name) in PHOTO_ENDINGS and not name.startswith(".") and bool(NUMBER.search(stem))
 
 
-def sequence_pictures(folder: Path) -> list[Path]:
+def is_source_code(path: Source) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError:
+        return False
+    return bool(start) and b"\0" not in start and b"\xff" not in start
+
+
+def sequence_pictures(folder: Source) -> list[Source]:
     """A folder's numbered pictures in natural order, 2 before 10. They must be one series."""
     from natsort import natsorted
 
-    pictures = [folder / name for name in os.listdir(folder) if is_numbered_picture(name)]
+    pictures = [file for file in folder.iterdir() if is_numbered_picture(file.name)]
     if not pictures:
         raise InputError("no_frames", "the folder holds no numbered pictures")
-    series: dict[str, Path] = {}
-    numbered: dict[tuple[int, ...], Path] = {}
-    for picture in sorted(pictures):
+    series: dict[str, Source] = {}
+    numbered: dict[tuple[int, ...], Source] = {}
+    for picture in sorted(pictures, key=str):
         series.setdefault(NUMBER.sub("0", picture.stem.casefold()), picture)
         first = numbered.setdefault(tuple(map(int, NUMBER.findall(picture.stem))), picture)
         if len(series) > 1 or first != picture:

@@ -8,14 +8,46 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-Location = str | os.PathLike[str]  # a path, as the API takes it
-VideoInput = Path | BinaryIO  # a file, a folder of numbered pictures, or the caller's seekable file object
+from vidalign.errors import UsageError
+from vidalign.remote.path import RemotePath
+from vidalign.remote.urls import is_url, remote_path
+
+Location = str | os.PathLike[str]  # a path or an address, as the API takes it
+Source = Path | RemotePath  # a file or a folder to read
+VideoInput = Source | BinaryIO  # a file, a folder of numbered pictures, or the caller's seekable file object
+
+
+def local_path(path: Location) -> str:
+    """Absolute, with links left as they are."""
+    text = os.fsdecode(path)
+    if is_url(text):
+        raise UsageError(f"{text.partition(':')[0]}://...: only files on a disk can be used here; name a local path")
+    if not text or "\0" in text:
+        raise UsageError(f"{text!r} is not a path")
+    # Past a link, `..` leads elsewhere than dropping the name before it would.
+    head, parent, tail = f"{os.sep}{text}{os.sep}".rpartition(f"{os.sep}..{os.sep}")
+    if parent and os.path.realpath(text) != os.path.realpath(os.path.abspath(text)):
+        return os.path.abspath(os.path.join(os.path.realpath(head[1:] + parent), tail))
+    return os.path.abspath(text)
+
+
+def source_at(location: Location | RemotePath) -> Source:
+    if isinstance(location, RemotePath):
+        return location
+    text = os.fsdecode(location)
+    return remote_path(text) if is_url(text) else Path(local_path(text))
+
+
+def prefetch(file: Source, start: int, stop: int) -> None:
+    """Say which bytes will soon be read. A disk needs no such hint."""
+    if isinstance(file, RemotePath):
+        file.prefetch(start, stop)
 
 
 @contextmanager
 def open_binary(video: VideoInput) -> Iterator[BinaryIO]:
     """The caller's own file object stays open, and where it was."""
-    if isinstance(video, Path):
+    if isinstance(video, Source):
         with video.open("rb") as file:
             yield file
     else:
@@ -58,9 +90,12 @@ def size_of(file: BinaryIO) -> int:
     return file.tell()
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Source) -> str:
+    hashed = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        while piece := file.read(1 << 18):
+            hashed.update(piece)
+    return hashed.hexdigest()[:32]
 
 
 @contextmanager

@@ -1,26 +1,32 @@
 """Runs jobs on Ray clusters that it starts. Start it only where there is just loopback."""
 
-import fcntl
 import os
-import socket
-import struct
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+import vidalign
+from tests.isolation import enter_loopback, hiding
+from tests.remote.servers import s3_server, upload
+from vidalign.engine.progress import Progress, Summary
+from vidalign.engine.run import run_units
+from vidalign.engine.units import Unit
+
 ADDRESS = "127.0.0.1:6390"
 COMMAND = sys.executable, "-m", "vidalign"
-SET_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
 
 
-def node(first_port, *role):
+def node(first_port, *role, hidden=()):
+    """It sees nothing of the current folder, which holds all of the driver's files."""
     options = "--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=100000000", "--disable-usage-stats"
     ports = f"--min-worker-port={first_port}", f"--max-worker-port={first_port + 99}"
     before = set(psutil.pids())
-    subprocess.run([Path(sys.executable).with_name("ray"), "start", *role, *options, *ports], check=True)
+    start = *hiding(Path.cwd(), *hidden), Path(sys.executable).with_name("ray"), "start"
+    subprocess.run([*start, *role, *options, *ports], cwd="/", check=True)
     return [process for process in psutil.process_iter() if process.pid not in before]
 
 
@@ -35,8 +41,9 @@ def head():
 
 def lose_a_node():
     head()
-    second = node(22000, f"--address={ADDRESS}")
-    job = subprocess.Popen([*COMMAND, "track", "many", "-o", "on_ray", "--segment-seconds", "5", "--ray", ADDRESS])
+    second = node(22000, f"--address={ADDRESS}", hidden=[os.environ["RAY_TMPDIR"]])
+    options = "--segment-seconds", "5", "--model", "model", "--ray", ADDRESS
+    job = subprocess.Popen([*COMMAND, "track", "many", "-o", "on_ray", *options])
     while not (workers := busy_workers(second)):
         assert job.poll() is None, "the second node never got work"
         time.sleep(0.05)
@@ -45,7 +52,50 @@ def lose_a_node():
         if process.is_running():
             process.kill()
     assert job.wait() == 0
-    subprocess.run([*COMMAND, "export", "on_ray", "--format", "npz", "-o", "arrays", "--ray", ADDRESS], check=True)
+    subprocess.run([*COMMAND, "export", "on_ray", "--format", "csv", "-o", "tables", "--ray", ADDRESS], check=True)
+
+
+def from_a_bucket():
+    import ray
+
+    os.mkdir("store")
+    with s3_server("store") as (_, client):
+        processes = head()
+        for folder in "videos", "photos":
+            upload(client, folder, folder)
+        ray.init(ADDRESS)
+        there = {"placement": vidalign.Placement(ray=ADDRESS)}
+        interrupt_an_endless_task(there["placement"], processes)
+        summaries = [
+            vidalign.track_videos("s3://bucket/videos", "on_ray", **there),
+            vidalign.find_people("on_ray", embedder="tint.onnx", **there),
+            vidalign.write_report("on_ray", "report.html", **there),
+            vidalign.render_videos(vidalign.compact_result("on_ray", "s3://bucket/result"), "overlays", **there),
+            vidalign.align_photos("s3://bucket/photos", "faces.parquet", **there),
+        ]
+        assert not any(summary.problems for summary in summaries) and ray.is_initialized()
+
+
+def interrupt_an_endless_task(placement, processes):
+    def endless(unit, context):
+        while True:
+            time.sleep(0.05)
+            context.alive()
+
+    def interrupt():
+        if busy_workers(processes):
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        run_units(endless, [Unit("", Path("/"), 1, None)], print, placement, Progress(Summary(), 1, False), interrupt)
+    await_idle(processes)
+
+
+def await_idle(processes):
+    deadline = time.monotonic() + 30
+    while busy_workers(processes):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def run_out_of_memory():
@@ -64,15 +114,11 @@ def terminate():
         time.sleep(0.05)
     job.terminate()
     assert job.wait() == 1
-    deadline = time.monotonic() + 20
-    while busy_workers(processes):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+    await_idle(processes)
 
 
 def main(scenario, scratch):
-    assert [name for _, name in socket.if_nameindex()] == ["lo"] and os.getpid() == 1
-    fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
+    enter_loopback()
     os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": os.urandom(16).hex(), "RAY_TMPDIR": scratch}
     os.environ |= {"RAY_health_check_period_ms": "500", "RAY_health_check_failure_threshold": "4"}
     globals()[scenario]()

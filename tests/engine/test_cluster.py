@@ -1,37 +1,59 @@
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import vidalign
-from tests.footage import rows, swaying, write_video
-
-# Ray probes outside addresses as it starts, so it gets only loopback. Its processes all end with their namespace.
-ISOLATED = "unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"
-
+from tests.footage import PROJECT, rows, swaying, write_video
+from tests.isolation import ISOLATED, can_isolate
+from tests.people.cast import film, find, picture, save_photo, write_embedder
+from tests.remote.servers import contents
+from vidalign.models.folder import DEFAULT_MODEL
 
 pytestmark = pytest.mark.slow
 
 
 def on_a_cluster(scenario):
-    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
+    if not can_isolate():
         pytest.skip("no network namespace can be made")
     with tempfile.TemporaryDirectory() as scratch:  # Short enough for a socket's path.
         script = Path(__file__).with_name("clusters.py")
-        subprocess.run([*ISOLATED, sys.executable, "-P", script, scenario, scratch], check=True, timeout=300)
+        command = *ISOLATED, sys.executable, "-P", script, scenario, scratch
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(PROJECT)}, check=True, timeout=600)
 
 
-def test_a_cluster_that_loses_a_node_gives_the_same_rows(work):
+def test_a_cluster_with_no_shared_disk_that_loses_a_node_gives_the_same_rows_and_exports(work):
     write_video(work / "many/long.mp4", swaying(300))
     for number in range(30):
         shutil.copy("videos/one.mp4", f"many/{number}.mp4")
+    shutil.copytree(DEFAULT_MODEL, "model")
     on_a_cluster("lose_a_node")
-    vidalign.track_videos("many", "local", vidalign.Settings(segment_seconds=5))
+    vidalign.track_videos("many", "local", vidalign.Settings(segment_seconds=5, model="model"))
     assert rows("on_ray").equals(rows("local"))
-    assert len(list(Path("arrays/many").iterdir())) == 31
+    vidalign.export_tracks("local", "local_tables", "csv")
+    assert len(contents("tables")) == 31 and contents("tables") == contents("local_tables")
+    assert not list(Path().rglob("*incoming*"))
+
+
+def test_every_job_runs_from_a_bucket_on_a_callers_own_cluster_and_can_be_stopped(work):
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS's `weed` on PATH")
+    film(work / "videos/red.mp4", "red")
+    save_photo(work / "photos/red.png", picture("red"))
+    write_embedder(work / "tint.onnx")
+    on_a_cluster("from_a_bucket")
+    vidalign.track_videos("videos", "out")
+    find()
+    vidalign.render_videos("out", "local_overlays")
+    for table in "landmarks", "people":
+        assert rows("on_ray", table).equals(rows("out", table))
+    assert len(contents("overlays")) == 4 and contents("overlays") == contents("local_overlays")
+    assert '"picture"' in Path("report.html").read_text() and pq.read_table("faces.parquet").num_rows == 1
 
 
 def test_a_video_that_is_killed_for_want_of_memory_is_tried_three_times_and_fails(work):

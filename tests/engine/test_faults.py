@@ -40,7 +40,6 @@ def outcomes(folder, *names):
         lambda unit, outcome: ended.update({unit.name: outcome}),
         Placement(2),
         Progress(Summary(), 1, False),
-        folder,
     )
     return {name: getattr(outcome, "code", outcome) for name, outcome in ended.items()}
 

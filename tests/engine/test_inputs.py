@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from vidalign.engine.file_list import read_file_list
-from vidalign.engine.inputs import default_root, find_videos, local_path, name_files
+from vidalign.engine.inputs import default_root, find_videos, name_files
 from vidalign.errors import UsageError
+from vidalign.files import local_path
 
 NAMES = ["clips/a.mp4", "clips/é, b; c.mp4"]
 

@@ -22,14 +22,13 @@ def info(
 
     Exit status 3 means that its files are damaged, or hold rows that no commit accounts for.
     """
-    from vidalign.engine.inputs import local_path
     from vidalign.engine.progress import printable
     from vidalign.jobs.provenance import count_outdated
     from vidalign.store.layout import PEOPLE_FILE
     from vidalign.store.salvage import LOST
 
     with stoppable("nothing was changed"):
-        result = vidalign.Result(local_path(out))
+        result = vidalign.Result(out)
         videos, damage = _readable_videos(result), result.damage(verify)
     lines = [f"{name:<16} {value}" for name, value in _facts(result, videos).items()]
     if count := count_outdated(result):
@@ -67,6 +66,8 @@ def _readable_videos(result: "vidalign.Result") -> list[dict[str, Any]]:
 
 
 def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str, object]:
+    from vidalign.jobs.provenance import terms_of
+
     statuses = Counter(video["status"] for video in videos)
     frames, seconds, tracks = (sum(video[name] or 0 for video in videos) for name in ("frames", "duration", "tracks"))
     tally = ", ".join(f"{statuses[status]:,} {status}" for status in ("ok", "damaged", "failed"))
@@ -77,6 +78,7 @@ def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str,
         **_people_facts(result, tracks),
         "points": result.manifest.points,
         "root": result.catalog.find_root(None),
+        "terms": terms_of(result.manifest).sentence,
         "format": result.manifest.format_version,
         "vidalign": ", ".join(sorted({str(video["vidalign_version"]) for video in videos})),
         **{name: "default" if value is None else value for name, value in result.manifest.settings.items()},
@@ -101,11 +103,10 @@ def _people_facts(result: "vidalign.Result", tracks: int) -> dict[str, str]:
 
 
 def compact(out: ResultFolder, output: Folder) -> None:
-    """Copy a result into a few large files."""
-    from vidalign.engine.inputs import local_path
+    """Copy a result into a few large files, in a folder or under s3://BUCKET/PREFIX."""
     from vidalign.errors import writing_to
 
     with stoppable("nothing was written"), writing_to(output):
-        result = vidalign.compact_result(local_path(out), local_path(output))
+        result = vidalign.compact_result(out, output)
     files = counted(len(result.catalog.by_part()), "file")
     print(f"{counted(len(result.videos), 'video')} in {files} a table.", file=sys.stderr)

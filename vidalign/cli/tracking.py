@@ -21,13 +21,14 @@ from vidalign.cli.shared import (
     stoppable,
 )
 from vidalign.errors import UsageError
+from vidalign.files import local_path
 from vidalign.settings import Settings
 from vidalign.times import parse_seconds
 
 
 def track(
     output: Annotated[str, Option("-o", "--output", metavar="OUT", help="The result folder, new or to add to.")],
-    inputs: Annotated[list[str] | None, Argument(metavar="INPUT...", help="Videos, or folders of them.")] = None,
+    inputs: Annotated[list[str] | None, Argument(metavar="INPUT...", help="Videos or folders, or s3://...")] = None,
     from_list: Annotated[Path | None, Option(metavar="FILE", help="Further inputs, one on each line.")] = None,
     root: Root = None,
     redo: Annotated[bool, Option("--redo", help="Track the inputs again, even those that are done.")] = False,
@@ -87,6 +88,7 @@ def _listed_paths(file: Path) -> list[str]:
     from vidalign.engine.file_list import read_file_list
     from vidalign.engine.progress import say
 
+    local_path(file)  # Refuses an address.
     listed = read_file_list(file)
     for number, line in listed.headers.items():
         say(f"{file}, line {number}: taken for a header, not an input: {line}")
@@ -94,16 +96,17 @@ def _listed_paths(file: Path) -> list[str]:
 
 
 def align(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Photos, or folders of them.")],
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Photos or folders, or s3://...")],
     output: Annotated[str, Option("-o", "--output", metavar="FILE.parquet", help="The table to write.")],
     refine: Refine = False,
     min_face: MinFace = None,
     model: ModelDir = None,
     detector: DetectorFile = None,
     workers: Workers = None,
+    ray: Ray = None,
 ) -> None:
     """Find the landmarks in photos, into one table."""
     settings = Settings(refine=refine, min_face=min_face, model=model, detector=detector)
     with stoppable("nothing was written"):
-        summary = vidalign.align_photos(inputs, output, settings, placed(workers))
+        summary = vidalign.align_photos(inputs, output, settings, placed(workers, ray=ray))
     conclude(summary, "photo", f"{counted(summary.tracks, 'face')} from {counted(summary.frames, 'photo')}")

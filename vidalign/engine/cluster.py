@@ -1,33 +1,41 @@
-"""Runs units as Ray tasks, with Ray's own scheduling. Every node must see the same paths."""
+"""Runs units as Ray tasks, with Ray's own scheduling. The nodes need share no disk with the driver."""
 
 import logging
 import os
 import signal
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Generic
 
 from vidalign import __version__
+from vidalign.engine.relay import Relay, RelayedDisk, ServedDisk, unanswered
 from vidalign.engine.units import ATTEMPTS, HANG_SECONDS, ONE_THREAD, Context, Outcome, Task, Unit, Value, Work, attempt
 from vidalign.errors import InputError, UsageError, VidalignError
 
 QUEUED = 2  # units in flight for each core of the cluster
+WATCH_SECONDS = 2.0  # between a task's looks at its own progress, and at whether its job still runs
+MOST_QUESTIONS = 100_000  # that the relay holds; at Ray's usual limit, they could keep the driver from answering any
 
 
 class RayCluster(Generic[Work, Value]):
-    def __init__(self, task: Task[Work, Value], address: str, workers: int | None, shared: Path) -> None:
-        """`shared` is a folder of the output, which every node must be able to see."""
+    def __init__(self, task: Task[Work, Value], address: str, workers: int | None) -> None:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         try:
             import ray
+            from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
         except ImportError as error:
             raise UsageError("--ray needs the `ray` extra: pip install '.[ray]' in vidalign's folder") from error
         self._ray, self._workers = ray, workers
         self._joined_here = not ray.is_initialized()
         if self._joined_here:
             self._join(address)
-        self._arguments = ray.put(task), shared, __version__
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        lasting = {"max_restarts": -1, "max_task_retries": -1, "max_concurrency": MOST_QUESTIONS}
+        self._relay = ray.remote(num_cpus=0, scheduling_strategy=here, **lasting)(Relay).remote()
+        self._disk, self._questions = ServedDisk(), self._relay.take.remote()
+        self._arguments = ray.put(task), self._relay, __version__
         # Retries are counted here: allowed any, Ray retries a task that it kills for want of memory without end.
         self._remote = ray.remote(num_cpus=1, max_retries=0)(_run)
         self._running: dict[Any, tuple[Unit[Work], int]] = {}  # by Ray's reference, a unit and its attempt
@@ -45,9 +53,12 @@ class RayCluster(Generic[Work, Value]):
     def wait(self, seconds: float) -> list[tuple[Unit[Work], Outcome[Value]]]:
         errors = self._ray.exceptions
         deaths = errors.WorkerCrashedError, errors.NodeDiedError, errors.OutOfMemoryError, errors.ObjectLostError
-        ready, _ = self._ray.wait(list(self._running), timeout=seconds)
+        ready, _ = self._ray.wait([*self._running, self._questions], timeout=seconds)
         ended: list[tuple[Unit[Work], Outcome[Value]]] = []
         for reference in ready:
+            if reference == self._questions:
+                self._answer_questions()
+                continue
             unit, attempts = self._running.pop(reference)
             try:
                 ended.append((unit, self._ray.get(reference)[0]))
@@ -58,16 +69,25 @@ class RayCluster(Generic[Work, Value]):
                     reason = f"its Ray worker died or hung {ATTEMPTS} times ({type(error).__name__})"
                     ended.append((unit, InputError("crashed", reason)))
             except errors.RayError as error:
-                raise VidalignError(f"Ray could not run the task; is vidalign on every node? {error}") from error
+                raise _cannot_run(error) from error
         return ended
 
     def close(self) -> None:
-        """Leaving the cluster ends our tasks. Cancelling one just as it finishes can make Ray abort this process."""
+        """Our tasks stop when they miss the relay. Cancelling one just as it ends can make Ray abort this process."""
+        self._disk.close()
         if self._joined_here:
             self._ray.shutdown()
         else:
-            for reference in self._running:
-                self._ray.cancel(reference, force=True)
+            self._ray.kill(self._relay)
+
+    def _answer_questions(self) -> None:
+        try:
+            questions = self._ray.get(self._questions)
+        except self._ray.exceptions.RayError as error:
+            raise _cannot_run(error) from error
+        self._questions = self._relay.take.remote()
+        for ticket, question in questions:
+            self._relay.answer.remote(ticket, self._disk.answer(question))
 
     def _join(self, address: str) -> None:
         local = {"num_cpus": self._workers, "include_dashboard": False} if address == "local" else {}
@@ -81,28 +101,60 @@ class RayCluster(Generic[Work, Value]):
                 signal.signal(signal.SIGTERM, on_sigterm)  # Ray has put its own handler there.
 
 
-def _run(task: Task[Work, Value], shared: Path, version: str, unit: Unit[Work]) -> tuple[Outcome[Value]]:
+def _cannot_run(error: Exception) -> VidalignError:
+    return VidalignError(f"Ray could not run the task; is vidalign on every node? {error}")
+
+
+def _run(task: Task[Work, Value], relay: Any, version: str, unit: Unit[Work]) -> tuple[Outcome[Value]]:
     """The outcome, in a tuple so that Ray does not take an error among them for its own."""
-    if version != __version__ or not shared.is_dir():
-        return (VidalignError(f"every Ray node must have vidalign {version}, and see {shared}"),)
+    if version != __version__:
+        return (VidalignError(f"every Ray node must have vidalign {version}"),)
     os.environ.update(ONE_THREAD)
     import cv2
+    import ray
 
     cv2.setNumThreads(1)
-    heard, done = time.monotonic(), threading.Event()
+    node = ray.get_runtime_context()
+    disk = RelayedDisk(relay, Path(node.get_temp_dir(), node.get_session_name(), "vidalign"))
 
-    def alive() -> None:
-        nonlocal heard
-        heard = time.monotonic()
+    def relayed(unit: Unit[Work], context: Context) -> Value:
+        value = task(unit._replace(path=disk.readable(unit.path)), context)
+        disk.deliver()
+        return value
 
-    def watch() -> None:
-        """Ray reports a worker that dies, but would wait for ever on one that hangs."""
-        while not done.wait(5):
-            if time.monotonic() - heard > HANG_SECONDS:
+    with closing(disk), closing(_Watch(relay)) as watch:
+        outcome = attempt(relayed, unit, Context(lambda frames, share: watch.alive(), watch.alive, disk=disk))
+    if isinstance(outcome, VidalignError) and not isinstance(outcome, InputError):
+        outcome = type(outcome)(f"on the Ray node {ray.util.get_node_ip_address()}: {outcome}")
+    return (outcome,)
+
+
+class _Watch:
+    """Ray reports a worker that dies, but would wait for ever on one that hangs, or whose job has stopped."""
+
+    def __init__(self, relay: Any) -> None:
+        self._relay, self._heard = relay, time.monotonic()
+        self._ping = relay.ping.remote().future()
+        self._done = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def alive(self) -> None:
+        self._heard = time.monotonic()
+        if self._has_stopped():
+            raise VidalignError("the job has stopped")
+
+    def close(self) -> None:
+        self._done.set()
+
+    def _has_stopped(self) -> bool:
+        ping = self._ping
+        return ping.done() and ping.exception() is not None
+
+    def _watch(self) -> None:
+        while not self._done.wait(WATCH_SECONDS):
+            if unanswered:
+                self._heard = time.monotonic()
+            if time.monotonic() - self._heard > HANG_SECONDS:
                 os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        return (attempt(task, unit, Context(lambda frames, share: alive(), alive)),)
-    finally:
-        done.set()
+            if self._ping.done() and not self._has_stopped():
+                self._ping = self._relay.ping.remote().future()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from vidalign.errors import UsageError
 from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
+from vidalign.remote.urls import is_url
 
 SEPARATORS = "\t;,"
 PADDING = ' \t,;"\xa0\x1a'  # all that a spreadsheet's empty row holds
@@ -78,7 +79,23 @@ def _cells(line: str, separator: str | None) -> list[str]:
     if separator is None and os.path.lexists(line):
         return [line]
     cells = next(csv.reader([line], delimiter=separator or "\0", skipinitialspace=True))
-    return [cell if os.path.lexists(cell) else cell.strip().replace("\\", "/") for cell in cells]
+    return [cell if os.path.lexists(cell) else _as_meant(cell.strip()) for cell in cells]
+
+
+def _as_meant(cell: str) -> str:
+    return cell if is_url(cell) else cell.replace("\\", "/")
+
+
+def _is_file(cell: str) -> bool:
+    """An address is judged by its look: it ends as a video or a prefix does, and no earlier part of it does."""
+    if not is_url(cell):
+        return os.path.isfile(cell)
+    ends = [part.endswith("/") or ending_of(part) in VIDEO_ENDINGS for part in re.split(f"[{SEPARATORS}]", cell)]
+    return ends[-1] and not any(ends[:-1]) and cell.count("://") < 2
+
+
+def _is_folder(cell: str) -> bool:
+    return not set(cell) & set(SEPARATORS) if is_url(cell) else os.path.isdir(cell)
 
 
 def _path_column(file: Path, lines: list[str]) -> Column:
@@ -89,7 +106,7 @@ def _path_column(file: Path, lines: list[str]) -> Column:
         for position in range(max(map(len, rows), default=1)):
             cells = [row[position] for row in rows if position < len(row)]
             endings = sum(ending_of(cell) in VIDEO_ENDINGS for cell in cells)
-            named = sum(map(os.path.isfile, cells)), sum(map(os.path.isdir, cells)), endings
+            named = sum(map(_is_file, cells)), sum(map(_is_folder, cells)), endings
             columns.append(Column(named, separator, position))
     best = max(columns, key=lambda column: column.named)
     for other in columns:

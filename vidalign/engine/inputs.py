@@ -1,115 +1,137 @@
 """Finds the files that a command was pointed at, and names them."""
 
 import os
-import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
 from vidalign.arguments import check_argument
+from vidalign.engine import bucket_inputs
 from vidalign.errors import UsageError
-from vidalign.file_kinds import PHOTO_ENDINGS, VIDEO_ENDINGS, ending_of, is_numbered_picture
-from vidalign.files import Location
+from vidalign.file_kinds import (
+    PHOTO_ENDINGS,
+    SOURCE_CODE_ENDINGS,
+    VIDEO_ENDINGS,
+    ending_of,
+    is_numbered_picture,
+    is_source_code,
+)
+from vidalign.files import Location, Source, local_path
+from vidalign.remote.path import RemotePath
+from vidalign.remote.urls import is_url, remote_path
 from vidalign.store.export_records import RECORDS, exported_pictures
 from vidalign.store.keys import key_of, relative_to
 
 Paths = Location | Iterable[Location]
-
-URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")  # `Path` turns :// into :/
-
-
-def local_path(path: Location) -> str:
-    """Absolute, with links left as they are."""
-    text = os.fsdecode(path)
-    if URL.match(text) and not os.path.lexists(text.partition("/")[0]):
-        raise UsageError(f"{text}: vidalign reads and writes only files, since it seeks and renames; copy or mount it")
-    if not text or "\0" in text:
-        raise UsageError(f"{text!r} is not a path")
-    # Past a link, `..` leads elsewhere than dropping the name before it would.
-    head, parent, tail = f"{os.sep}{text}{os.sep}".rpartition(f"{os.sep}..{os.sep}")
-    if parent and os.path.realpath(text) != os.path.realpath(os.path.abspath(text)):
-        return os.path.abspath(os.path.join(os.path.realpath(head[1:] + parent), tail))
-    return os.path.abspath(text)
+Input = str | RemotePath  # A local one is its absolute path, since a job may hold millions.
 
 
-def named_paths(inputs: Paths) -> list[str]:
-    paths = []
+def named_paths(inputs: Paths) -> list[Input]:
+    """All on a disk, or all in buckets."""
+    paths: list[Input] = []
     for path in [inputs] if isinstance(inputs, str | bytes | PathLike) else inputs:
         check_argument("each input", path, Path)
-        paths.append(local_path(path))
+        paths.append(remote_path(os.fsdecode(path)) if is_url(os.fsdecode(path)) else local_path(path))
     if not paths:
         raise UsageError("no input: name files or folders")
-    if not any(map(os.path.lexists, paths)):
-        raise UsageError(f"{paths[0]}: no such file or folder")
+    local, remote = _by_place(paths)
+    if local and remote:
+        raise UsageError(f"{local[0]} and {remote[0]} have no folder in common; give each kind an output of its own")
+    if not any(map(os.path.lexists, local)) and not bucket_inputs.any_exists(remote):
+        raise UsageError(f"{paths[0]}: no such {'object or prefix' if remote else 'file or folder'}")
     return paths
 
 
-def default_root(paths: list[str], found: list[str]) -> str:
+def default_root(paths: list[Input], found: list[Input]) -> str:
     """The current folder if it holds every input, else the deepest folder that does."""
-    inputs = set(found)  # A sequence is a folder, and needs a name from the root as a file does.
-    folders = [path if os.path.isdir(path) and path not in inputs else os.path.dirname(path) for path in paths]
+    inputs = set(map(str, found))  # A sequence is a folder, and needs a name from the root as a file does.
+    names = [(str(path).removesuffix("/") or "/", _is_folder(path)) for path in paths]
+    if isinstance(paths[0], RemotePath):
+        prefixes = [f"{name}/" if is_folder and name not in inputs else name for name, is_folder in names]
+        return bucket_inputs.common_prefix([prefix.rpartition("/")[0] + "/" for prefix in prefixes])
+    folders = [name if is_folder and name not in inputs else os.path.dirname(name) for name, is_folder in names]
     here = os.getcwd()
     if all(relative_to(folder, here) is not None for folder in folders):
         return here
     return os.path.commonpath(folders)
 
 
-def find_videos(paths: list[str], sequences: bool = False) -> list[str]:
+def find_videos(paths: list[Input], sequences: bool = False) -> list[Input]:
     """Files that are named are taken whatever they are called. With `sequences`, folders of pictures are too."""
     found = []
     for path in paths:
-        if not os.path.isdir(path):
+        if not _is_folder(path):
             found.append(path)
             continue
         files = _files_in(path, VIDEO_ENDINGS | PHOTO_ENDINGS if sequences else VIDEO_ENDINGS)
-        videos = [file for file in files if ending_of(file) not in PHOTO_ENDINGS]
-        videos += {os.path.dirname(file) for file in files if is_numbered_picture(os.path.basename(file))}
-        if not videos and any(_walk(path, PHOTO_ENDINGS, set())):
+        videos = [file for file in files if ending_of(str(file)) not in PHOTO_ENDINGS]
+        local, remote = _by_place([file for file in files if is_numbered_picture(os.path.basename(str(file)))])
+        videos += [*set(map(os.path.dirname, local)), *bucket_inputs.folders_of(remote)]
+        if not videos and _holds(path, PHOTO_ENDINGS):
             if sequences:
                 raise UsageError(f"{path}: its pictures are not numbered; for separate photos, use `vidalign align`")
             if len(paths) == 1:
                 raise _pictures_only(path)
         found += videos
     if not found:
-        if any(_walk(paths[0], PHOTO_ENDINGS, set())):
+        if _holds(paths[0], PHOTO_ENDINGS):
             raise _pictures_only(paths[0])
         raise UsageError(f"{paths[0]}: holds no file with an ending such as .mp4")
     return found
 
 
-def find_photos(paths: list[str]) -> list[str]:
-    found = [file for path in paths for file in (_files_in(path, PHOTO_ENDINGS) if os.path.isdir(path) else [path])]
+def find_photos(paths: list[Input]) -> list[Input]:
+    found = [file for path in paths for file in (_files_in(path, PHOTO_ENDINGS) if _is_folder(path) else [path])]
     if not found:
-        if any(_walk(paths[0], VIDEO_ENDINGS, set())):
+        if _holds(paths[0], VIDEO_ENDINGS):
             raise UsageError(f"{paths[0]}: holds videos but no photo; use `vidalign track` for video")
         raise UsageError(f"{paths[0]}: holds no file with an ending such as .jpg")
     return found
 
 
-def _pictures_only(folder: str) -> UsageError:
+def as_source(file: Input) -> Source:
+    return Path(file) if isinstance(file, str) else file
+
+
+def _pictures_only(folder: Input) -> UsageError:
     return UsageError(
         f"{folder}: holds pictures but no video. If they are a video's numbered frames, give --sequences FPS; "
         "for separate photos, use `vidalign align`"
     )
 
 
-def name_files(files: list[str], root: str) -> dict[str, str]:
+def name_files(files: list[Input], root: str) -> dict[str, Input]:
     """Each file once, by its key."""
     named = {}
     for file in files:
-        relative = relative_to(file, root)
+        relative = relative_to(str(file), root)
         if not relative:
             raise UsageError(
-                f"{file}: lies outside the root, {root}. Link it into that folder; or start another result, "
-                "with a --root that holds every input; or, if the videos have moved, say where with --root"
+                f"{file}: lies outside the root, {root}. {'Copy' if is_url(root) else 'Link'} it into that folder; or "
+                "start another result, with a --root that holds every input; or, if the videos have moved, say where "
+                "with --root"
             )
         named[key_of(relative)] = file
     return dict(sorted(named.items()))
 
 
-def _files_in(folder: str, endings: frozenset[str]) -> list[str]:
-    """vidalign's own overlays and crops are passed over, unless they are all that the folder holds."""
+def _by_place(paths: list[Input]) -> tuple[list[str], list[RemotePath]]:
+    return [path for path in paths if isinstance(path, str)], [path for path in paths if not isinstance(path, str)]
+
+
+def _is_folder(path: Input) -> bool:
+    return os.path.isdir(path) if isinstance(path, str) else bucket_inputs.is_prefix(path)
+
+
+def _holds(folder: Input, endings: frozenset[str]) -> bool:
+    return any(_walk(folder, endings, set()) if isinstance(folder, str) else bucket_inputs.objects_in(folder, endings))
+
+
+def _files_in(folder: Input, endings: frozenset[str]) -> Sequence[Input]:
+    """On a disk, vidalign's own overlays and crops are passed over, unless they are all that the folder holds."""
+    if isinstance(folder, RemotePath):
+        return bucket_inputs.objects_in(folder, endings)
     export_folders = {str(parent) for parent in Path(folder).parents if os.path.isdir(parent / RECORDS)}
     files = list(_walk(folder, endings, export_folders))
     exported = {file for export_folder in export_folders for file in exported_pictures(export_folder)}
@@ -143,17 +165,7 @@ def _walk(top: str, endings: frozenset[str], export_folders: set[str]) -> Iterat
                 folders.append(entry.path)
             elif entry.is_dir(follow_symlinks=False):
                 folders.appendleft(entry.path)
-            elif ending_of(entry.name) in endings and not _is_typescript(entry.path):
+            elif (ending := ending_of(entry.name)) in endings and not (
+                ending in SOURCE_CODE_ENDINGS and is_source_code(Path(entry.path))
+            ):
                 yield entry.path
-
-
-def _is_typescript(path: str) -> bool:
-    """It shares its endings with transport streams."""
-    if ending_of(path) not in (".ts", ".mts") or not os.path.isfile(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            start = file.read(1024)
-    except OSError:
-        return False
-    return bool(start) and b"\0" not in start and b"\xff" not in start

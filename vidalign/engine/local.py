@@ -29,14 +29,19 @@ class _Worker:
         self.unit: Unit | None = None
         self.attempts = 0  # at its present unit
         self.heard = 0.0  # when it last sent anything
-        self.ready = False
+        self.ready = self._spare_core = False
         with suppress(ConnectionError):
             self.pipe.send_bytes(task)
 
     def give(self, unit: Unit, spare_core: bool, attempts: int) -> None:
-        self.unit, self.attempts, self.heard = unit, attempts, time.monotonic()
+        self.unit, self.attempts, self.heard, self._spare_core = unit, attempts, time.monotonic(), spare_core
+        if self.ready:
+            self.send_unit()
+
+    def send_unit(self) -> None:
+        """Only once the worker listens: a unit with its input's bytes would hold the parent up while it starts."""
         with suppress(ConnectionError):  # It has died, which the next wait finds.
-            self.pipe.send((unit, spare_core))
+            self.pipe.send((self.unit, self._spare_core))
 
     def stop(self) -> None:
         self.process.kill()
@@ -89,6 +94,7 @@ class LocalWorkers(Generic[Work, Value]):
         worker.heard = time.monotonic()
         if kind == "ready":
             worker.ready = True
+            worker.send_unit()
         elif kind == "beat":
             self._listener.advanced(worker.unit, *payload)
         elif kind == "compiling":

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from pathlib import Path
 
 from vidalign.engine.cluster import RayCluster
 from vidalign.engine.local import LocalWorkers
@@ -18,12 +17,11 @@ def run_units(
     on_end: Callable[[Unit[Work], Value | InputError], list[Unit[Work]] | None],
     placement: Placement,
     progress: Progress,
-    shared: Path,
     on_tick: Callable[[], None] = lambda: None,
 ) -> None:
     """Run the task on every unit, taking units only as there is room for them.
 
-    `on_end` may give further units, which go first. `shared` is a folder that every node of a cluster must see.
+    `on_end` may give further units, which go first.
     """
     new_units = iter(units)
     waiting: deque[Unit[Work]] = deque()
@@ -39,7 +37,7 @@ def run_units(
     if placement.ray is None:
         executor = LocalWorkers(task, placement.workers, progress)
     else:
-        executor = RayCluster(task, placement.ray, placement.workers, shared)
+        executor = RayCluster(task, placement.ray, placement.workers)
     running = 0
     with closing(executor):
         while more() or running:

@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from vidalign.arguments import check_argument, check_fields
 from vidalign.errors import InputError, UsageError, VidalignError
+from vidalign.files import Source
 
 ATTEMPTS = 3  # of a unit whose worker dies
 HANG_SECONDS = 180.0  # without a frame of progress, after which a worker counts as hung
@@ -49,9 +50,24 @@ class Placement:
 
 class Unit(NamedTuple, Generic[Work]):
     name: str  # the input's key
-    path: Path
+    path: Source
     weight: int  # its share of the job's progress
     work: Work
+
+
+class DriverDisk:
+    """The files of the process that runs the job, as a task gets at them. On its own machine, they are just there."""
+
+    def readable(self, path: Source) -> Source:
+        return path
+
+    def copy(self, path: Path) -> Path:
+        """A file, or a folder's own files, on this machine's disk."""
+        return path
+
+    def outbox(self, folder: Path) -> Path:
+        """Where to write files that are in `folder` once the unit has ended well."""
+        return folder
 
 
 class Context(NamedTuple):
@@ -60,9 +76,11 @@ class Context(NamedTuple):
     beat: Callable[[int, float], None] = lambda frames, share: None  # frames done, and the share of the unit
     alive: Callable[[], None] = lambda: None  # for when there is no progress to show; any thread may call it
     spare_core: bool = False
+    disk: DriverDisk = DriverDisk()
 
 
-Task = Callable[[Unit[Work], Context], Value]  # picklable, as is its value
+# Picklable, as is its value. One that runs kernels has an attribute `compiles`, which is true.
+Task = Callable[[Unit[Work], Context], Value]
 # An InputError costs one input, and any other error ends the job.
 Outcome: TypeAlias = Value | VidalignError | OSError
 
@@ -98,13 +116,13 @@ def attempt(task: Task[Work, Value], unit: Unit[Work], context: Context) -> Outc
         return InputError("internal", f"{type(error).__name__}: {error}")
 
 
-def _concerns_output(error: OSError, source: Path) -> bool:
+def _concerns_output(error: OSError, source: Source) -> bool:
     """FFmpeg raises OSError too, for a picture that it cannot convert, and names a function as the file."""
     if error.errno in CANNOT_WRITE:
         return True
     if not isinstance(error.filename, str | Path):
         return False
-    return os.path.isabs(error.filename) and not Path(error.filename).is_relative_to(source)
+    return os.path.isabs(error.filename) and not Path(error.filename).is_relative_to(str(source))
 
 
 def cores() -> int:

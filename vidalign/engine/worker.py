@@ -6,7 +6,7 @@ import pickle
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 
 from vidalign.engine.startup import skip_pandas, skip_scipy_probe
@@ -20,12 +20,14 @@ def serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides what stops.
     threading.Thread(target=_follow_parent, daemon=True).start()
     skip_pandas()
-    skip_scipy_probe()
-    from vidalign.compiled import on_compile
-
     messages = Messages(pipe)
-    with suppress(EOFError, ConnectionError), on_compile(lambda: messages.send("compiling")):
+    with suppress(EOFError, ConnectionError), ExitStack() as stack:
         task = pickle.loads(pipe.recv_bytes())
+        if getattr(task, "compiles", False):
+            skip_scipy_probe()
+            from vidalign.compiled import on_compile
+
+            stack.enter_context(on_compile(lambda: messages.send("compiling")))
         messages.send("ready")
         while True:
             unit, spare_core = pipe.recv()

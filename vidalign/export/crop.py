@@ -7,7 +7,6 @@ import numpy as np
 
 from vidalign.arguments import checked
 from vidalign.arrays import Shape, to_points
-from vidalign.engine.inputs import local_path
 from vidalign.engine.progress import ClipTally, Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import UsageError
@@ -24,7 +23,7 @@ from vidalign.export.person_choice import person_choice
 from vidalign.export.presets import LIP_READING_FACE, PRESETS
 from vidalign.export.segment_list import ListedSegment, read_segment_list
 from vidalign.export.stretches import Stretch, whole_track
-from vidalign.files import Location
+from vidalign.files import Location, local_path
 from vidalign.store.keys import digest
 from vidalign.store.people import Person
 from vidalign.store.result import Result

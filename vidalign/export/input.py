@@ -1,11 +1,9 @@
 """One video of a result, as an export sees it: its rows, and its file if that is still the one that was tracked."""
 
-import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import pairwise, repeat
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -14,6 +12,7 @@ from vidalign.arrays import Array
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
 from vidalign.export.timeline import Timeline
+from vidalign.files import Source
 from vidalign.store.arrays import Landmarks, main_tracks
 from vidalign.store.keys import FileState
 from vidalign.store.part import Part
@@ -48,14 +47,21 @@ def require_ibug(result: Result, what: str) -> None:
         raise UsageError(f"{what} needs iBUG's 68 points, and this result's model gives {points} others")
 
 
-def has_changed(path: Path, tracked: FileState) -> bool:
+def has_changed(path: Source, tracked: FileState) -> bool:
     """A file that is gone has not."""
-    return os.path.exists(path) and not tracked.describes(path)
+    return _exists(path) and not tracked.describes(path)
+
+
+def _exists(path: Source) -> bool:
+    """A file in a folder that cannot be entered does not."""
+    with suppress(OSError):
+        return path.exists()
+    return False
 
 
 class ExportInput(StoredVideo):
-    def __init__(self, part: Part, name: str, path: Path, context: Context) -> None:
-        super().__init__(part, name)
+    def __init__(self, part: Part, name: str, path: Source, context: Context) -> None:
+        super().__init__(part._replace(out=context.disk.readable(part.out)), name)
         self.path, self.context = path, context
         self.points = part.manifest.points
         self._sequence_fps = part.manifest.settings["sequences"]
@@ -134,7 +140,7 @@ class ExportInput(StoredVideo):
         return self._sequence_fps is not None and self.path.is_dir()
 
     def _require_source(self) -> None:
-        if not os.path.exists(self.path):
+        if not _exists(self.path):
             raise InputError("missing", f"it is no longer at {self.path}; say where the videos are with --root")
         if has_changed(self.path, FileState(*(self.info[name] for name in FileState._fields))):
             raise InputError("changed", CHANGED)

@@ -3,12 +3,13 @@
 import errno
 import os
 import shutil
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from filelock import FileLock, Timeout
 
@@ -43,13 +44,34 @@ def is_done(folder: Path, kind: str, video: str, signature: str) -> bool:
 
 
 class Outputs:
+    """Takes one video's files into a scratch folder, under numbers."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self.names: list[str] = []  # of the new files
+
+    def file(self, name: str) -> Path:
+        """Where to write the file that will get this name."""
+        self.names.append(name)
+        return self._staged(len(self.names) - 1)
+
+    def scratch(self) -> BinaryIO:
+        """A file for the export's own use."""
+        return cast(BinaryIO, tempfile.TemporaryFile(dir=self._scratch))
+
+    def _staged(self, number: int) -> Path:
+        return _staged_file(self._scratch, number, self.names[number])
+
+
+class OwnedOutputs(Outputs):
+    """Also puts them in place."""
+
     def __init__(self, folder: Path, kind: str, video: str, alive: Callable[[], None]) -> None:
         self._folder, self._alive = folder, alive
         self._record_path = record_path(folder, kind, video)
-        self._scratch = self._record_path.with_suffix("")
+        super().__init__(self._record_path.with_suffix(""))
         self._earlier: dict[str, list[WrittenFile]] = {}  # by name, what the record says was written there
         self._is_from_other_result = False
-        self.names: list[str] = []  # of the new files
 
     @contextmanager
     def writing(self, provenance: Provenance) -> Iterator[None]:
@@ -68,7 +90,6 @@ class Outputs:
                 shutil.rmtree(self._scratch, ignore_errors=True)
 
     def file(self, name: str) -> Path:
-        """Where to write the file that will get this name."""
         target = self._target(name)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -83,12 +104,12 @@ class Outputs:
         # Better now than after the work. But without a record, what is there may be just what is about to be written.
         if self._earlier and os.path.lexists(target) and not self._is_ours(name, trust_time=True):
             raise self._in_the_way(name)
-        self.names.append(name)
-        return self._staged(len(self.names) - 1)
+        return super().file(name)
 
-    def scratch(self) -> BinaryIO:
-        """A file for the export's own use."""
-        return (self._scratch / "scratch").open("w+b")
+    def adopt(self, scratch: Path, names: list[str]) -> None:
+        """Take the files that other `Outputs` have written, on the same file system."""
+        for number, name in enumerate(names):
+            _staged_file(scratch, number, name).replace(self.file(name))
 
     def _publish(self, provenance: Provenance) -> None:
         new_files = []
@@ -128,9 +149,6 @@ class Outputs:
             cause = "has been changed or replaced since this export wrote it"
         return InputError("in_the_way", f"{self._target(name)} {cause}; move it away, or choose another -o")
 
-    def _staged(self, number: int) -> Path:
-        return self._scratch / f"{number}{os.path.splitext(self.names[number])[1]}"
-
     def _target(self, name: str) -> Path:
         target = self._folder / relative_path(name)
         if not target.parent.resolve().is_relative_to(self._folder.resolve()):
@@ -154,3 +172,7 @@ class Outputs:
             with suppress(OSError):  # While it is held, so that a job that waits for it starts on a new file.
                 path.unlink()
             lock.release()
+
+
+def _staged_file(scratch: Path, number: int, name: str) -> Path:
+    return scratch / f"{number}{os.path.splitext(name)[1]}"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from vidalign.arguments import checked
-from vidalign.engine.inputs import local_path
 from vidalign.engine.progress import Problem, Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit
@@ -15,9 +14,9 @@ from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.job import lost_commits, open_for_export, source_root
 from vidalign.export.report_totals import CollectionTotals
 from vidalign.export.report_video import Described, DescribeVideo, Detail, Item, VideoWork
-from vidalign.files import Location, replacing
+from vidalign.files import Location, local_path, replacing
 from vidalign.jobs.provenance import terms_of
-from vidalign.store.keys import escape, relative_path
+from vidalign.store.keys import escape, file_of
 from vidalign.store.result import Result
 
 MARK = b'<meta name="generator" content="vidalign">'
@@ -56,7 +55,7 @@ def write_report(
     units = (
         Unit(
             video,
-            videos_root / relative_path(video),
+            file_of(videos_root, video),
             1,
             VideoWork(result.catalog.videos[video].stem, result.people(video)),
         )
@@ -64,7 +63,7 @@ def write_report(
     )
     with writing_to(target), closing(progress):
         target.parent.mkdir(parents=True, exist_ok=True)
-        run_units(DescribeVideo(result.path, result.manifest, detail), units, on_end, placement, progress, result.path)
+        run_units(DescribeVideo(result.path, result.manifest, detail), units, on_end, placement, progress)
         data = {
             "name": escape(result.path.name),
             "settings": result.manifest.settings,

@@ -3,7 +3,6 @@
 import base64
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -15,6 +14,7 @@ from vidalign.errors import InputError
 from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
 from vidalign.export.input import ExportInput
 from vidalign.export.report_totals import VideoTotals
+from vidalign.files import Source
 from vidalign.media.colour import Picture, scaling
 from vidalign.store.arrays import Landmarks
 from vidalign.store.manifest import Manifest
@@ -91,7 +91,7 @@ class TrackCurves:
 
 @dataclass(frozen=True)
 class DescribeVideo:
-    out: Path
+    out: Source
     manifest: Manifest
     detail: Detail
 

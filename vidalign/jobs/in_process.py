@@ -10,10 +10,9 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from vidalign.arguments import check_argument
-from vidalign.engine.inputs import local_path
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
-from vidalign.files import Location, VideoInput
+from vidalign.files import Location, Source, VideoInput, source_at
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.tracker_run import Reader, TrackerRun, chosen_frames, open_reader
@@ -100,7 +99,7 @@ def _tracking(
     video: VideoInput, settings: Settings, run: TrackerRun, may_seek: bool
 ) -> Iterator[tuple[Reader, Iterator[FrameRows], SpeakingFiller]]:
     choice, excerpt = FrameChoice.of(settings), None
-    if may_seek and not choice.is_everything and not (isinstance(video, Path) and video.is_dir()):
+    if may_seek and not choice.is_everything and not (isinstance(video, Source) and video.is_dir()):
         excerpt = chosen_excerpt(index_for(video, choice), choice)
     with open_reader(video, settings, UNWATCHED) as reader:
         frames = chosen_frames(reader, settings, excerpt)
@@ -114,8 +113,10 @@ def _checked(path: Location | BinaryIO, settings: Settings | None) -> tuple[Vide
     check_argument("settings", settings, Settings | None)
     settings = settings or Settings()
     if isinstance(path, str | os.PathLike):
-        file = Path(local_path(path))
-        if file.is_dir() and settings.sequences is None:
+        file = source_at(path)
+        with _naming(file):
+            is_folder = file.is_dir()
+        if is_folder and settings.sequences is None:
             raise UsageError(
                 f"{path}: is a folder. For a video's numbered frames, give Settings(sequences=FPS); for a folder of "
                 "videos or photos, use track_videos or align_photos"
@@ -135,7 +136,7 @@ def _can(file: BinaryIO, ability: str) -> bool:
 
 
 def _name_of(video: VideoInput) -> str:
-    name = video if isinstance(video, Path) else getattr(video, "name", None)
+    name = str(video) if isinstance(video, Source) else getattr(video, "name", None)
     return os.fspath(name) if isinstance(name, str | Path) else "file object"
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
+from vidalign.errors import VidalignError
 from vidalign.files import VideoInput
 from vidalign.measures.speaking import SPEAKING, SpeakingTracks
 from vidalign.media.sound import Sound
@@ -67,6 +68,8 @@ class BandPowers:
                 self._sound.forget(start / SAMPLE_RATE)
                 self._powers = np.concatenate([self._powers, band_powers(self._sound.between(start, stop)[:, 0])])
                 self._is_broken = not self._sound.has_samples
+            except VidalignError:  # The file cannot be had, which says nothing of its sound.
+                raise
             except Exception:  # Whatever is wrong with the sound, the landmarks are good.
                 self._is_broken = True
         return None if self._is_broken else self._powers[: stop_tick - first_tick]

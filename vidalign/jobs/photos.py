@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +12,19 @@ import pyarrow.parquet as pq
 
 from vidalign.arguments import checked
 from vidalign.arrays import Array
-from vidalign.engine.inputs import Paths, default_root, find_photos, local_path, name_files, named_paths
+from vidalign.engine.inputs import Paths, as_source, default_root, find_photos, name_files, named_paths
+from vidalign.engine.prefetch import with_contents
 from vidalign.engine.progress import Problem, Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
-from vidalign.files import Location, replacing
-from vidalign.jobs.provenance import manifest_for
+from vidalign.files import Location, local_path, replacing
+from vidalign.jobs.provenance import manifest_for, terms_of
+from vidalign.jobs.task import with_files_here
 from vidalign.measures import PHOTO_COLUMNS, measure_faces
 from vidalign.settings import MOST_PHOTO_PIXELS, Settings
+from vidalign.store.keys import escape
 from vidalign.store.manifest import Manifest
 from vidalign.store.rows import face_columns
 from vidalign.store.schema import BOX, METADATA_KEY, TableWriter, open_native
@@ -55,6 +58,7 @@ def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
 @dataclass(frozen=True)
 class AlignTask:
     settings: Settings
+    compiles: ClassVar = True
 
     def __call__(self, unit: Unit[None], context: Context) -> PhotoFaces:
         from PIL import Image
@@ -68,7 +72,7 @@ class AlignTask:
             if error.code == "not_video" and ending_of(unit.path.name) in VIDEO_ENDINGS:
                 raise InputError(error.code, "it is a video, not a photo; use `vidalign track`") from error
             raise
-        return faces_in(grey, self.settings)
+        return faces_in(grey, with_files_here(self.settings, context))
 
 
 @checked
@@ -78,9 +82,9 @@ def align_photos(
     """Write a row for each face. `Summary.tracks` counts them."""
     settings, placement = settings or Settings(), placement or Placement()
     target, paths = Path(local_path(out)), named_paths(inputs)
-    schema = _schema(manifest_for(settings))
-    files = find_photos(paths)
-    photos = name_files(files, default_root(paths, files))
+    manifest, files = manifest_for(settings), find_photos(paths)
+    root = default_root(paths, files)
+    photos, schema = name_files(files, root), _schema(manifest.rooted(root, target.parent))
     if target.exists() and not _is_ours(target):
         raise UsageError(f"{out}: exists, and `vidalign align` did not write it; choose another name")
     summary = Summary(inputs=len(photos))
@@ -105,8 +109,8 @@ def align_photos(
     with writing_to(target), closing(progress):
         target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as partial, TableWriter(partial, schema) as writer:
-            units = (Unit(name, Path(path), 1, None) for name, path in photos.items())
-            run_units(AlignTask(settings), units, on_end, placement, progress, target.parent)
+            units = (Unit(name, as_source(path), 1, None) for name, path in photos.items())
+            run_units(AlignTask(settings), with_contents(units, placement), on_end, placement, progress)
     return summary
 
 
@@ -114,7 +118,13 @@ def _schema(manifest: Manifest) -> pa.Schema:
     landmarks = manifest.schemas["landmarks"]
     measures = [column.name for column in PHOTO_COLUMNS]
     shared = [landmarks.field(name) for name in ("x", "y", "confidence", *BOX, *measures)]
-    made = {"format_version": manifest.format_version, "settings": {name: manifest.settings[name] for name in SETTINGS}}
+    made = {
+        "format_version": manifest.format_version,
+        "settings": {name: manifest.settings[name] for name in SETTINGS},
+        "terms": terms_of(manifest).names,
+        "root": escape(manifest.root),
+        "root_from_table": escape(manifest.root_from_result),
+    }
     return pa.schema([("image", pa.string()), ("face", pa.int32()), *shared], {METADATA_KEY: json.dumps(made)})
 
 

@@ -15,12 +15,17 @@ def manifest_for(settings: Settings) -> Manifest:
 
         load_model(settings.model, settings.detector, settings.refine)
         detector = settings.detector and f"yunet-{checksum(settings.detector.read_bytes())[:12]}"
-    return Manifest(vars(settings) | {"model": model.identity, "detector": detector}, model.points, model.is_ibug)
+    return Manifest(
+        vars(settings) | {"model": model.identity, "detector": detector},
+        model.points,
+        model.is_ibug,
+        terms=model.terms.names,
+    )
 
 
 def terms_of(manifest: Manifest) -> Terms:
     """Those that apply to a result. They are known without its model's folder."""
-    terms = Terms.of((), model_name(manifest.settings["model"]))
+    terms = Terms.of(manifest.terms, model_name(manifest.settings["model"]))
     return terms | Terms.OWN_DETECTOR if manifest.settings["detector"] else terms
 
 

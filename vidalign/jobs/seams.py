@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array, overlaps
-from vidalign.jobs.work import SegmentWork
+from vidalign.files import Source
+from vidalign.jobs.work import Segment
 from vidalign.store.reading import row_groups
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import BOX, concatenated, with_column
@@ -27,20 +28,21 @@ class Renumbering:
         self._tracks = 0  # so far
         self._recent: list[pa.Table] = []  # the last seconds of rows, renumbered
 
-    def own_rows(self, work: SegmentWork) -> Iterator[FrameRows]:
+    def own_rows(self, segment: Segment, folder: Source) -> Iterator[FrameRows]:
         """The segment's rows without its warm-up and look ahead, in the video's numbers."""
-        first_frame = work.segment.first_frame
-        next_frame = np.inf if work.segment.next_frame is None else work.segment.next_frame
-        frames = concatenated(row_groups(work.file("frames"), self._schemas["frames"]), self._schemas["frames"])
+        first_frame = segment.first_frame
+        next_frame = np.inf if segment.next_frame is None else segment.next_frame
+        frames_file, landmarks_file = segment.file(folder, "frames"), segment.file(folder, "landmarks")
+        frames = concatenated(row_groups(frames_file, self._schemas["frames"]), self._schemas["frames"])
         numbers = frames["frame"].to_numpy()
         done, stop = np.searchsorted(numbers, [first_frame, next_frame]).tolist()
         shots = frames["shot"].to_numpy()
         shots = shots - shots[max(0, done - 1)] + self._shot
         self._shot = int(shots[stop - 1])
         frames = with_column(frames, "shot", shots)
-        boxes = list(row_groups(work.file("landmarks"), self._schemas["landmarks"], MATCHED_COLUMNS))
+        boxes = list(row_groups(landmarks_file, self._schemas["landmarks"], MATCHED_COLUMNS))
         ids = self._continued_tracks(pa.concat_tables(boxes), first_frame, numbers) if boxes else {}
-        for rows in row_groups(work.file("landmarks"), self._schemas["landmarks"]):  # Each holds whole frames.
+        for rows in row_groups(landmarks_file, self._schemas["landmarks"]):  # Each holds whole frames.
             rows = rows[slice(*np.searchsorted(rows["frame"].to_numpy(), [first_frame, next_frame]))]
             if len(rows):
                 end = int(np.searchsorted(numbers, rows["frame"][-1].as_py(), "right"))

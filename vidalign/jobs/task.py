@@ -1,6 +1,8 @@
 """In a worker: hands each kind of tracking work to the function that does it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
 
 from vidalign.engine.units import Context, Unit
 from vidalign.jobs.work import (
@@ -12,11 +14,20 @@ from vidalign.jobs.work import (
     TrackingWork,
     WholeVideoWork,
 )
+from vidalign.settings import Settings
+
+
+def with_files_here(settings: Settings, context: Context) -> Settings:
+    """Naming copies of the user's model and detector that this machine can read. Every node has the built-in models."""
+    files = {"model": settings.model, "detector": settings.detector}
+    copies: dict[str, Any] = {name: context.disk.copy(path) for name, path in files.items() if isinstance(path, Path)}
+    return replace(settings, **copies) if copies else settings
 
 
 @dataclass(frozen=True)
 class TrackingTask:
     setup: TrackingSetup
+    compiles: ClassVar = True
 
     def __call__(self, unit: Unit[TrackingWork], context: Context) -> TrackingOutcome:
         # Imported here, since the parent process makes the task and needs no decoder or kernel.
@@ -24,15 +35,16 @@ class TrackingTask:
         from vidalign.jobs.whole_video import start_video, track_whole_video
         from vidalign.media.excerpt import CannotSeek
 
+        setup = self.setup._replace(settings=with_files_here(self.setup.settings, context))
         try:
             match unit.work:
                 case NewVideoWork():
-                    return start_video(self.setup, unit.name, unit.path, context)
+                    return start_video(setup, unit.name, unit.path, context)
                 case WholeVideoWork():
-                    return track_whole_video(self.setup, unit.name, unit.path, context)
+                    return track_whole_video(setup, unit.name, unit.path, context)
                 case SegmentWork():
-                    return track_segment(self.setup, unit.name, unit.path, unit.work, context)
+                    return track_segment(setup, unit.name, unit.path, unit.work, context)
                 case JoinWork():
-                    return join_segments(self.setup, unit.name, unit.path, unit.work, context)
+                    return join_segments(setup, unit.name, unit.path, unit.work, context)
         except CannotSeek as reason:
             return WholeVideoWork(str(reason))

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from pathlib import Path
 
 import pyarrow as pa
 
 from vidalign.engine.units import Context
 from vidalign.errors import InputError
-from vidalign.files import VideoInput
+from vidalign.files import Source, VideoInput
 from vidalign.frame import Frame
 from vidalign.media.ahead import read_ahead
 from vidalign.media.choice import FrameChoice
@@ -17,6 +16,7 @@ from vidalign.media.excerpt import Excerpt
 from vidalign.media.reader import VideoReader
 from vidalign.media.sequence import SequenceReader
 from vidalign.models.model import load_model
+from vidalign.remote.store import GONE, REPLACED
 from vidalign.settings import MOST_FACES, Settings
 from vidalign.store.keys import FileState
 from vidalign.store.rows import FrameRows, frame_rows
@@ -26,7 +26,7 @@ Reader = VideoReader | SequenceReader
 
 
 def open_reader(video: VideoInput, settings: Settings, context: Context) -> Reader:
-    if isinstance(video, Path) and settings.sequences is not None and video.is_dir():
+    if isinstance(video, Source) and settings.sequences is not None and video.is_dir():
         return SequenceReader(video, settings.sequences)
     return VideoReader(video, context.alive)
 
@@ -43,11 +43,11 @@ def chosen_frames(reader: Reader, settings: Settings, excerpt: Excerpt | None) -
     return reader.frames(excerpt or FrameChoice.of(settings))
 
 
-def require_unchanged(path: Path, state: FileState) -> None:
+def require_unchanged(path: Source, state: FileState) -> None:
     if not path.exists():
-        raise InputError("missing", "the file was moved or deleted while it was being read")
+        raise InputError(*GONE)
     if not state.describes(path):
-        raise InputError("changed", "the file changed while it was being read; run again once it is whole")
+        raise InputError(*REPLACED)
 
 
 class TrackerRun:

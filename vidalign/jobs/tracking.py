@@ -1,6 +1,5 @@
 """`vidalign track`: decides what is left to do, and commits what the workers give."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -9,12 +8,13 @@ from pathlib import Path
 from filelock import Timeout
 
 from vidalign.arguments import checked
-from vidalign.engine.inputs import Paths, default_root, find_videos, local_path, name_files, named_paths
+from vidalign.engine.inputs import Input, Paths, as_source, default_root, find_videos, name_files, named_paths
+from vidalign.engine.prefetch import with_contents
 from vidalign.engine.progress import Problem, Progress, Summary, say
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import InputError, UsageError, VidalignError, writing_to
-from vidalign.files import Location
+from vidalign.files import Location, Source, local_path, source_at
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.task import TrackingTask
 from vidalign.jobs.work import (
@@ -30,9 +30,11 @@ from vidalign.jobs.work import (
     TrackingWork,
     WholeVideoWork,
 )
+from vidalign.remote.path import RemotePath
+from vidalign.remote.store import FetchError
 from vidalign.settings import Settings
 from vidalign.store.catalog import CommittedVideo
-from vidalign.store.keys import FileState, digest, in_shard, relative_path, size_and_time
+from vidalign.store.keys import FileState, digest, file_of, in_shard, root_text, size_and_time
 from vidalign.store.manifest import NAME
 from vidalign.store.part import VideoRow
 from vidalign.store.publisher import Publisher, StagedVideo, check_vacant
@@ -53,13 +55,18 @@ def track_videos(
 ) -> Summary:
     """Track files and folders into the result at `out`, doing only what is missing, failed or changed there."""
     settings, placement = settings or Settings(), placement or Placement()
+    if isinstance(source_at(out), RemotePath):
+        raise UsageError(
+            f"{out}: a bucket has no locks or renames, which tracking needs. Track into a local folder, then publish "
+            f"it: vidalign compact FOLDER -o {out}"
+        )
     target, paths = Path(local_path(out)), named_paths(inputs)
     wanted = manifest_for(settings)
-    given_root = None if root is None else Path(local_path(root))
-    if given_root is not None and not given_root.is_dir():
+    given_root = None if root is None else source_at(root)
+    if isinstance(given_root, Path) and not given_root.is_dir():
         raise UsageError(f"--root {root}: no such folder")
     files = find_videos(paths, sequences=settings.sequences is not None)
-    first_root = str(given_root or default_root(paths, files))
+    first_root = default_root(paths, files) if given_root is None else root_text(given_root)
     tell = say if placement.progress else lambda _: None
     with writing_to(target):
         if not (target / NAME).exists():  # Refuse before anything is made.
@@ -67,12 +74,13 @@ def track_videos(
             name_files(files, first_root)
         with closing(Workspace(target, tell)) as workspace:
             publisher = Publisher(target, workspace, wanted.rooted(first_root, target), tell)
-            publisher.manifest.require_same(wanted, target, model_is_built_in=settings.model is None)
-            found_root = publisher.catalog.find_root(given_root, paths)
+            publisher.manifest.require_same(wanted, target, model_is_built_in=settings.model_is_built_in)
+            found_root = publisher.catalog.find_root(given_root, list(map(str, paths)))
             videos = name_files(files, found_root)
             publisher.prepare(found_root, wanted.settings["model"])
             for video in _with_lost_rows(publisher):
-                videos.setdefault(video, os.path.join(found_root, relative_path(video)))
+                file = file_of(source_at(found_root), video)
+                videos.setdefault(video, file if isinstance(file, RemotePath) else str(file))
             if placement.shard:
                 videos = {video: path for video, path in videos.items() if in_shard(video, *placement.shard)}
             return TrackingJob(publisher, workspace, settings, redo).run(videos, placement)
@@ -96,17 +104,19 @@ class TrackingJob:
         self._summary = Summary()
         self._replaces: dict[str, str | None] = {}  # for each video to do, the stem that holds it now
         self._in_segments: dict[str, VideoInSegments] = {}
+        self._begun_again: set[str] = set()
 
-    def run(self, videos: dict[str, str], placement: Placement) -> Summary:
+    def run(self, videos: dict[str, Input], placement: Placement) -> Summary:
         self._summary.inputs = len(videos)
         sizes = self._choose(videos)
         self._progress = Progress(self._summary, sum(sizes.values()), placement.progress)
-        scratch = self._workspace.folder
-        task = TrackingTask(TrackingSetup(self._settings, self._publisher.manifest, scratch))
+        task = TrackingTask(TrackingSetup(self._settings, self._publisher.manifest, self._workspace.folder))
         units = self._units(videos, sizes)
+        if not self._settings.start and self._settings.end is None:
+            units = with_contents(units, placement)
         with closing(self._progress):
             try:
-                run_units(task, units, self.on_end, placement, self._progress, scratch, self._publisher.flush_if_due)
+                run_units(task, units, self.on_end, placement, self._progress, self._publisher.flush_if_due)
             except BaseException:
                 with suppress(OSError, Timeout, VidalignError):  # Keep what is finished, if that can be done at once.
                     self._publisher.flush(timeout=0.5)
@@ -117,12 +127,12 @@ class TrackingJob:
                 self._progress.finished(Problem(video, "failed", LOST.reason))
         return self._summary
 
-    def _choose(self, videos: dict[str, str]) -> dict[str, int]:
+    def _choose(self, videos: dict[str, Input]) -> dict[str, int]:
         """The videos to track, with their sizes. The others are counted as skipped."""
         sizes, kept_segments = {}, self._workspace.kept_segments()
         for video, path in videos.items():
             committed = self._publisher.catalog.videos.get(video)
-            is_done = committed is not None and not self._redo and _is_done(committed, Path(path))
+            is_done = committed is not None and not self._redo and _is_done(committed, as_source(path))
             if kept_segments and (is_done or self._redo) and digest(video) in kept_segments:
                 self._workspace.drop_segments(digest(video))
             if committed is not None and is_done:
@@ -133,14 +143,14 @@ class TrackingJob:
                     self._summary.problems.append(Problem(video, committed.status, reason))
             else:
                 self._replaces[video] = None if committed is None else committed.stem
-                sizes[video] = _size(Path(path))
+                sizes[video] = _size(as_source(path))
         return sizes
 
-    def _units(self, videos: dict[str, str], sizes: dict[str, int]) -> Iterator[Unit[TrackingWork]]:
+    def _units(self, videos: dict[str, Input], sizes: dict[str, int]) -> Iterator[Unit[TrackingWork]]:
         for video, size in sizes.items():
             committed = self._publisher.catalog.videos.get(video)
             if committed is None or committed.stem == self._replaces[video] or committed.status != "ok":
-                yield Unit(video, Path(videos[video]), size, NewVideoWork())
+                yield Unit(video, as_source(videos[video]), size, NewVideoWork())
             else:  # Another job has done it meanwhile.
                 self._summary.skipped += 1
                 self._progress.finished(None)
@@ -159,14 +169,12 @@ class TrackingJob:
         if isinstance(outcome, WholeVideoWork):
             return [unit._replace(work=outcome)]
         assert not isinstance(outcome, SegmentDone)
-        self._finish(unit, outcome)
-        return []
+        return self._finish(unit, outcome)
 
     def _start_segments(self, unit: Unit[TrackingWork], plan: SegmentPlan) -> list[Unit[TrackingWork]]:
         folder = self._workspace.segments(digest(unit.name))
-        segments = [SegmentWork(segment, folder) for segment in plan.segments]
-        left = [segment for segment in segments if segment.report() is None]
-        self._in_segments[unit.name] = VideoInSegments(JoinWork(plan.state, segments), len(left))
+        left = [SegmentWork(segment, folder) for segment in plan.segments if segment.report(folder) is None]
+        self._in_segments[unit.name] = VideoInSegments(JoinWork(plan.state, plan.segments, folder), len(left))
         if not left:
             return self._after_segments(unit)
         return [unit._replace(weight=unit.weight // len(left), work=segment) for segment in left]
@@ -174,13 +182,15 @@ class TrackingJob:
     def _after_segments(self, unit: Unit[TrackingWork]) -> list[Unit[TrackingWork]]:
         video = self._in_segments.pop(unit.name)
         if isinstance(video.setback, InputError):
-            self._finish(unit, video.setback)
-            return []
+            return self._finish(unit, video.setback)
         return [unit._replace(weight=0, work=video.setback or video.join)]
 
-    def _finish(self, unit: Unit[TrackingWork], outcome: TrackedVideo | InputError) -> None:
+    def _finish(self, unit: Unit[TrackingWork], outcome: TrackedVideo | InputError) -> list[Unit[TrackingWork]]:
         if isinstance(outcome, InputError):
-            row = video_row(unit.name, FileState.of(unit.path), self._model, outcome, decoded=False)
+            if outcome.code == "changed" and isinstance(unit.path, RemotePath) and unit.name not in self._begun_again:
+                return [self._begin_again(unit, unit.path.afresh())]
+            state = FileState() if isinstance(outcome, FetchError) else FileState.of(unit.path)
+            row = video_row(unit.name, state, self._model, outcome, decoded=False)
             outcome = TrackedVideo(StagedVideo(row, {}, {}), crowded=False)
         row = outcome.staged.row
         self._publisher.add(outcome.staged, self._replaces[unit.name])
@@ -194,6 +204,13 @@ class TrackingJob:
         if outcome.crowded:
             self._summary.crowded.append(unit.name)
         self._progress.finished(None if row["status"] == "ok" else Problem(unit.name, row["status"], row["error"]))
+        return []
+
+    def _begin_again(self, unit: Unit[TrackingWork], path: RemotePath) -> Unit[TrackingWork]:
+        """An object that was replaced since the listing is whole, unlike a file that is being written."""
+        self._begun_again.add(unit.name)
+        _size(path)  # Looks it up, so that all of its segments read one version.
+        return unit._replace(path=path, work=NewVideoWork())
 
     def _note(self, unit: Unit[TrackingWork], row: VideoRow) -> None:
         settings = self._settings
@@ -205,12 +222,12 @@ class TrackingJob:
                 self._progress.note(unit.name, f"read from its start as one unit, since {unit.work.reason}")
 
 
-def _is_done(committed: CommittedVideo, path: Path) -> bool:
+def _is_done(committed: CommittedVideo, path: Source) -> bool:
     """A repair can be too small for the fingerprint to show, so a damaged video must keep its time too."""
     return committed.status != "failed" and committed.state.describes(path, same_time=committed.status == "damaged")
 
 
-def _size(path: Path) -> int:
+def _size(path: Source) -> int:
     try:
         return size_and_time(path)[0]
     except (OSError, InputError):

@@ -2,9 +2,9 @@
 
 import time
 from contextlib import closing
-from pathlib import Path
 
 from vidalign.engine.units import Context
+from vidalign.files import Source
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.planning import plan_segments
 from vidalign.jobs.tracker_run import (
@@ -26,7 +26,7 @@ from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row
 
 
-def start_video(setup: TrackingSetup, video: str, path: Path, context: Context) -> TrackedVideo | SegmentPlan:
+def start_video(setup: TrackingSetup, video: str, path: Source, context: Context) -> TrackedVideo | SegmentPlan:
     """Raises CannotSeek for a long video, or a choice of frames, that must be decoded from its start."""
     started, state = time.process_time(), FileState.of(path)
     choice = FrameChoice.of(setup.settings)
@@ -45,7 +45,7 @@ def start_video(setup: TrackingSetup, video: str, path: Path, context: Context) 
         return _track(setup, video, path, state, reader, excerpt, context, started)
 
 
-def track_whole_video(setup: TrackingSetup, video: str, path: Path, context: Context) -> TrackedVideo:
+def track_whole_video(setup: TrackingSetup, video: str, path: Source, context: Context) -> TrackedVideo:
     started, state = time.process_time(), FileState.of(path)
     with open_reader(path, setup.settings, context) as reader:
         return _track(setup, video, path, state, reader, None, context, started)
@@ -54,7 +54,7 @@ def track_whole_video(setup: TrackingSetup, video: str, path: Path, context: Con
 def _track(
     setup: TrackingSetup,
     video: str,
-    path: Path,
+    path: Source,
     state: FileState,
     reader: Reader,
     excerpt: Excerpt | None,
@@ -67,7 +67,7 @@ def _track(
     rows = run.rows(reader, frames, seconds_to_track(reader, settings), context)
     speaking = SpeakingFiller(run.model.speaking, path, context.alive)
     filled = speaking.filled(rows, reader.facts)
-    with Spool(video, schemas, setup.scratch) as spool, closing(rows), closing(filled):
+    with Spool(video, schemas, setup.scratch, context.disk.outbox) as spool, closing(rows), closing(filled):
         for some_rows in filled:
             spool.add(some_rows)
         require_unchanged(path, state)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vidalign.files import file_digest
+from vidalign.files import Source, file_digest
 from vidalign.settings import Settings
 from vidalign.store.keys import FileState, digest
+from vidalign.store.layout import Folder
 from vidalign.store.manifest import Manifest
 from vidalign.store.publisher import StagedVideo
 
@@ -35,6 +36,24 @@ class Segment(NamedTuple):
     first_frame: int
     next_frame: int | None  # the following segment's first
 
+    def file(self, folder: Folder, ending: str) -> Folder:
+        return folder / f"{self.name}.{ending}"
+
+    def report(self, folder: Source) -> dict[str, Any] | None:
+        """What the worker wrote about it; None unless it is finished, and its files are as that worker left them."""
+        try:
+            checksum, text = self.file(folder, "json").read_bytes().decode().split("\n", 1)
+            return json.loads(text) if checksum.strip() == self._checksum(folder, text) else None
+        except (OSError, ValueError):
+            return None
+
+    def report_text(self, folder: Source, report: dict[str, Any]) -> str:
+        text = json.dumps(report)
+        return f"{self._checksum(folder, text)}\n{text}"
+
+    def _checksum(self, folder: Source, text: str) -> str:
+        return digest(text + "".join(file_digest(self.file(folder, table)) for table in SEGMENT_TABLES))
+
 
 @dataclass(frozen=True)
 class NewVideoWork:
@@ -55,31 +74,14 @@ class SegmentWork:
     segment: Segment
     folder: Path
 
-    def file(self, ending: str) -> Path:
-        return self.folder / f"{self.segment.name}.{ending}"
-
-    def report(self) -> dict[str, Any] | None:
-        """What the worker wrote about the segment; None unless it is finished, and its files are as it left them."""
-        try:
-            checksum, text = self.file("json").read_text().split("\n", 1)
-            return json.loads(text) if checksum == self._checksum(text) else None
-        except (OSError, ValueError):
-            return None
-
-    def report_text(self, report: dict[str, Any]) -> str:
-        text = json.dumps(report)
-        return f"{self._checksum(text)}\n{text}"
-
-    def _checksum(self, text: str) -> str:
-        return digest(text + "".join(file_digest(self.file(table)) for table in SEGMENT_TABLES))
-
 
 @dataclass(frozen=True)
 class JoinWork:
     """Renumber the finished segments into one video."""
 
     state: FileState
-    segments: list[SegmentWork]
+    segments: list[Segment]
+    folder: Path
 
 
 class SegmentPlan(NamedTuple):

@@ -11,7 +11,8 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidalign.errors import InputError, reading_input
-from vidalign.files import VideoInput, size_of
+from vidalign.files import Source, VideoInput, size_of
+from vidalign.remote.path import RemotePath
 
 # Playlists, concat scripts and image sequences name other files, and FFmpeg draws plain text as video.
 FORMATS = (
@@ -24,7 +25,7 @@ OPTIONS = {"protocol_whitelist": "file", "format_whitelist": FORMATS, "pattern_t
 def open_container(video: VideoInput) -> InputContainer:
     """A file object is read from its start, by one container at a time."""
     with reading_input():
-        if isinstance(video, Path):
+        if isinstance(video, Source):
             status = video.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise InputError("unreadable", "not a regular file")
@@ -34,6 +35,8 @@ def open_container(video: VideoInput) -> InputContainer:
             video.seek(0)
         if not size:
             raise InputError("not_video", "the file is empty")
+        if isinstance(video, RemotePath):
+            video = video.open("rb")
         # Absolute, since FFmpeg takes the start of `12:30.mp4` for a protocol.
         target = os.path.abspath(video) if isinstance(video, Path) else video
         try:

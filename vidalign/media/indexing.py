@@ -2,8 +2,10 @@
 
 import math
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -12,22 +14,32 @@ from vidalign.files import VideoInput
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt, FirstFrame, PacketIndex
 from vidalign.media.reader import VideoReader
+from vidalign.media.truncation import mp4_boxes
+from vidalign.remote.path import RemoteFile, RemotePath
 
 PROBED_FRAMES = 3  # decoded at the start, to see that each packet gives one frame
 REORDERING = 32  # packets: no codec stores a frame further from its place in the order of showing
 # In others, a packet may hold no frame. Only decoding every packet then tells the frames' numbers.
 ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1", "libdav1d", "mpeg1video", "mpeg2video")
+LISTED_BY_HEADER = ("h264", "hevc")  # in MP4, FFmpeg takes no stamp or boundary from their packets' bytes
 
 
 def read_index(
-    video: VideoInput, start: float = 0.0, end: float = math.inf, beat: Callable[[], None] = lambda: None
+    video: VideoInput,
+    start: float = 0.0,
+    end: float = math.inf,
+    beat: Callable[[], None] = lambda: None,
+    every_keyframe: bool = False,
 ) -> PacketIndex:
-    """An index that covers at least these times. Raises CannotSeek if the packets' stamps do not give the frames'."""
+    """An index that covers at least these times. Raises CannotSeek if the packets' stamps do not give the frames'.
+
+    A header may list fewer keyframes than the packets show. That matters only to those who ask for `every_keyframe`.
+    """
     first_frame, starts_cleanly = _probe(video)
     assert first_frame.stamp is not None
     stamps, seeks, durations = array("q"), array("q"), array("q")
     is_keyframe, is_shown = array("b"), array("b")
-    with VideoReader(video, beat) as reader:
+    with _listing(video, beat, not every_keyframe) as (reader, listed_keyframes):
         end_stamp = first_frame.stamp + end / float(reader.time_base)
         skipped = _skip_to(reader, first_frame.stamp + start / float(reader.time_base)) if starts_cleanly else 0
         latest_dts, past_end = -math.inf, 0
@@ -41,7 +53,7 @@ def read_index(
             stamps.append(packet.pts)
             seeks.append(packet.pts if packet.dts is None else packet.dts)
             durations.append(packet.duration or 0)
-            is_keyframe.append(packet.is_keyframe)
+            is_keyframe.append(packet.is_keyframe or packet.pos in listed_keyframes)
             is_shown.append(not packet.is_discard and packet.pts >= first_frame.stamp)
             past_end += packet.pts >= end_stamp
             if past_end > REORDERING:
@@ -76,7 +88,7 @@ def index_for(video: VideoInput, choice: FrameChoice, beat: Callable[[], None] =
             codec = reader.stream.codec_context.codec
         if codec.name not in ONE_FRAME_A_PACKET and not codec.intra_only:
             raise CannotSeek(f"the frames of {codec.name} video can be counted only by decoding them")
-    return read_index(video, choice.start, choice.end, beat)
+    return read_index(video, choice.start, choice.end, beat, choice.keyframes)
 
 
 def chosen_excerpt(index: PacketIndex, choice: FrameChoice) -> Excerpt:
@@ -84,6 +96,29 @@ def chosen_excerpt(index: PacketIndex, choice: FrameChoice) -> Excerpt:
     if not len(frames):
         return index.excerpt(frames, 0.0)
     return index.excerpt(frames, choice.last_duration(index.times[frames[-1]], index.ends[frames[-1]], index.ends[-1]))
+
+
+@contextmanager
+def _listing(
+    video: VideoInput, beat: Callable[[], None] = lambda: None, by_header: bool = True
+) -> Iterator[tuple[VideoReader, set[int]]]:
+    """A reader of packets, and where the keyframes lie that it cannot recognise.
+
+    An MP4's header says all that an index needs, so a remote one's packets are given as zeros instead of fetched.
+    """
+    if not (by_header and isinstance(video, RemotePath) and video.content is None):
+        with VideoReader(video, beat) as reader:
+            yield reader, set()
+        return
+    file = RemoteFile(video)
+    with VideoReader(cast(BinaryIO, file), beat) as reader:
+        keyframes = set()
+        if reader.container.format.name.startswith("mov") and reader.stream.codec_context.name in LISTED_BY_HEADER:
+            keyframes = {entry.pos for entry in reader.stream.index_entries if entry.is_keyframe}
+        if 0 < len(keyframes) < len(reader.stream.index_entries):  # Else the header does not say which they are.
+            boxes = mp4_boxes(video.open("rb"))
+            file.blank = next((range(start + 16, end) for kind, start, end in boxes if kind == b"mdat"), range(0))
+        yield reader, keyframes if file.blank else set()
 
 
 def _probe(video: VideoInput) -> tuple[FirstFrame, bool]:
@@ -96,7 +131,7 @@ def _probe(video: VideoInput) -> tuple[FirstFrame, bool]:
     assert first_frame is not None
     if first_frame.stamp is None:
         raise CannotSeek("its frames have no timestamps")
-    with VideoReader(video) as reader:
+    with _listing(video) as (reader, _):
         packets = islice(reader.packets(), packets_read + REORDERING)
         listed = sorted(packet.pts for packet in packets if packet.pts is not None and not packet.is_discard)
     if [stamp for stamp in listed if stamp >= first_frame.stamp][: len(decoded)] != decoded:

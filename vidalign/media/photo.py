@@ -1,7 +1,6 @@
 """Reads a photo upright, by its EXIF data."""
 
 import stat
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +9,7 @@ from pillow_heif import register_heif_opener
 
 from vidalign.arrays import Array
 from vidalign.errors import InputError, reading_input
+from vidalign.files import Source
 from vidalign.media.container import check_size
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF", "AVIF", "HEIF")  # Pillow's others include PostScript
@@ -18,7 +18,7 @@ DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")  # grey of over 8 bits, which 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
 
 
-def read_photo(path: Path, most_pixels: int, colour: bool = False) -> Array:
+def read_photo(path: Source, most_pixels: int, colour: bool = False) -> Array:
     """uint8 grey, or BGR. A photo's pixels are square, whatever its resolution tags say."""
     with reading_input():
         if not stat.S_ISREG(path.stat().st_mode):

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.errors import InputError
+from vidalign.files import Source
 from vidalign.media.choice import EXACT
 from vidalign.media.colour import Picture
 from vidalign.media.excerpt import CannotSeek, Excerpt
@@ -18,7 +18,7 @@ from vidalign.media.sequence import SequenceReader
 DECODES_DIFFERENTLY = "it does not decode as it did when it was tracked; run `vidalign track --redo` on it"
 
 
-def pictures_at(path: Path, times: Array, may_seek: bool, beat: Callable[[], None]) -> Generator[Picture, None, None]:
+def pictures_at(path: Source, times: Array, may_seek: bool, beat: Callable[[], None]) -> Generator[Picture, None, None]:
     """The frames with exactly these rising times: by seeking as far as that works, then by decoding from the start."""
     done = 0
     if may_seek and len(times):
@@ -44,13 +44,13 @@ def pictures_at(path: Path, times: Array, may_seek: bool, beat: Callable[[], Non
     raise InputError("changed", DECODES_DIFFERENTLY)
 
 
-def sequence_pictures_at(folder: Path, fps: float, numbers: Array) -> Generator[Picture, None, None]:
+def sequence_pictures_at(folder: Source, fps: float, numbers: Array) -> Generator[Picture, None, None]:
     reader = SequenceReader(folder, fps)
-    for number in numbers:
+    for number in reader.fetching_ahead(numbers.tolist()):
         yield Picture(*reader.picture(number, colour=True))
 
 
-def _excerpt_at(path: Path, times: Array, beat: Callable[[], None]) -> Excerpt:
+def _excerpt_at(path: Source, times: Array, beat: Callable[[], None]) -> Excerpt:
     index = read_index(path, times[0], times[-1] + 1, beat)
     frames = np.searchsorted(index.times, times - EXACT)
     if frames[-1] == len(index.times) or (np.abs(index.times[frames] - times) > EXACT).any():

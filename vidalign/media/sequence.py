@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,21 @@ import numpy as np
 from vidalign.arrays import Array
 from vidalign.errors import InputError, reading_input
 from vidalign.file_kinds import sequence_pictures
+from vidalign.files import Source, prefetch
 from vidalign.frame import Frame, Geometry, Orientation
 from vidalign.media.choice import FrameChoice
 from vidalign.media.photo import read_photo
+from vidalign.remote.ahead import begun_ahead
+from vidalign.remote.store import FetchError
 from vidalign.settings import MOST_PIXELS
+
+PREFETCHED_BYTES = 3 << 20  # of each coming picture; together they must fit the cache
 
 
 class SequenceReader(AbstractContextManager["SequenceReader"]):
     """A picture's place in the folder's order is its frame number, even after one that cannot be read."""
 
-    def __init__(self, folder: Path, fps: float) -> None:
+    def __init__(self, folder: Source, fps: float) -> None:
         with reading_input():
             self._files = sequence_pictures(folder)
         self._fps = fps
@@ -34,14 +38,22 @@ class SequenceReader(AbstractContextManager["SequenceReader"]):
 
     def frames(self, choice: FrameChoice) -> Iterator[Frame]:
         edges = np.arange(len(self._files) + 1) / self._fps
-        for number in np.flatnonzero(choice.takes(edges[:-1], edges[1:], np.array(True))).tolist():
+        chosen = np.flatnonzero(choice.takes(edges[:-1], edges[1:], np.array(True)))
+        for number in self.fetching_ahead(chosen.tolist()):
             try:
                 luma, geometry = self.picture(number)
+            except FetchError:
+                raise
             except InputError as error:
                 self._unreadable.append(f"{self._files[number].name}: {error}")
                 continue
             self.last_duration = choice.last_duration(edges[number], edges[number + 1], edges[-1])
             yield Frame(luma, geometry, time=float(edges[number]), number=number)
+
+    def fetching_ahead(self, numbers: list[int]) -> Iterator[int]:
+        """The same numbers, of pictures that are about to be read."""
+        for number, _ in begun_ahead(numbers, lambda number: prefetch(self._files[number], 0, PREFETCHED_BYTES)):
+            yield number
 
     def picture(self, number: int, colour: bool = False) -> tuple[Array, Geometry]:
         pixels = read_photo(self._files[number], MOST_PIXELS, colour)
@@ -64,6 +76,8 @@ class SequenceReader(AbstractContextManager["SequenceReader"]):
         for file in self._files:
             try:
                 return read_photo(file, MOST_PIXELS)
+            except FetchError:
+                raise
             except InputError as error:
                 errors.append(InputError(error.code, f"{file.name}: {error}"))
                 if error.code == "too_large":

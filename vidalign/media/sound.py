@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import BinaryIO, cast
 
 import av
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.files import FileView, VideoInput
+from vidalign.files import FileView, Source, VideoInput
 from vidalign.media.clock import RESTART
 from vidalign.media.container import open_container, sound_stream
 
 SLACK = 0.015  # seconds by which timestamps may stray from the count of samples before they are believed
 LEAD_IN = 2.0  # seconds that are decoded before the needed ones, for the decoder to settle
+SEEKABLE = ("mov", "matroska")  # formats that store each packet's time, and in which it does not restart
+INTERLEAVING = 2.0  # seconds by which the sound may be stored ahead of its pictures
 
 
 class Sound:
@@ -31,7 +32,7 @@ class Sound:
     ) -> None:
         """`start_time` is the first frame's timestamp in seconds. Nothing before `needed_from` will be asked for."""
         self.rate, self.channels = rate, channels
-        self._video: VideoInput = video if isinstance(video, Path) else cast(BinaryIO, FileView(video))
+        self._video: VideoInput = video if isinstance(video, Source) else cast(BinaryIO, FileView(video))
         self._beat = beat
         self.has_samples = False  # whether any have been decoded so far
         self._container = open_container(self._video)
@@ -82,28 +83,39 @@ class Sound:
                 yield position, resampled.to_ndarray().reshape(-1, self.channels).copy()
                 position += resampled.samples
 
-    def _packets(self, origin: float | None, needed_from: float) -> Iterator[av.Packet]:
+    def _packets(self, origin: float | None, needed_from: float, may_seek: bool = True) -> Iterator[av.Packet]:
         """Passes over those that play well before the needed time, unless their timestamps restart on the way."""
         stream = sound_stream(self._container)
         if stream is None:
             return
-        packets, latest = self._container.demux(stream), -np.inf
         if origin is None or needed_from <= LEAD_IN:
-            yield from packets
+            yield from self._container.demux(stream)
             return
+        first_time, latest = origin + needed_from - LEAD_IN, -np.inf
+        has_sought = may_seek and needed_from > LEAD_IN + INTERLEAVING and self._seek(first_time - INTERLEAVING)
+        packets = self._container.demux(stream)
         for packet in packets:
-            time = -np.inf if packet.pts is None else float(packet.pts * packet.time_base) - origin
-            if time <= latest:
+            time = -np.inf if packet.pts is None else float(packet.pts * packet.time_base)
+            landed_late = has_sought and latest == -np.inf and time >= first_time
+            if time <= latest or landed_late:
                 self._container.close()
                 self._container = open_container(self._video)
-                yield from self._packets(origin, needed_from=0.0)
+                yield from self._packets(origin, needed_from if has_sought else 0.0, may_seek=False)
                 return
-            if time >= needed_from - LEAD_IN:
+            if time >= first_time:
                 yield packet
                 break
             latest = time
             self._beat()
         yield from packets
+
+    def _seek(self, time: float) -> bool:
+        """Whether the container may have moved."""
+        if not self._container.format.name.startswith(SEEKABLE):
+            return False
+        with suppress(av.FFmpegError):
+            self._container.seek(int(time * av.time_base))
+        return True
 
 
 def _frames(packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:

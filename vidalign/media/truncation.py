@@ -3,6 +3,7 @@
 Stated durations cannot tell: sound files fall short of them too.
 """
 
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from vidalign.errors import reading_input
@@ -24,17 +25,21 @@ def _at(file: BinaryIO, position: int, count: int) -> bytes:
     return file.read(count)
 
 
-def _mp4(file: BinaryIO, size: int) -> bool:
+def mp4_boxes(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+    """The kind of each outermost box, where it starts, and where it says that it ends."""
     position = 0
     for _ in range(MOST_BOXES):
         header = _at(file, position, 16)
         length = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4])
         if len(header) < 8 or length < 8:
-            break
+            return
+        yield header[4:8], position, position + length
         position += length
-        if position > size:
-            return header[4:8] in (b"mdat", b"moof", b"moov")  # Phones append trailers that are no boxes.
-    return False
+
+
+def _mp4(file: BinaryIO, size: int) -> bool:
+    last = next((kind for kind, _, end in mp4_boxes(file) if end > size), None)
+    return last in (b"mdat", b"moof", b"moov")  # Phones append trailers that are no boxes.
 
 
 def _matroska(file: BinaryIO, size: int) -> bool:

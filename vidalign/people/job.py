@@ -10,14 +10,13 @@ import pyarrow as pa
 
 from vidalign.arguments import checked
 from vidalign.built_in import BuiltIn
-from vidalign.engine.inputs import local_path
 from vidalign.engine.progress import Problem, Progress, Summary, say
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit, cores
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.input import require_ibug
 from vidalign.export.job import source_root
-from vidalign.files import Location
+from vidalign.files import Location, Source, local_path, source_at
 from vidalign.jobs.provenance import terms_of
 from vidalign.models.terms import Terms
 from vidalign.people.embedder import Embedder, sface
@@ -27,7 +26,7 @@ from vidalign.people.table import people_table
 from vidalign.people.task import EmbedVideo
 from vidalign.settings import Settings
 from vidalign.store.journal import Step
-from vidalign.store.keys import in_shard, relative_path
+from vidalign.store.keys import file_of, in_shard
 from vidalign.store.layout import PEOPLE_FILE
 from vidalign.store.people import DamagedPeople, write_people
 from vidalign.store.publisher import Publisher
@@ -61,7 +60,10 @@ def find_people(
     or else the embedder's usual one, raised among over 100 people.
     """
     placement = placement or Placement()
-    result = Result(local_path(out.path if isinstance(out, Result) else out))
+    folder = out.path if isinstance(out, Result) else source_at(out)
+    if not isinstance(folder, Path):
+        raise UsageError(f"{folder}: a published result cannot change; find people in a local one, then publish that")
+    result = Result(folder)
     require_ibug(result, "`vidalign people`")
     result.require_commits()
     if threshold is not None and not 0 < threshold < 1:
@@ -76,8 +78,8 @@ def find_people(
         model = BuiltIn.RESEARCH if Terms.RESEARCH in terms_of(result.manifest) else BuiltIn.OPEN
         known_faces = read_known(Path(local_path(known)), EmbedPhoto(Settings(model=model), network), placement)
     tell = say if placement.progress else lambda _: None
-    with writing_to(result.path), closing(Workspace(result.path, tell)) as workspace:
-        job = PeopleJob(_upgraded(result, workspace, tell), network, placement)
+    with writing_to(folder), closing(Workspace(folder, tell)) as workspace:
+        job = PeopleJob(folder, _upgraded(folder, result, workspace, tell), network, placement)
         with closing(job.progress):
             job.embed(videos_root)
             with workspace.locked():
@@ -85,19 +87,19 @@ def find_people(
     return job.summary
 
 
-def _upgraded(result: Result, workspace: Workspace, tell: Callable[[str], None]) -> Result:
+def _upgraded(folder: Path, result: Result, workspace: Workspace, tell: Callable[[str], None]) -> Result:
     """Rows of format 1 have no digests, by which people could tell that they are stale."""
     if result.manifest.is_current:
         return result
-    publisher = Publisher(result.path, workspace, result.manifest, tell)
+    publisher = Publisher(folder, workspace, result.manifest, tell)
     publisher.prepare(result.catalog.find_root(None), result.manifest.settings["model"])
-    return Result(result.path)
+    return Result(folder)
 
 
 class PeopleJob:
-    def __init__(self, result: Result, embedder: Embedder, placement: Placement) -> None:
-        self._result, self._embedder, self._placement = result, embedder, placement
-        self._embeddings = Embeddings(result.path, embedder.sha256)
+    def __init__(self, folder: Path, result: Result, embedder: Embedder, placement: Placement) -> None:
+        self._folder, self._result, self._embedder, self._placement = folder, result, embedder, placement
+        self._embeddings = Embeddings(folder, embedder.sha256)
         videos = [video for video in result.videos if self._is_in_shard(video)]
         done = self._embeddings.videos(result.catalog)
         committed = result.catalog.videos
@@ -113,21 +115,20 @@ class PeopleJob:
                 failed = Problem(video, "failed", "as found when it was tracked; see `vidalign info`")
                 self.progress.finished(failed if committed[video].status == "failed" else None)
 
-    def embed(self, root: Path) -> None:
-        out, committed = self._result.path, self._result.catalog.videos
-        task = EmbedVideo(out, self._result.manifest, self._embedder)
+    def embed(self, root: Source) -> None:
+        committed = self._result.catalog.videos
+        task = EmbedVideo(self._folder, self._result.manifest, self._embedder)
         units = (
-            Unit(video, root / relative_path(video), weight, committed[video].stem)
-            for video, weight in self._weights.items()
+            Unit(video, file_of(root, video), weight, committed[video].stem) for video, weight in self._weights.items()
         )
         try:
-            run_units(task, units, self._on_end, self._placement, self.progress, out, self._embeddings.flush_if_due)
+            run_units(task, units, self._on_end, self._placement, self.progress, self._embeddings.flush_if_due)
         finally:
             self._embeddings.flush()
 
     def group(self, workspace: Workspace, threshold: float | None, known: list[KnownFace] | None) -> None:
         """Under the result's lock. Of several shards only the last does it, so their order changes nothing."""
-        result = Result(self._result.path)  # Videos may have been tracked anew meanwhile.
+        result = Result(self._folder)  # Videos may have been tracked anew meanwhile.
         if self._placement.shard is not None:
             with_tracks = {video for video, committed in result.catalog.videos.items() if committed.tracks}
             left = with_tracks - self._embeddings.videos(result.catalog)
@@ -143,7 +144,7 @@ class PeopleJob:
         people = people_table(embedded, earlier, self._embedder, threshold, known, threads)
         staged = workspace.scratch_file()
         write_people(staged, people)
-        workspace.commit([Step(staged, result.path / PEOPLE_FILE)])
+        workspace.commit([Step(staged, self._folder / PEOPLE_FILE)])
         self._sum_up(people.rows, known or [])
         self.summary.threshold = people.grouping.threshold
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from vidalign.arrays import Array, to_points
-from vidalign.engine.inputs import find_photos, name_files
+from vidalign.engine.inputs import as_source, find_photos, name_files
 from vidalign.engine.progress import Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Context, Placement, Unit
@@ -32,6 +32,7 @@ class KnownFace(NamedTuple):
 class EmbedPhoto:
     settings: Settings
     embedder: Embedder
+    compiles: ClassVar = True
 
     def __call__(self, unit: Unit[None], context: Context) -> Array:
         import cv2
@@ -61,10 +62,10 @@ def read_known(folder: Path, task: EmbedPhoto, placement: Placement) -> list[Kno
         outcomes[unit.name] = outcome
         progress.finished(None)
 
-    units = (Unit(photo, Path(path), 1, None) for photo, path in photos.items())
+    units = (Unit(photo, as_source(path), 1, None) for photo, path in photos.items())
     with closing(Progress(Summary(inputs=len(photos)), len(photos), placement.progress)) as progress:
         here = Placement(None if placement.ray else placement.workers)
-        run_units(task, units, on_end, here, progress, folder)
+        run_units(task, units, on_end, here, progress)
     known, problems = [], []
     for photo, outcome in sorted(outcomes.items()):
         if isinstance(outcome, InputError):

@@ -48,7 +48,8 @@ class EmbedVideo:
             for together in _sharing_a_frame(faces):
                 for track in together:
                     seen_with[track].update(together)
-        embeddings = dict(self._embeddings(video, chooser.chosen(len(video.frames))))
+        embedder = self.embedder._replace(path=context.disk.copy(self.embedder.path))
+        embeddings = dict(self._embeddings(embedder, video, chooser.chosen(len(video.frames))))
         rows = [
             {
                 "video": video.name,
@@ -63,7 +64,7 @@ class EmbedVideo:
         ]
         return pa.Table.from_pylist(rows, SCHEMA)
 
-    def _embeddings(self, video: ExportInput, views: list[View]) -> Iterator[tuple[int, Array]]:
+    def _embeddings(self, embedder: Embedder, video: ExportInput, views: list[View]) -> Iterator[tuple[int, Array]]:
         """A track's is the mean of its views' unit vectors. The product of two is thus their views' mean cosine."""
         from vidalign.people.chips import embed
 
@@ -73,7 +74,7 @@ class EmbedVideo:
             good = [chip for chip in best if chip.quality >= MIN_SHARE_OF_BEST * best[0].quality]
             if good:
                 video.context.alive()
-                yield track, np.mean([chip.weight * embed(self.embedder, chip.pixels) for chip in good], axis=0)
+                yield track, np.mean([chip.weight * embed(embedder, chip.pixels) for chip in good], axis=0)
 
 
 def _chips_by_track(video: ExportInput, views: list[View]) -> Iterator[tuple[int, list[Chip]]]:

@@ -4,12 +4,12 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import UsageError
+from vidalign.files import Source, source_at
 from vidalign.store.journal import stems_in_transit
-from vidalign.store.keys import FileState, relative_path, relative_to
+from vidalign.store.keys import FileState, file_of, relative_to, root_text
 from vidalign.store.layout import stems_in, table_file
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part
@@ -31,7 +31,7 @@ class CommittedVideo(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, out: Path, manifest: Manifest) -> None:
+    def __init__(self, out: Source, manifest: Manifest) -> None:
         self.out, self.manifest = out, manifest
         self.videos: dict[str, CommittedVideo] = {}
         self.unreadable: dict[str, DamagedFile] = {}  # the parts whose `videos` file is damaged
@@ -87,7 +87,7 @@ class Catalog:
                 found[stem] = DamagedFile(commit_file, "it is missing, so no commit accounts for the rows of that name")
         return found
 
-    def find_root(self, given: Path | None, inputs: Sequence[str] = ()) -> str:
+    def find_root(self, given: Source | None, inputs: Sequence[str] = ()) -> str:
         """The folder that holds the result's videos now. A copy prefers the videos that were copied with it."""
         stored = self.manifest.roots(self.out)
 
@@ -102,7 +102,7 @@ class Catalog:
 
         if given is None:
             return stored[0] if len(stored) == 1 else max(stored, key=fitness)
-        root = os.path.abspath(given)
+        root = root_text(given)
         if os.path.realpath(root) not in map(os.path.realpath, stored):
             same, others = self._probe(root)
             if len(others) > same:
@@ -116,7 +116,7 @@ class Catalog:
         known = sorted(video for video, committed in self.videos.items() if committed.state.fingerprint)
         same, others = 0, []
         for video in known[:: max(1, len(known) // PROBES)]:
-            found = FileState.of(root / relative_path(video)).fingerprint
+            found = FileState.of(file_of(source_at(root), video)).fingerprint
             if found == self.videos[video].state.fingerprint:
                 same += 1
             elif found is not None:
@@ -124,7 +124,7 @@ class Catalog:
         return same, others
 
 
-def _committed(stem: str, row: dict, file: Path) -> CommittedVideo:
+def _committed(stem: str, row: dict, file: Source) -> CommittedVideo:
     if not row["video"] or row["status"] not in ("ok", "damaged", "failed") or not row["model"]:
         raise DamagedFile(file, "it holds a row that vidalign did not write")
     return CommittedVideo(

@@ -11,7 +11,7 @@ from vidalign.store.keys import digest, relative_path
 from vidalign.store.layout import names_in
 
 RECORDS = ".vidalign"
-PICTURE_KINDS = ("render", "crop")  # the exports that write videos or pictures begin with these names
+PICTURE_KINDS = ("render", "crop", "coco")  # the exports that write videos or pictures begin with these names
 
 
 class WrittenFile(NamedTuple):

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+from vidalign.files import Source
 from vidalign.store.catalog import Catalog
 from vidalign.store.journal import JOURNAL
 from vidalign.store.layout import PART_FILE, SUSPECTS, names_in, stems_in
@@ -18,7 +18,7 @@ UNACCOUNTED = "it holds rows that no commit accounts for"
 
 
 class Damage(NamedTuple):
-    file: Path
+    file: Source
     cause: str
     videos: list[str]  # whose rows are hit, as far as that is known
 
@@ -68,11 +68,11 @@ def _damage_in(catalog: Catalog, stem: str) -> Iterator[Damage]:
         yield Damage(part.file("landmarks"), UNACCOUNTED, sorted(extra))
 
 
-def _reported(out: Path) -> list[str]:
+def _reported(out: Source) -> list[str]:
     return [name for name in names_in(out / SUSPECTS) if PART_FILE.fullmatch(f"{name}.parquet")]
 
 
-def _strangers(out: Path) -> Iterator[Damage]:
+def _strangers(out: Source) -> Iterator[Damage]:
     """Outside readers take any Parquet file in a table's folder for a part of the table."""
     for table in TABLES:
         names = names_in(out / table)
@@ -83,8 +83,8 @@ def _strangers(out: Path) -> Iterator[Damage]:
                 yield Damage(out / table / name, f"{UNACCOUNTED}; vidalign did not write it, so move it away", [])
 
 
-def _is_left_over(journal: Path) -> bool:
+def _is_left_over(journal: Source) -> bool:
     try:
-        return time.time() - journal.stat().st_mtime >= COMMIT_SECONDS
+        return time.time() - journal.stat().st_mtime_ns / 1e9 >= COMMIT_SECONDS
     except OSError:
         return False

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import VidalignError
-from vidalign.files import replacing, sync
+from vidalign.files import Source, replacing, sync
 from vidalign.store.layout import PART_FILE, PEOPLE_FILE, SUSPECTS, WORK, stems_in
 from vidalign.store.manifest import NAME
 from vidalign.store.schema import TABLES
@@ -51,12 +51,12 @@ def replay(out: Path) -> None:
     (out / JOURNAL).unlink()
 
 
-def stems_in_transit(out: Path) -> set[str]:
+def stems_in_transit(out: Source) -> set[str]:
     """The parts that an unfinished commit is adding or replacing."""
     return {Path(target).stem for _, target in _read(out) or []}
 
 
-def _read(out: Path) -> list[tuple[str | None, str]] | None:
+def _read(out: Source) -> list[tuple[str | None, str]] | None:
     """None if the journal is gone or damaged."""
     try:
         steps = [(staged, target) for staged, target in json.loads((out / JOURNAL).read_bytes())]

@@ -3,6 +3,12 @@
 import os
 import re
 from pathlib import Path
+from typing import TypeVar
+
+from vidalign.files import Source
+from vidalign.remote.path import RemotePath
+
+Folder = TypeVar("Folder", Path, RemotePath, Source)
 
 WORK = ".work"
 PEOPLE = "people"
@@ -17,17 +23,19 @@ def new_stem() -> str:
     return f"part-{os.urandom(10).hex()}"
 
 
-def table_file(out: Path, table: str, stem: str) -> Path:
+def table_file(out: Folder, table: str, stem: str) -> Folder:
     return out / table / f"{stem}.parquet"
 
 
-def names_in(folder: Path) -> list[str]:
+def names_in(folder: Source) -> list[str]:
+    if isinstance(folder, RemotePath):
+        return [file.name for file in folder.iterdir()]
     try:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
 
 
-def stems_in(out: Path, table: str) -> set[str]:
+def stems_in(out: Source, table: str) -> set[str]:
     matches = map(PART_FILE.fullmatch, names_in(out / table))
     return {match[1] for match in matches if match}

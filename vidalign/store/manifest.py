@@ -11,6 +11,10 @@ import pyarrow as pa
 
 from vidalign.arguments import check_fields
 from vidalign.errors import UsageError
+from vidalign.files import Source
+from vidalign.models.terms import Terms
+from vidalign.remote.path import RemotePath
+from vidalign.remote.urls import is_url
 from vidalign.settings import Settings
 from vidalign.store import format1
 from vidalign.store.schema import METADATA_KEY, TABLES, column_types
@@ -30,9 +34,10 @@ class Manifest:
     format_version: int = FORMAT_VERSION
     result_id: str = field(default_factory=lambda: os.urandom(12).hex())  # by which exports know their result
     columns: dict[str, list[str]] = field(default_factory=lambda: COLUMNS)  # that its files hold
+    terms: list[str] = field(default_factory=list)  # of the model; empty if the result is older than they
 
     @staticmethod
-    def read(out: Path) -> "Manifest":
+    def read(out: Source) -> "Manifest":
         try:
             text = (out / NAME).read_bytes()
         except (FileNotFoundError, NotADirectoryError) as error:
@@ -73,15 +78,19 @@ class Manifest:
         """The settings, but for the model and the detector, whose files a result does not name."""
         return _settings_of(self.settings)
 
-    def rooted(self, root: str, out: Path) -> "Manifest":
+    def rooted(self, root: str, out: Source) -> "Manifest":
+        if is_url(root) or isinstance(out, RemotePath):
+            return replace(self, root=root, root_from_result=root)
         try:
             relative = os.path.relpath(os.path.realpath(root), os.path.realpath(out))
         except ValueError:  # On another drive.
             relative = root
         return replace(self, root=root, root_from_result=relative)
 
-    def roots(self, out: Path) -> list[str]:
+    def roots(self, out: Source) -> list[str]:
         """Where the videos may be: moved with the result, or left where they were."""
+        if is_url(self.root) or isinstance(out, RemotePath):
+            return [self.root]
         moved = os.path.normpath(os.path.join(os.path.realpath(out), self.root_from_result))
         return [self.root] if moved == os.path.realpath(self.root) else [moved, self.root]
 
@@ -110,8 +119,10 @@ def _settings_of(stored: dict[str, Any]) -> Settings:
 
 
 def _checked(stored: dict[str, Any]) -> Manifest:
+    stored = {"terms": []} | stored
     manifest = Manifest(**{field.name: stored[field.name] for field in fields(Manifest)})
     check_fields(manifest)
+    Terms.of(manifest.terms, "")  # Raises if one is unknown.
     _settings_of(manifest.settings)  # Raises if one is missing, or of the wrong kind.
     if not isinstance(manifest.settings["model"], str) or not isinstance(manifest.settings["detector"], str | None):
         raise ValueError("model and detector must be names")

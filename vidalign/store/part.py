@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from vidalign.files import Source
 from vidalign.store.digests import RowTally, encode_rows, rows_digest
 from vidalign.store.layout import SUSPECTS, table_file
 from vidalign.store.manifest import Manifest
@@ -28,11 +29,11 @@ class Inspection(NamedTuple):
 
 
 class Part(NamedTuple):
-    out: Path
+    out: Source
     stem: str
     manifest: Manifest
 
-    def file(self, table: str) -> Path:
+    def file(self, table: str) -> Source:
         return table_file(self.out, table, self.stem)
 
     def row_groups(
@@ -82,9 +83,10 @@ class Part(NamedTuple):
 
     def report_damage(self) -> None:
         """Leave word for the next `track`, if the result can be written to."""
-        with suppress(OSError):
-            (self.out / SUSPECTS).mkdir(parents=True, exist_ok=True)
-            (self.out / SUSPECTS / self.stem).touch()
+        if isinstance(self.out, Path):
+            with suppress(OSError):
+                (self.out / SUSPECTS).mkdir(parents=True, exist_ok=True)
+                (self.out / SUSPECTS / self.stem).touch()
 
 
 def tally_by_video(rows: pa.Table, tallies: dict[str, RowTally]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.errors import InputError
+from vidalign.files import Source
 from vidalign.store.digests import RowTally, encode_rows
 from vidalign.store.layout import PEOPLE_FILE
 from vidalign.store.reading import DamagedFile, row_groups, stored_metadata
@@ -43,12 +44,12 @@ class PeopleTable(NamedTuple):
 
 
 class DamagedPeople(InputError):
-    def __init__(self, path: Path, cause: str) -> None:
+    def __init__(self, path: Source, cause: str) -> None:
         super().__init__("lost_rows", f"{path}: {cause}; run `vidalign people` again to make it anew")
         self.path, self.cause = path, cause
 
 
-def read_people(out: Path) -> PeopleTable | None:
+def read_people(out: Source) -> PeopleTable | None:
     path = out / PEOPLE_FILE
     if not path.exists():
         return None

@@ -105,7 +105,7 @@ class Publisher:
                     steps += self._addition_of_files(video)
             self._workspace.commit(steps)
             self.catalog.refresh()
-            drop_mended(self.catalog)
+            drop_mended(self._out, self.catalog)
         for video, _ in self._waiting:
             for file in video.files.values():
                 file.unlink(missing_ok=True)
@@ -129,7 +129,7 @@ class Publisher:
                 f"Upgrading {self._out} to result format {FORMAT_VERSION}. If it is stopped, the next run goes on."
             )
             self.catalog.refresh()
-            self.catalog = Catalog(self._out, upgrade(self.catalog))
+            self.catalog = Catalog(self._out, upgrade(self._out, self.catalog))
 
     def _mend(self, stem: str) -> None:
         part = self.catalog.part(stem)
@@ -178,10 +178,10 @@ class Publisher:
                 self.lost_while_adding += lost
             self._say(f"{found.damage[0].path}: {found.damage[0].cause}. Videos to track again: {len(lost):,}.")
         if kept or lost or not (found.sound or found.hit or found.unlisted):  # A part that was empty stays.
-            return [Step(files[table], part.file(table)) for table in reversed(TABLES)]
+            return [Step(files[table], table_file(self._out, table, stem)) for table in reversed(TABLES)]
         for file in files.values():
             file.unlink()
-        return [Step(None, part.file(table)) for table in reversed(TABLES)]
+        return [Step(None, table_file(self._out, table, stem)) for table in reversed(TABLES)]
 
     def _addition(self, videos: list[StagedVideo], manifest: Manifest | None = None) -> list[Step]:
         files = self._workspace.scratch_part()

@@ -9,53 +9,55 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from vidalign.errors import InputError, VidalignError
+from vidalign.files import Source, size_of
 from vidalign.store.schema import open_native
 
-PARQUET = ds.ParquetFileFormat(
-    default_fragment_scan_options=ds.ParquetFragmentScanOptions(page_checksum_verification=True, pre_buffer=False)
-)
+PARQUET = ds.ParquetFileFormat()
 MAGIC = b"PAR1"  # the last bytes of a whole file
 
 
 class DamagedFile(InputError):
     """A file of a result is missing, or does not hold what was written. It costs only the videos in that file."""
 
-    def __init__(self, path: Path, cause: str) -> None:
+    def __init__(self, path: Source, cause: str) -> None:
         super().__init__("lost_rows", f"{path}: {cause}; run `vidalign track` again to mend the result")
         self.path, self.cause = path, cause
 
-    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+    def __reduce__(self) -> tuple[type, tuple[Source, str]]:
         return DamagedFile, (self.path, self.cause)
 
 
 def row_groups(
-    path: Path,
+    path: Source,
     schema: pa.Schema,
     columns: list[str] | None = None,
     video: str | None = None,
     on_damage: Callable[[DamagedFile], None] | None = None,
 ) -> Iterator[pa.Table]:
     """Only the rows of `video`, if given. With `on_damage`, what is damaged is passed over instead of raising."""
-    wanted = None if video is None else ds.field("video") == video
-    with _noticing_damage(path, on_damage), open_native(path, "rb") as file:
+    wanted = ds.field("video") == video
+    with _noticing_damage(path, on_damage), _opened(path) as file:
         fragment = PARQUET.make_fragment(file)
         if not fragment.physical_schema.equals(schema):
             raise DamagedFile(path, "it holds other columns than the result has")
         if fragment.metadata.num_rows != sum(group.num_rows for group in fragment.row_groups):
             raise DamagedFile(path, "its counts of rows disagree")
-        for group in fragment.split_by_row_group(wanted):
+        # It reads on this thread alone. A fragment reads on Arrow's, which must never hold a Python file's bytes.
+        parquet = pq.ParquetFile(file, metadata=fragment.metadata, pre_buffer=False, page_checksum_verification=True)
+        for group in fragment.subset(wanted).row_groups if video is not None else fragment.row_groups:
             with _noticing_damage(path, on_damage):
-                rows = group.to_table(columns=columns, filter=wanted, use_threads=False)
+                rows = parquet.read_row_group(group.id, columns, use_threads=False)
                 rows.validate(full=True)
-                if wanted is None and len(rows) != group.row_groups[0].num_rows:
+                if len(rows) != group.num_rows:
                     raise DamagedFile(path, "its counts of rows disagree")
-                yield rows
+                yield rows if video is None else rows.filter(pc.equal(rows["video"], video))
 
 
-def stored_metadata(path: Path) -> dict[bytes, bytes]:
-    with _noticing_damage(path, None), open_native(path, "rb") as file:
+def stored_metadata(path: Source) -> dict[bytes, bytes]:
+    with _noticing_damage(path, None), _opened(path) as file:
         return PARQUET.make_fragment(file).physical_schema.metadata or {}
 
 
@@ -67,18 +69,22 @@ def rows_by_video(rows: pa.Table) -> Iterator[tuple[str, slice]]:
         yield video, slice(start, stop)
 
 
-def missing_or_cut(path: Path) -> DamagedFile | None:
+def missing_or_cut(path: Source) -> DamagedFile | None:
     """What can be told of a file without reading it."""
     try:
-        with _noticing_damage(path, None), path.open("rb", buffering=0) as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - len(MAGIC)))
+        with _noticing_damage(path, None), path.open("rb") as file:
+            file.seek(max(0, size_of(file) - len(MAGIC)))
             return None if file.read() == MAGIC else DamagedFile(path, "it is cut short")
     except DamagedFile as damage:
         return damage
 
 
+def _opened(path: Source) -> pa.NativeFile:
+    return open_native(path, "rb") if isinstance(path, Path) else pa.PythonFile(path.open("rb"), "r")
+
+
 @contextmanager
-def _noticing_damage(path: Path, on_damage: Callable[[DamagedFile], None] | None) -> Iterator[None]:
+def _noticing_damage(path: Source, on_damage: Callable[[DamagedFile], None] | None) -> Iterator[None]:
     try:
         yield
         return

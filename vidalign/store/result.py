@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from vidalign.arguments import check_argument, checked
 from vidalign.errors import UsageError, writing_to
-from vidalign.files import Location
+from vidalign.files import Location, source_at
+from vidalign.remote.path import RemotePath
 from vidalign.store.arrays import VideoTracks
 from vidalign.store.catalog import Catalog
 from vidalign.store.digests import RowTally
@@ -31,11 +32,14 @@ class Result:
 
     @checked
     def __init__(self, path: Location) -> None:
-        self.path = Path(path).absolute()
-        if is_changing_places(self.path):  # Its tables are of two formats until the last renames are done.
+        self.path = source_at(path)
+        # Its tables are of two formats until the last renames are done.
+        if isinstance(self.path, Path) and is_changing_places(self.path):
             with writing_to(self.path), closing(Workspace(self.path)):
                 pass
-        self.manifest = Manifest.read(Path(path))
+        self.manifest = Manifest.read(self.path)
+        if isinstance(self.path, RemotePath):
+            self.path.files()  # One listing answers for all of it, and after the manifest that listing is whole.
         self.catalog = Catalog(self.path, self.manifest)
         self.catalog.refresh()
         self.uncommitted: dict[str, DamagedFile] = {}  # videos that have rows, but whose row of `videos` is lost

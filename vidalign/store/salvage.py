@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vidalign.errors import InputError
 from vidalign.store.catalog import Catalog
 from vidalign.store.keys import FileState
-from vidalign.store.layout import SET_ASIDE, names_in, new_stem
+from vidalign.store.layout import SET_ASIDE, names_in, new_stem, table_file
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Inspection, Part, PartWriter
 from vidalign.store.schema import TABLES
@@ -52,18 +52,19 @@ def salvage(
 
 def _set_aside(part: Part, videos: list[str]) -> None:
     """Should a video's source be gone, these files are all that is left of its rows."""
+    assert isinstance(part.out, Path)  # A published result is never written to.
     folder = part.out / SET_ASIDE / new_stem()
     folder.mkdir(parents=True)
     (folder / WAITING_FOR).write_text(json.dumps(videos))
     for table in TABLES:
-        if part.file(table).exists():
-            shutil.copyfile(part.file(table), folder / f"{table}.parquet")
+        if (file := table_file(part.out, table, part.stem)).exists():
+            shutil.copyfile(file, folder / f"{table}.parquet")
 
 
-def drop_mended(catalog: Catalog) -> None:
+def drop_mended(out: Path, catalog: Catalog) -> None:
     """Delete the parts that were set aside, once all of their videos have rows again."""
-    for name in names_in(catalog.out / SET_ASIDE):
-        folder = catalog.out / SET_ASIDE / name
+    for name in names_in(out / SET_ASIDE):
+        folder = out / SET_ASIDE / name
         try:
             statuses = [catalog.videos[video].status for video in json.loads((folder / WAITING_FOR).read_bytes())]
         except (OSError, ValueError, TypeError, KeyError):

@@ -1,5 +1,6 @@
 """Takes one video's rows as they come: in memory while they are few, then in files."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,10 +16,16 @@ from vidalign.store.summary import VideoSummary
 
 
 class Spool(ExitStack):
-    def __init__(self, video: str, schemas: dict[str, pa.Schema], folder: Path | None) -> None:
-        """Without a folder, every row stays in memory."""
+    def __init__(
+        self,
+        video: str,
+        schemas: dict[str, pa.Schema],
+        folder: Path | None,
+        outbox: Callable[[Path], Path] = lambda folder: folder,
+    ) -> None:
+        """Without a folder, every row stays in memory. `outbox` gives where to write the files that are to be in it."""
         super().__init__()
-        self._video, self._schemas, self._folder = video, schemas, folder
+        self._video, self._schemas, self._folder, self._outbox = video, schemas, folder, outbox
         self._summary = VideoSummary()
         self._tallies = {table: RowTally() for table in ROW_TABLES}
         self._held: dict[str, list[pa.Table]] = {table: [] for table in ROW_TABLES}
@@ -37,8 +44,8 @@ class Spool(ExitStack):
         self._keep("tracks", self._summary.tracks(self._video, self._schemas["tracks"], sync_offsets))
         self.close()
         row = row | self._summary.totals() | {"rows_digest": rows_digest(self._tallies)}
-        if self._files:
-            return StagedVideo(row, {}, self._files)
+        if self._folder is not None and self._files:
+            return StagedVideo(row, {}, {table: self._folder / file.name for table, file in self._files.items()})
         return StagedVideo(
             row, {table: concatenated(held, self._schemas[table]) for table, held in self._held.items()}, {}
         )
@@ -50,7 +57,7 @@ class Spool(ExitStack):
         self._held[table].append(rows)
         self._bytes += rows.nbytes
         if self._bytes > ROW_GROUP_BYTES and self._folder is not None and not self._files:
-            self._files = {name: self._folder / new_stem() for name in ROW_TABLES}
+            self._files = {name: self._outbox(self._folder) / new_stem() for name in ROW_TABLES}
             for name, path in self._files.items():
                 self._writers[name] = self.enter_context(TableWriter(path, self._schemas[name]))
         for name, writer in self._writers.items():

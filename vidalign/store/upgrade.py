@@ -18,9 +18,9 @@ from vidalign.store.schema import TABLES
 BUILDING = f"{WORK}/upgrade"  # Once it holds a manifest, it is whole, and its folders must change places.
 
 
-def upgrade(catalog: Catalog) -> Manifest:
+def upgrade(out: Path, catalog: Catalog) -> Manifest:
     """Under the result's lock."""
-    out, manifest = catalog.out, catalog.manifest.upgraded()
+    manifest = catalog.manifest.upgraded()
     building = out / BUILDING
     stems = set().union(*(stems_in(out, table) for table in TABLES))
     for table in TABLES:
@@ -31,7 +31,7 @@ def upgrade(catalog: Catalog) -> Manifest:
     for stem in sorted(stems):
         built = Part(building, stem, manifest)
         if not _is_built(built, held.get(stem, [])):
-            _build(catalog.part(stem), built, catalog)
+            _build(catalog.part(stem), building, manifest, catalog)
     with replacing(building / NAME) as partial:
         partial.write_text(manifest.text())
     finish_upgrade(out)
@@ -68,8 +68,8 @@ def _is_built(built: Part, videos: list[str]) -> bool:
     return not found.damage and sorted(found.sound) == videos
 
 
-def _build(part: Part, built: Part, catalog: Catalog) -> None:
-    files = {table: built.file(table) for table in TABLES}
-    salvage(part, part.inspect(), catalog, files, built.manifest, leaving=())
+def _build(part: Part, building: Path, manifest: Manifest, catalog: Catalog) -> None:
+    files = {table: table_file(building, table, part.stem) for table in TABLES}
+    salvage(part, part.inspect(), catalog, files, manifest, leaving=())
     for file in files.values():
         sync(file)

@@ -1,0 +1,66 @@
+"""What `inputs` needs to know of objects and prefixes. One listing of a prefix says all of it."""
+
+import os
+from collections import defaultdict
+from contextlib import suppress
+
+from vidalign.errors import InputError, VidalignError
+from vidalign.file_kinds import SOURCE_CODE_ENDINGS, ending_of, is_source_code
+from vidalign.remote.ahead import begun_ahead
+from vidalign.remote.path import RemotePath
+from vidalign.remote.store import FOLDER, FetchError, Status
+
+PACKET_BYTES = 188, 192, 204  # of transport streams
+LARGEST_SOURCE_CODE = 1 << 20
+
+
+def any_exists(paths: list[RemotePath]) -> bool:
+    """Looks them all up, several at a time. If the store gives none of them, its reason ends the job."""
+    exists, refusals = False, []
+    for path, _ in begun_ahead(paths, RemotePath.ask):
+        try:
+            exists |= path.exists()
+        except FetchError as error:
+            refusals.append(f"{path}: {error}")
+    if refusals and not exists:
+        raise VidalignError(refusals[0])
+    return exists
+
+
+def is_prefix(path: RemotePath) -> bool:
+    """One that cannot be looked up is taken for an object, which then fails with the reason."""
+    with suppress(FetchError):
+        return path.is_dir()
+    return False
+
+
+def objects_in(prefix: RemotePath, endings: frozenset[str]) -> list[RemotePath]:
+    names = (name for name in prefix.files() if ending_of(name) in endings and not _is_hidden(name))
+    return [path for path in (prefix / name for name in names) if not _is_source_code(path)]
+
+
+def folders_of(pictures: list[RemotePath]) -> list[RemotePath]:
+    """Each knows its pictures, so that it need not be listed again."""
+    folders: dict[str, dict[str, Status]] = defaultdict(dict)
+    for picture in pictures:
+        folders[picture.key.rpartition("/")[0]][picture.name] = picture.stat()
+    return [RemotePath(pictures[0].store, key, FOLDER, files) for key, files in folders.items()]
+
+
+def common_prefix(folders: list[str]) -> str:
+    """Of addresses that end in a slash. For several buckets it is `s3://`."""
+    return os.path.commonprefix(folders).rpartition("/")[0] + "/"  # noqa: RUF071, since `commonpath` drops a `//`
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") and part not in (".", "..") for part in name.split("/"))
+
+
+def _is_source_code(path: RemotePath) -> bool:
+    """A transport stream is nearly always known by its size, without a request."""
+    size = path.stat().st_size
+    if ending_of(path.name) not in SOURCE_CODE_ENDINGS or size > LARGEST_SOURCE_CODE:
+        return False
+    with suppress(InputError):
+        return all(size % packet for packet in PACKET_BYTES) and is_source_code(path)
+    return False

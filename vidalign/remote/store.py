@@ -1,0 +1,44 @@
+"""What is asked of a place that holds remote files."""
+
+import stat
+from concurrent.futures import Future
+from typing import Final, NamedTuple, Protocol
+
+from vidalign.errors import InputError
+
+
+class Status(NamedTuple):
+    """Named as in `os.stat_result`, so that either serves."""
+
+    st_mode: int
+    st_size: int
+    st_mtime_ns: int
+    version: str = ""  # changes whenever the content does
+
+
+FOLDER = Status(stat.S_IFDIR, 0, 0)
+
+
+class FetchError(InputError):
+    """A file could not be fetched. That says nothing of what it holds, so it must never be taken for damage."""
+
+
+REPLACED: Final = "changed", "the file changed while it was being read; run again once it is whole"
+GONE: Final = "missing", "the file was moved or deleted while it was being read"
+
+
+class Store(Protocol):
+    """Picklable. It raises FetchError for one file's trouble, and VidalignError for its own."""
+
+    @property
+    def scheme(self) -> str:
+        """What stands before a key in a file's full name."""
+
+    def status(self, key: str) -> Future[Status | None]:
+        """None if there is no such file or folder."""
+
+    def files(self, folder: str) -> dict[str, Status]:
+        """By their names from the folder."""
+
+    def read(self, key: str, version: str, start: int, stop: int) -> Future[bytes]:
+        """Never gives bytes of another version."""
