@@ -8,6 +8,7 @@ from .export.crop import crop_tracks as crop_tracks
 from .export.filters import Filters as Filters
 from .export.formats import export_tracks as export_tracks
 from .export.render import render_videos as render_videos
+from .export.render_photos import render_photos as render_photos
 from .export.report import write_report as write_report
 from .jobs.images import Face as Face
 from .jobs.images import Tracker as Tracker

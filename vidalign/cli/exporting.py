@@ -3,20 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import vidalign
 from vidalign.cli.shared import Folder, Ray, ResultFolder, Root, Shard, Workers, conclude, counted, placed, stoppable
+from vidalign.errors import UsageError
 
 Track = Annotated[str, Option(metavar="main|all|ID", help="Which faces.")]
+ResultOrTable = Annotated[str, Argument(metavar="OUT", help="A result of `vidalign track`, or a table of `align`.")]
 
 
 def _conclude(summary: "vidalign.Summary") -> None:
     conclude(summary, "video", f"{counted(summary.tracks, 'track')} to {counted(summary.files, 'file')}")
 
 
+def _conclude_pictures(summary: "vidalign.Summary", noun: str) -> None:
+    conclude(summary, noun, f"{counted(summary.tracks, 'face')} in {counted(summary.frames, 'picture')}")
+
+
 def render(
-    out: ResultFolder,
+    out: ResultOrTable,
     output: Folder,
     track: Track = "all",
     root: Root = None,
@@ -24,9 +30,17 @@ def render(
     shard: Shard = None,
     ray: Ray = None,
 ) -> None:
-    """Write each video with its tracks drawn on it."""
+    """Write each video with its tracks drawn on it, or each photo with its faces."""
     with stoppable():
-        _conclude(vidalign.render_videos(out, output, track=track, root=root, placement=placed(workers, shard, ray)))
+        from vidalign.export.photo_table import is_photo_table
+
+        placement = placed(workers, shard, ray)
+        if not is_photo_table(out):
+            _conclude(vidalign.render_videos(out, output, track=track, root=root, placement=placement))
+        elif track != "all":
+            raise UsageError("photos have no tracks; leave out --track")
+        else:
+            _conclude_pictures(vidalign.render_photos(out, output, root=root, placement=placement), "photo")
 
 
 def report(
@@ -101,13 +115,17 @@ def _kept_and_lost(clips: "vidalign.ClipTally") -> list[str]:
 
 
 def export(
-    out: ResultFolder,
+    out: ResultOrTable,
     output: Folder,
-    format: Annotated[str, Option(metavar="NAME", help="avsr-pickle, openface, csv, npz or pts.")],
+    format: Annotated[str, Option(metavar="NAME", help="avsr-pickle, openface, csv, npz, pts or coco.")],
     track: Annotated[
         str | None, Option(metavar="main|all|ID", help="Which faces. [default: main for avsr-pickle and pts, else all]")
     ] = None,
     pose: Annotated[bool, Option("--pose", help="Add OpenFace's pose_Rx, pose_Ry and pose_Rz.")] = False,
+    fps: Annotated[
+        float | None, Option(metavar="N", help="For coco: frames a second. [default: 1, or all with --hardest]")
+    ] = None,
+    hardest: Annotated[int | None, Option(metavar="N", help="For coco: the N pictures most worth correcting.")] = None,
     root: Root = None,
     workers: Workers = None,
     shard: Shard = None,
@@ -115,5 +133,13 @@ def export(
 ) -> None:
     """Write tracks in another tool's format."""
     with stoppable():
-        placement = placed(workers, shard, ray)
-        _conclude(vidalign.export_tracks(out, output, format, track=track, pose=pose, root=root, placement=placement))
+        from vidalign.export.photo_table import is_photo_table
+
+        summary = vidalign.export_tracks(
+            out, output, format, track=track, pose=pose, fps=fps, hardest=hardest, root=root,
+            placement=placed(workers, shard, ray),
+        )  # fmt: skip
+    if format == "coco":
+        _conclude_pictures(summary, "photo" if is_photo_table(out) else "video")
+    else:
+        _conclude(summary)

@@ -8,10 +8,11 @@ from vidalign.arguments import checked
 from vidalign.engine.progress import Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import UsageError
-from vidalign.export import array_files, text_files
+from vidalign.export import array_files, coco, text_files
 from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
+from vidalign.export.photo_table import is_photo_table
 from vidalign.files import Location
 from vidalign.media.choice import FrameChoice
 from vidalign.store.result import Result
@@ -63,18 +64,31 @@ def export_tracks(
     *,
     track: str | int | None = None,
     pose: bool = False,
+    fps: float | None = None,
+    hardest: int | None = None,
     root: Location | None = None,
     placement: Placement | None = None,
 ) -> Summary:
-    """`track` is "main", "all" or an id; by default "main" for the formats that hold one face, else "all"."""
-    if format not in FORMATS:
-        raise UsageError(f"there is no format {format!r}; there are {', '.join(FORMATS)}")
+    """`track` is "main", "all" or an id; by default "main" for the formats that hold one face, else "all".
+
+    `fps` and `hardest` choose the frames of "coco", for which `out` may also be a table from `align_photos`.
+    """
+    if format not in (*FORMATS, "coco"):
+        raise UsageError(f"there is no format {format!r}; there are {', '.join(FORMATS)}, coco")
+    if pose and format != "openface":
+        raise UsageError("--pose is for the openface format; csv always has the angles")
+    if format == "coco":
+        if track not in (None, "all"):
+            raise UsageError("coco holds every face of a picture; leave out --track")
+        return coco.export_coco(out, destination, fps, hardest, root, placement or Placement())
+    if fps is not None or hardest is not None:
+        raise UsageError("--fps and --hardest are for the coco format; the others hold every tracked frame")
+    if not isinstance(out, Result) and is_photo_table(out):
+        raise UsageError(f"{out}: {format} needs the folder that `vidalign track` wrote; for photos there is coco")
     result, form = open_for_export(out), FORMATS[format]
     choice = track_choice(("main" if form.one_face else "all") if track is None else track, result)
     if form.one_face and choice == "all":
         raise UsageError(f"{format} holds one face a frame; give --track main or a track's number")
-    if pose and format != "openface":
-        raise UsageError("--pose is for the openface format; csv always has the angles")
     if form.ibug:
         require_ibug(result, f"the {format} format")
     if form.every_frame and not FrameChoice.of(result.manifest.tracked_with).is_everything:
