@@ -16,7 +16,8 @@ from vidalign.training.data import archives
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
 from vidalign.training.data.markups import stated_markup
-from vidalign.training.data.selection import corrected, fully_labelled, terms_of_data
+from vidalign.training.data.selection import corrected, fully_labelled, splittable, terms_of_data
+from vidalign.training.train import split_for_validation
 
 KEYPOINTS = [10, 20, 2, 30.5, 20, 1, 20, 40, 2, 20, 30, 2]
 SHAPE = [10 + 20j, 30.5 + 20j, 20 + 40j, 20 + 30j]
@@ -80,6 +81,18 @@ def test_a_point_that_is_outside_is_unknown_and_keeps_its_face_out_of_training_a
     write({}, {"keypoints": KEYPOINTS[:9] + outside}, {"keypoints": [0] * 12})
     assert np.isnan(load_faces(read(), MARKUP).shapes).tolist() == [[False] * 4, [False, False, False, True]]
     assert len(fully_labelled(read())) == 1
+
+
+@pytest.mark.parametrize("videos", [1, 2, 6])
+def test_training_anew_keeps_out_whole_videos_or_else_stretches(videos):
+    write()
+    (face,) = read()
+    frames = [Path(shutil.copy(face.photo, f"{number:02}.jpg")) for number in range(30)]
+    faces = [face._replace(photo=photo, video=f"v{number % videos}") for number, photo in enumerate(frames)]
+    parts = split_for_validation(load_faces(splittable(faces, fewest_videos=5), MARKUP))
+    training, validation = ({face.photo for face in part.faces} for part in parts)
+    assert validation and not training & validation
+    assert len(training | validation) == (videos if videos >= 5 else 5 * videos)
 
 
 def test_pre_labels_that_no_one_changed_or_ticked_are_not_learnt_from():

@@ -59,7 +59,7 @@ def train(
         _fine_tune(data, images, base, output)
         return
     with stoppable():
-        from vidalign.engine.inputs import local_path
+        from vidalign.files import local_path
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_backgrounds, load_faces
         from vidalign.training.data.markups import stated_markup
@@ -89,7 +89,7 @@ def train(
 
 def _fine_tune(data: list[Path], images: Path | None, model: str, output: str) -> None:
     with stoppable("nothing was written"):
-        from vidalign.engine.inputs import local_path
+        from vidalign.files import local_path
         from vidalign.models.folder import ModelFolder
         from vidalign.models.model import load_model
         from vidalign.training.data.annotations import read_annotations
@@ -147,8 +147,10 @@ def evaluate(
         from vidalign.training.data.faces import load_faces
         from vidalign.training.evaluation import plot_scores, score_faces
 
-        loaded = load_model(model, detector, refine)
-        scores = score_faces(loaded, load_faces(read_annotations(data, images), loaded.markup))
+        loaded, annotations = load_model(model, detector, refine), read_annotations(data, images)
+        scores = score_faces(loaded, load_faces(annotations, loaded.markup))
+    if unchecked := sum(face.is_unchecked for face in annotations):
+        print(f"{unchecked:,} of the {len(annotations):,} faces are still as a model labelled them.", file=sys.stderr)
     summary = scores.summary()
     print(json.dumps(summary | {"error_by_point": scores.by_point().tolist()}) if as_json else _table(summary))
     if plot:

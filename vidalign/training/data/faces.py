@@ -13,8 +13,9 @@ import numpy as np
 
 from vidalign.align.tile import FACE
 from vidalign.arrays import Array, Grey, Shape, Shapes, bounds, fitted, similarity
-from vidalign.engine.inputs import find_photos, local_path, named_paths
+from vidalign.engine.inputs import find_photos, named_paths
 from vidalign.errors import UsageError
+from vidalign.files import local_path
 from vidalign.frame import shrink, stretched
 from vidalign.markup import Markup
 from vidalign.training.data.annotations import Annotation, refuse
