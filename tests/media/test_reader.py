@@ -125,7 +125,7 @@ def test_reading_ahead_keeps_order_and_passes_errors_on(library):
         yield from frames()
         raise InputError("unreadable", "gone")
 
-    assert [frame.time for frame in read_ahead(frames())] == [frame.time for frame in frames()]
+    assert [frame.time for bundle in read_ahead(frames()) for frame in bundle] == [frame.time for frame in frames()]
     with pytest.raises(InputError, match="gone"):
         list(read_ahead(failing()))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from itertools import chain
 
 import pyarrow as pa
 
@@ -10,7 +11,7 @@ from vidalign.engine.units import Context
 from vidalign.errors import InputError
 from vidalign.files import Source, VideoInput
 from vidalign.frame import Frame
-from vidalign.media.ahead import read_ahead
+from vidalign.media.ahead import in_bundles, read_ahead
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import Excerpt
 from vidalign.media.reader import VideoReader
@@ -71,8 +72,8 @@ class TrackerRun:
     ) -> Generator[FrameRows, None, None]:
         """Some seconds of rows at a time. `seconds` scales the progress. Close the generator before the reader."""
         start = None
-        with closing(read_ahead(frames) if context.spare_core else (frame for frame in frames)) as decoded:
-            for count, frame in enumerate(decoded):
+        with closing(read_ahead(frames) if context.spare_core else in_bundles(frames)) as bundles:
+            for count, frame in enumerate(chain.from_iterable(bundles)):
                 start = frame.time if start is None else start
                 context.beat(count, (frame.time - start) / max(seconds, 1e-3))
                 yield from self.push(frame)

@@ -27,10 +27,11 @@ def converted(picture: VideoFrame, pixel_format: str) -> VideoFrame:
 
 def luma_of(picture: VideoFrame) -> tuple[Grey, bool]:
     """The luma plane, a view where it can be, and whether its range is full."""
-    planar = PLANAR.fullmatch(picture.format.name)
+    name = picture.format.name
+    planar = PLANAR.fullmatch(name)
     if planar is None:
         return _plane(converted(picture, "gray"), np.uint8), True
-    full = picture.color_range == FULL_RANGE or picture.format.name.startswith(("yuvj", "gray"))
+    full = picture.color_range == FULL_RANGE or name.startswith(("yuvj", "gray"))
     if planar[1] is None:
         return _plane(picture, np.uint8), full
     return cv2.convertScaleAbs(_plane(picture, np.uint16), alpha=2.0 ** (8 - int(planar[1]))), full

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import BinaryIO, cast
 
 import av
@@ -14,6 +15,7 @@ from vidalign.media.container import open_container, sound_stream
 
 SLACK = 0.015  # seconds by which timestamps may stray from the count of samples before they are believed
 LEAD_IN = 2.0  # seconds that are decoded before the needed ones, for the decoder to settle
+GATHERED = 16_384  # samples that are converted at once, since a call costs more than a frame's worth of them
 SEEKABLE = ("mov", "matroska")  # formats that store each packet's time, and in which it does not restart
 INTERLEAVING = 2.0  # seconds by which the sound may be stored ahead of its pictures
 
@@ -61,27 +63,33 @@ class Sound:
         self._held = [(at, values) for at, values in self._held if at + len(values) > limit]
 
     def _decode(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[tuple[int, Array]]:
-        resampler, form, stamp = None, None, None
-        expected, position = 0.0, 0  # where the next input starts, in seconds; and the next output, in samples
-        for frame in _frames(packets):
+        position, layout = 0, "mono" if self.channels == 1 else "stereo"
+        for _, frames in groupby(self._with_jumps(packets, origin), key=lambda pair: _form(pair[1])):
+            resampler = av.AudioResampler("s16", layout, self.rate)
+            for jump, frame in _gathered(frames):
+                position += round(jump * self.rate)
+                for resampled in resampler.resample(frame):
+                    yield position, resampled.to_ndarray().reshape(-1, self.channels).copy()
+                    position += resampled.samples
+
+    def _with_jumps(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[tuple[float, av.AudioFrame]]:
+        """Each frame, after the seconds by which it starts later than the one before it ends."""
+        stamp, expected = None, 0.0
+        for number, frame in enumerate(_frames(packets)):
             self._beat()
             self.has_samples = True
-            if frame.time is not None and frame.time != stamp:  # Some recorders give every frame the same time.
-                stamp = frame.time
-                origin = frame.time if origin is None else origin
-                jump = frame.time - origin - expected
-                if jump < -RESTART and form is not None:  # Joined files: the frames' clock runs on as well.
-                    origin += jump
-                elif abs(jump) > SLACK or form is None:
-                    expected, position = expected + jump, position + round(jump * self.rate)
-            expected += frame.samples / frame.sample_rate
-            if resampler is None or form != (frame.format.name, frame.layout.name, frame.sample_rate):
-                form = frame.format.name, frame.layout.name, frame.sample_rate
-                resampler = av.AudioResampler("s16", "mono" if self.channels == 1 else "stereo", self.rate)
+            jump, time = 0.0, frame.time
+            if time is not None and time != stamp:  # Some recorders give every frame the same time.
+                stamp = time
+                origin = time if origin is None else origin
+                stray = time - origin - expected
+                if stray < -RESTART and number:  # Joined files: the frames' clock runs on as well.
+                    origin += stray
+                elif abs(stray) > SLACK or not number:
+                    jump = stray
+            expected += jump + frame.samples / frame.sample_rate
             frame.pts = None
-            for resampled in resampler.resample(frame):
-                yield position, resampled.to_ndarray().reshape(-1, self.channels).copy()
-                position += resampled.samples
+            yield jump, frame
 
     def _packets(self, origin: float | None, needed_from: float, may_seek: bool = True) -> Iterator[av.Packet]:
         """Passes over those that play well before the needed time, unless their timestamps restart on the way."""
@@ -123,3 +131,20 @@ def _frames(packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:
         for packet in packets:
             with suppress(av.FFmpegError):
                 yield from packet.decode()
+
+
+def _form(frame: av.AudioFrame) -> tuple[str, str, int]:
+    return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+def _gathered(frames: Iterator[tuple[float, av.AudioFrame]]) -> Iterator[tuple[float, av.AudioFrame]]:
+    """The same sound and jumps, in longer frames."""
+    waiting, waiting_jump = av.AudioFifo(), 0.0
+    for jump, frame in frames:
+        if (jump or waiting.samples >= GATHERED) and (gathered := waiting.read()):
+            yield waiting_jump, gathered
+            waiting_jump = 0.0
+        waiting_jump += jump
+        waiting.write(frame)
+    if gathered := waiting.read():
+        yield waiting_jump, gathered
