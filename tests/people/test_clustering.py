@@ -18,7 +18,7 @@ def tracks_of(vectors, together=(), threshold=0.363):
 
 
 def groups(vectors, together=(), settled=None):
-    found = cluster(tracks_of(vectors, together), 0.363, np.array(settled or [-1] * len(vectors))).tolist()
+    found = cluster(tracks_of(vectors, together), 0.363, np.array(settled or [-1] * len(vectors))).groups.tolist()
     return [found.index(group) for group in found]
 
 
@@ -51,7 +51,7 @@ def test_a_large_collection_is_searched_by_its_codes(monkeypatch):
     rng = np.random.default_rng(0)
     truth = rng.integers(1000, size=3000)
     vectors = rng.normal(size=(1000, 128))[truth] + 0.7 * rng.normal(size=(3000, 128))
-    found = cluster(tracks_of(vectors), 0.45, np.full(3000, -1))
+    found = cluster(tracks_of(vectors), 0.45, np.full(3000, -1)).groups
     assert min(b_cubed(truth.tolist(), found.tolist())) > 0.995
 
 

@@ -1,6 +1,7 @@
 """Groups tracks into people by average linkage, the closest first, where nothing speaks against it."""
 
 import heapq
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from vidalign.people.neighbours import close_pairs
 
 MIN_SHARE_WITHOUT_BEST = 0.8  # of the threshold, that two groups must reach without their most alike tracks
 LARGE_GROUP = 50  # tracks, among which no single one matters
+# An embedder's usual threshold is for a pair of faces. Among ten times as many strangers, a chance match is ten times
+# as likely, unless the threshold is higher by about this much.
+FEW_PEOPLE, RISE_FOR_TENFOLD = 100, 0.06
 
 
 class Tracks(NamedTuple):
@@ -28,19 +32,32 @@ class Tracks(NamedTuple):
         return Tracks(embeddings, rivals)
 
 
-def cluster(tracks: Tracks, threshold: float, settled: Array, threads: int = 1) -> Array:
-    """For each track, one track of its group.
+class Clusters(NamedTuple):
+    groups: Array  # for each track, one track of its group
+    threshold: float
+
+
+def cluster(tracks: Tracks, threshold: float, settled: Array, may_rise: bool = False, threads: int = 1) -> Clusters:
+    """With `may_rise`, the threshold is raised if it gives many people.
 
     `settled` has a person for each track that has one already, and -1 for the others. Those people only gain tracks.
     """
     groups = Groups(tracks, threshold, settled)
-    changed = np.flatnonzero(settled < 0)
+    changed, rounds = np.flatnonzero(settled < 0), []
     # A person's many tracks in one video are each other's only neighbours, until they have become one group.
     while len(changed):
         present = np.unique(groups.group_of)
         pairs, likenesses = close_pairs(groups.means[present], np.searchsorted(present, changed), threshold, threads)
-        changed = groups.join_closest_first(present[pairs], likenesses)
-    return groups.group_of
+        rounds.append((present[pairs], likenesses))
+        changed = groups.join_closest_first(*rounds[-1])
+    people = len(np.unique(groups.group_of))
+    if may_rise and people > FEW_PEOPLE:
+        threshold = round(threshold + RISE_FOR_TENFOLD * math.log10(people / FEW_PEOPLE), 3)
+        del groups
+        groups = Groups(tracks, threshold, settled)
+        for pairs, likenesses in rounds:  # A higher threshold only takes pairs away, so no new search is needed.
+            groups.join_closest_first(pairs, likenesses)
+    return Clusters(groups.group_of, threshold)
 
 
 class Groups:

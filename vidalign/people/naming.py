@@ -20,6 +20,7 @@ from vidalign.people.clustering import Tracks
 from vidalign.people.embedder import Embedder
 from vidalign.settings import MOST_PHOTO_PIXELS, Settings
 
+MIN_CONFIDENCE = 0.1  # A pattern on a shirt can pass the detector, but fits no face.
 MIN_SHARE_OF_BEST = 0.8  # of a photo's best match, that another person must reach to get its name too
 
 
@@ -43,7 +44,8 @@ class EmbedPhoto:
         from vidalign.people.chips import chip_of, embed
 
         bgr = read_photo(unit.path, MOST_PHOTO_PIXELS, colour=True)
-        points = faces_in(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), self.settings).points
+        faces = faces_in(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), self.settings)
+        points = faces.points[faces.confidence >= MIN_CONFIDENCE]
         if len(points) != 1:
             raise InputError("too_many_faces", f"it shows {len(points)} faces" if len(points) else "it shows no face")
         picture = Picture(bgr, Geometry.of(bgr.shape[:2], Orientation()))

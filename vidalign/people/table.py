@@ -1,6 +1,5 @@
 """From a result's embeddings to its `people` table, keeping the ids and names that an earlier table gave."""
 
-import math
 from collections import Counter
 
 import numpy as np
@@ -15,9 +14,6 @@ from vidalign.store.people import SCHEMA, Grouping, PeopleTable
 
 TrackKey = tuple[str, int]  # video and track
 NOBODY = -1  # in arrays of persons
-# An embedder's usual threshold is for a pair of faces. Among ten times as many strangers, a chance match is ten times
-# as likely, unless the threshold is higher by about this much.
-FEW_PEOPLE, RISE_FOR_TENFOLD = 100, 0.06
 
 
 def people_table(
@@ -44,10 +40,7 @@ def people_table(
     settled = before if is_settled else np.full(len(keys), NOBODY)
     threshold = chosen_threshold or embedder.usual_threshold
     tracks = Tracks.of(_vectors(embedded["embedding"], len(keys)), _seen_with(clear, keys), threshold)
-    groups = cluster(tracks, threshold, settled, threads)
-    if chosen_threshold is None and (people := len(np.unique(groups))) > FEW_PEOPLE:
-        threshold = round(threshold + RISE_FOR_TENFOLD * math.log10(people / FEW_PEOPLE), 3)
-        groups = cluster(tracks, threshold, settled, threads)
+    groups, threshold = cluster(tracks, threshold, settled, may_rise=chosen_threshold is None, threads=threads)
     persons = _numbered(groups, before, clear["frames"].to_numpy(), earlier.grouping.next_person)
     if known is not None:
         names = name_people(known, tracks, persons, threshold)
