@@ -8,7 +8,6 @@ import multiprocessing
 import os
 import resource
 import shutil
-import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -24,7 +23,7 @@ import pyarrow as pa
 
 import vidalign
 from bench.common import CACHE, DATA, clip, main, table
-from bench.speed import COMMAND, h264_1080p
+from bench.speed import command_cpu, h264_1080p
 from bench.synthetic import looped
 from vidalign.arrays import Array
 from vidalign.people.embedder import Embedder
@@ -152,12 +151,6 @@ def scale() -> None:
     table(["Numbers in an embedding", "People", "CPU seconds", "Peak MB", "Precision", "Recall"], rows)
 
 
-def _cpu_seconds(*arguments: object) -> float:
-    before = os.times()
-    subprocess.run([*COMMAND, *map(str, arguments), "--workers", "1"], check=True, capture_output=True)
-    return sum(os.times()[2:4]) - sum(before[2:4])
-
-
 def cost() -> None:
     """CPU seconds of the whole commands, start-up included, on one video of a minute or more."""
     videos = {
@@ -172,7 +165,7 @@ def cost() -> None:
         for _ in range(2):
             with tempfile.TemporaryDirectory() as out:
                 times.append(
-                    [_cpu_seconds("track", path, "-o", out), _cpu_seconds("people", out, "--embedder", EMBEDDER)]
+                    [command_cpu("track", path, "-o", out), command_cpu("people", out, "--embedder", EMBEDDER)]
                 )
                 video = vidalign.Result(out).load().info
         tracking, finding = np.min(times, axis=0)

@@ -4,19 +4,21 @@ Everything is held to one core, unless it counts cores. Times are CPU time in a 
 The tools take turns, and the least of a few rounds counts, since other work on the machine only ever adds time.
 """
 
-import cProfile
 import os
-import pstats
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from types import FrameType
 
 import av
 import cv2
@@ -24,7 +26,7 @@ import numpy as np
 
 import vidalign
 from bench import peers
-from bench.common import CACHE, DATA, PROJECT, clip, main, percent, table
+from bench.common import CACHE, DATA, PROJECT, clip, main, table
 from bench.dubbing import dub, pictures_of, sound_of
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
 from vidalign.engine.units import ONE_THREAD, Context, Unit
@@ -70,6 +72,14 @@ def wall(*command: object) -> float:
         return time.perf_counter() - started
 
 
+def command_cpu(*arguments: object, **variables: str) -> float:
+    """CPU seconds of `vidalign` and its workers, start-up included. `OUT` stands for a new folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        before, words = os.times(), [folder if word == "OUT" else str(word) for word in arguments]
+        subprocess.run([*COMMAND, *words], check=True, capture_output=True, env=os.environ | variables)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+
 def least(*measures: Callable[[], float], rounds: int = ROUNDS) -> np.ndarray:
     return np.min([[measure() for measure in measures] for _ in range(rounds)], axis=0)
 
@@ -112,6 +122,44 @@ def clips() -> None:
     header = ["Clip", "Bare decoding", "Our decoding", "vidalign", "MediaPipe", "told the count", "dlib"]
     header += ["Cost over bare decoding", "over our decoding", "Speed over MediaPipe", "told the count", "over dlib"]
     table(header, [*rows, ["Geometric mean", *[""] * 6, *np.exp(np.log(ratios).mean(axis=0))]])
+
+
+@one_core()
+def command() -> None:
+    """From outside: `vidalign track` on ten copies of each clip, start-up included, against the warm peers."""
+    rows = []
+    for name, faces in FACES.items():
+        path, folder = clip(name), CACHE / f"ten_{name}"
+        folder.mkdir(exist_ok=True)
+        for copy in range(10):
+            shutil.copyfile(path, folder / f"{copy}{path.suffix}")
+        own = [partial(cpu, decode, path), partial(cpu, decode, path, True)]
+        own.append(lambda folder=folder: command_cpu("track", folder, "-o", "OUT") / 10)
+        others = [partial(peers.call, "time_mediapipe", path, most) for most in (10, faces)]
+        times = least(*own, *others, rounds=2)
+        (bare, floor, ours), (ten, told) = times[:3] / decode(path), times[3:]
+        rows.append([1000 * ours, ours / bare, ours / floor, ten / ours, told / ours])
+    header = [
+        "Clip",
+        "vidalign",
+        "Cost over bare decoding",
+        "over our decoding",
+        "Speed over MediaPipe",
+        "told the count",
+    ]
+    means = ["Geometric mean", "", *np.exp(np.log(rows).mean(axis=0))[1:]]
+    table(header, [*([f"`{name}`", *row] for name, row in zip(FACES, rows, strict=True)), means])
+
+
+def compiling() -> None:
+    """CPU seconds to track a clip that uses every kernel, with an empty cache and with a full one."""
+    job = "track", clip("three_people_office"), "-o", "OUT"
+    times = []
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as cache:
+            times.append([command_cpu(*job, NUMBA_CACHE_DIR=cache) for _ in range(2)])
+    first, second = np.min(times, axis=0)
+    table(["First run", "Second", "Compiling"], [[first, second, first - second]])
 
 
 def h264_1080p() -> Path:
@@ -237,11 +285,8 @@ def unused_imports() -> None:
         with tempfile.TemporaryDirectory() as folder:
             lines = ["from vidalign.engine import startup", *(f"startup.{hook} = lambda: None" for hook in hooks)]
             Path(folder, "sitecustomize.py").write_text("\n".join(lines))
-            environment = os.environ | {"PYTHONPATH": os.pathsep.join([folder, str(PROJECT)])}
-            command = [*COMMAND, "track", DATA / "video/variants/upright.mp4", "-o", Path(folder, "out")]
-            before = os.times()
-            subprocess.run(command, check=True, capture_output=True, env=environment)
-            return sum(os.times()[2:4]) - sum(before[2:4])
+            job = "track", DATA / "video/variants/upright.mp4", "-o", "OUT"
+            return command_cpu(*job, PYTHONPATH=os.pathsep.join([folder, str(PROJECT)]))
 
     cases = {"As shipped": (), "Letting pyarrow import pandas": ("skip_pandas",)}
     cases["Letting numba import SciPy"] = ("skip_scipy_probe",)
@@ -269,34 +314,45 @@ def crop() -> None:
     table(["Clip", "Cost over decoding"], rows)
 
 
+PARTS = {  # by the file that is furthest in on the stack
+    "Decoding": ("media/reader.py", "media/container.py"),
+    "Aligning": ("align/aligner.py",),
+    "Detecting": ("track/detection.py",),
+    "Look-back copies": ("track/history.py",),
+    "Cuts, dissolves and changes of person": ("track/shots.py", "track/dissolves.py", "track/replacement.py"),
+    "Sound and speaking": ("jobs/listening.py",),
+    "Smoothing, measures and rows": ("track/finishing.py", "store/rows.py", "store/spool.py", "store/schema.py"),
+    "The tracker's rules, and the rest": ("jobs/tracker_run.py", "bench/speed.py"),
+}
+
+
 @one_core()
 def profile() -> None:
-    """Where the time goes, under the profiler, which inflates the rest."""
-    parts = {
-        "Decoding": "_decode",
-        "Aligning": "follow initialize",
-        "Detecting": "detect",
-        "Look-back copies": "history.py:add",
-    }
-    parts |= {"Smoothing and rows": "_finish_until frame_rows write_table"}
+    """Where the time goes, by sampling the stack over five seconds of tracking."""
+    seconds, last = Counter(), time.process_time()
+
+    def sample(_: int, frame: FrameType) -> None:
+        nonlocal last
+        files = (caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame))
+        part = next(part for file in files for part, its_files in PARTS.items() if file.endswith(its_files))
+        seconds[part] += time.process_time() - last
+        last = time.process_time()
+
+    signal.signal(signal.SIGPROF, sample)
     columns = []
     for name in FACES:
-        with cProfile.Profile() as profiler:
+        track(clip(name))
+        seconds, last = Counter(), time.process_time()
+        signal.setitimer(signal.ITIMER_PROF, 0.002, 0.002)
+        while seconds.total() < 5:
             track(clip(name))
-        stats = pstats.Stats(profiler)
-        spent = [
-            (function, f"{Path(file).name}:{function}", times[3]) for (file, _, function), times in stats.stats.items()
-        ]
-        shares = [
-            sum(t for *names, t in spent if set(names) & set(wanted.split())) / stats.total_tt
-            for wanted in parts.values()
-        ]
-        columns.append([*map(percent, shares), percent(1 - sum(shares))])
-    table(["", *(f"`{name}`" for name in FACES)], zip([*parts, "The rest"], *columns, strict=True))
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        columns.append([f"{100 * seconds[part] / seconds.total():.0f} %" for part in PARTS])
+    table(["", *(f"`{name}`" for name in FACES)], zip(PARTS, *columns, strict=True))
 
 
 if __name__ == "__main__":
     if not ONE_THREAD.items() <= os.environ.items():  # Libraries read these as they load.
         os.execve(sys.executable, [sys.executable, "-m", "bench.speed", *sys.argv[1:]], os.environ | ONE_THREAD)
     cv2.setNumThreads(1)
-    main(clips, sampling, listening, face, growth, workers, start, unused_imports, crop, profile)
+    main(clips, command, compiling, sampling, listening, face, growth, workers, start, unused_imports, crop, profile)
