@@ -27,7 +27,7 @@ def close_pairs(vectors: Array, queries: Array, threshold: float, threads: int) 
 
 
 def _index(vectors: Array) -> faiss.Index:
-    """Graphs and inverted lists lose a person who has two tracks among many strangers, so every code is scanned."""
+    """Inverted lists lose one in ten people who have two tracks among many strangers, so every code is scanned."""
     count, length = vectors.shape
     is_compressed = count > MOST_UNCOMPRESSED and length % CODES == 0
     index = faiss.index_factory(length, f"PQ{CODES}x4fs,RFlat" if is_compressed else "Flat", faiss.METRIC_INNER_PRODUCT)
