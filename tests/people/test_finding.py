@@ -31,8 +31,11 @@ def test_ids_stay_as_videos_are_added_and_old_rows_never_meet_new_tracks(work):
     joined = "SELECT DISTINCT video FROM 'out/people/*.parquet' JOIN 'out/tracks/*.parquet' USING (video, track)"
     assert sorted(duckdb.sql(joined).fetchall()) == [("alone.mp4",), ("mirror.mp4",)]
     assert "run `vidalign people` for 3 more tracks" in run("info", "out").stdout
-    with pytest.raises(vidalign.UsageError, match="would miss the videos that are new"):
-        vidalign.crop_tracks("out", "crops", "arcface", person=0)
+    problems = vidalign.crop_tracks("out", "crops", "arcface", person=2, placement=vidalign.Placement(1)).problems
+    assert [problem.video for problem in problems if "vidalign people" in problem.reason] == [
+        "a_new_one.mp4",
+        "both.mp4",
+    ]
     assert find().tracks == 3
     assert labels() == FOUND | {"a_new_one.mp4": [2], "both.mp4": [0, 2]}
     assert len(rows("out", "embeddings")) == 6  # Green's is gone with the video.

@@ -9,7 +9,7 @@ from vidalign.arguments import checked
 from vidalign.arrays import Shape, to_points
 from vidalign.engine.progress import ClipTally, Summary
 from vidalign.engine.units import Placement
-from vidalign.errors import UsageError
+from vidalign.errors import InputError, UsageError
 from vidalign.export import crop_manifest
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.choosing import Choice, choose_listed, choose_stretches
@@ -44,12 +44,17 @@ class Crop:
     segments: tuple[ListedSegment, ...] | None = None  # its part of the user's list
     people: dict[int, Person] = field(default_factory=dict)  # by track
     person_tracks: tuple[int, ...] | None = None  # those of `--person`
+    lacks_people: bool = False  # so `--person` cannot tell
 
     @property
     def kind(self) -> str:
         return f"crop-{self.preset}"
 
     def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
+        if self.lacks_people and video.tracks:
+            raise InputError(
+                "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
+            )
         framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
         manifest = f"{digest(video.name)}.parquet"
         of_person = set(video.chosen("all") if self.person_tracks is None else self.person_tracks)
@@ -141,6 +146,8 @@ def crop_tracks(
     listed = None if segments is None else read_segment_list(Path(local_path(segments)), result.catalog.videos)
     ids = None if person is None else person_choice(person, result)
 
+    with_people = set() if ids is None else set(result.table("people", ["video"])["video"].unique().to_pylist())
+
     def crop_for(video: str) -> Crop:
         people = result.people(video)
         return replace(
@@ -148,6 +155,7 @@ def crop_tracks(
             segments=None if listed is None else listed.get(video, ()),
             people=people,
             person_tracks=None if ids is None else tuple(track for track in people if people[track].id in ids),
+            lacks_people=ids is not None and video not in with_people,
         )
 
     return run_export(crop_for, result, destination, placement, root)

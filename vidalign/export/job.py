@@ -104,6 +104,11 @@ def lost_commits(result: Result) -> list[Problem]:
     return [Problem(name, "failed", str(damage)) for name, damage in (result.uncommitted | nameless).items()]
 
 
+def tracking_problem(result: Result, video: str) -> Problem | None:
+    status = result.catalog.videos[video].status
+    return None if status == "ok" else Problem(video, status, "as found when it was tracked; see `vidalign info`")
+
+
 def run_export(
     export_for: ExportFor, result: Result, destination: Location, placement: Placement | None, root: Location | None
 ) -> Summary:
@@ -156,12 +161,12 @@ class ExportJob:
             work = ExportWork(export, committed.stem, names[video], Provenance(signature, owners))
             unit = Unit(video, path, committed.state.bytes or 0, work)
             if committed.status == "failed":
-                self._pass_over(unit, self._tracking_problem(video))
+                self._pass_over(unit, tracking_problem(self._result, video))
             elif self._has_changed(video, path):
                 self._pass_over(unit, Problem(video, "failed", CHANGED))
             elif is_done(self._folder, export.kind, video, signature):
                 self._summary.skipped += 1
-                self._pass_over(unit, self._tracking_problem(video))
+                self._pass_over(unit, tracking_problem(self._result, video))
             else:
                 yield unit
 
@@ -197,7 +202,7 @@ class ExportJob:
             self._summary.clips.add(outcome.written.clips)
         if outcome.written.note is not None:
             self._progress.note(unit.name, outcome.written.note)
-        self._progress.finished(self._tracking_problem(unit.name))
+        self._progress.finished(tracking_problem(self._result, unit.name))
 
     def _put_in_place(
         self, unit: Unit[ExportWork], outcome: ExportedVideo | InputError, received: Path
@@ -215,10 +220,6 @@ class ExportJob:
             return error
         finally:
             shutil.rmtree(received, ignore_errors=True)
-
-    def _tracking_problem(self, video: str) -> Problem | None:
-        status = self._committed[video].status
-        return None if status == "ok" else Problem(video, status, "as found when it was tracked; see `vidalign info`")
 
     def _is_in_shard(self, video: str) -> bool:
         return self._placement.shard is None or in_shard(video, *self._placement.shard)

@@ -14,8 +14,6 @@ def person_choice(wanted: str | int, result: Result) -> frozenset[int]:
     if result.people_table is None:
         raise UsageError(f"--person needs the table `people`; run `vidalign people {result.path}` first")
     rows = result.people_table.rows
-    if len(rows) < sum(video.tracks for video in result.catalog.videos.values()):
-        raise UsageError("--person would miss the videos that are new or tracked anew; run `vidalign people` again")
     names = dict(zip(rows["person"].to_pylist(), rows["name"].to_pylist(), strict=True))
     text = unicodedata.normalize("NFC", str(wanted)).strip()
     named = set() if isinstance(wanted, int) else _named(text, names)

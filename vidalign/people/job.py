@@ -15,7 +15,7 @@ from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit, cores
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.input import require_ibug
-from vidalign.export.job import source_root
+from vidalign.export.job import source_root, tracking_problem
 from vidalign.files import Location, Source, local_path, source_at
 from vidalign.jobs.provenance import terms_of
 from vidalign.models.terms import Terms
@@ -108,12 +108,12 @@ class PeopleJob:
             for video in videos
             if committed[video].tracks and video not in done
         }
-        self.summary = PeopleSummary(inputs=len(videos), skipped=len(done.intersection(videos)))
+        self.summary = PeopleSummary(inputs=len(videos))
         self.progress = Progress(self.summary, sum(self._weights.values()), placement.progress)
+        self.summary.skipped = len(done.intersection(videos))
         for video in videos:
-            if not committed[video].tracks:
-                failed = Problem(video, "failed", "as found when it was tracked; see `vidalign info`")
-                self.progress.finished(failed if committed[video].status == "failed" else None)
+            if video not in self._weights:
+                self.progress.finished(tracking_problem(result, video))
 
     def embed(self, root: Source) -> None:
         committed = self._result.catalog.videos
@@ -154,7 +154,7 @@ class PeopleJob:
         else:
             self._embeddings.add(outcome)
             self.summary.tracks += len(outcome)
-            self.progress.finished(None)
+            self.progress.finished(tracking_problem(self._result, unit.name))
 
     def _sum_up(self, people: pa.Table, known: list[KnownFace]) -> None:
         self.summary.people = len(people["person"].drop_null().unique())
