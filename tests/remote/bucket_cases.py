@@ -19,6 +19,9 @@ from tests.footage import rows, run, swaying, write_video
 from tests.remote.servers import KEY_ID, SECRET, Answer, contents, refusal, s3_server, upload
 from vidalign import Placement, Settings
 from vidalign.engine.inputs import find_videos, named_paths
+from vidalign.files import source_at
+from vidalign.jobs.listening import BandPowers
+from vidalign.media.indexing import read_index
 from vidalign.remote import blocks, s3
 
 ONE = Placement(workers=1)
@@ -167,9 +170,6 @@ def test_a_range_fetches_about_its_share(long, proxy):
 
 
 def test_segments_give_the_same_rows_and_planning_them_fetches_little(long, proxy):
-    from vidalign.files import source_at
-    from vidalign.media.indexing import read_index
-
     index = read_index(source_at("s3://bucket/long/long.mp4"))
     assert sum(proxy.fetched) < long.stat().st_size / 10
     assert all(np.array_equal(ours, its) for ours, its in zip(index[1:], read_index(long)[1:], strict=True))
@@ -213,9 +213,6 @@ def test_a_fault_that_lasts_is_a_failure_and_no_damage(long, proxy, impatient, s
 
 
 def test_sound_that_cannot_be_fetched_is_not_taken_for_silence(long, proxy, impatient):
-    from vidalign.files import source_at
-    from vidalign.jobs.listening import BandPowers
-
     proxy.fault = lambda request, forward: None if request.start and request.start < 9e6 else forward()
     with pytest.raises(vidalign.InputError, match="keeps failing"):
         BandPowers(source_at("s3://bucket/long/long.mp4"), 0.0, lambda: None).between(1000, 1100)
@@ -265,12 +262,11 @@ def test_credentials_that_expire_stop_the_job_and_the_servers_words_go_nowhere(p
     assert KEY_ID not in "".join(traceback.format_exception(raised.value)) and not len(rows("new", "videos"))
 
 
-def test_a_profile_gives_the_credentials_and_the_endpoint(tmp_path):
+def test_a_profile_gives_the_credentials_and_the_endpoint():
     settings = {"aws_access_key_id": KEY_ID, "aws_secret_access_key": SECRET}
     settings["endpoint_url"] = os.environ["AWS_ENDPOINT_URL"]
     Path("config").write_text("[profile mine]\n" + "".join(f"{name} = {value}\n" for name, value in settings.items()))
-    others = {name: value for name, value in os.environ.items() if name.removeprefix("AWS_").lower() not in settings}
-    others = {name: value for name, value in others.items() if name.lower() not in settings}
+    others = {name: value for name, value in os.environ.items() if name.lower() not in (*settings, "aws_endpoint_url")}
     profile = {"AWS_CONFIG_FILE": "config", "AWS_PROFILE": "mine"}
     assert run("compact", "out", "-o", "s3://bucket/by-profile", env=others | profile).returncode == 0
 
@@ -280,6 +276,19 @@ def test_a_missing_bucket_or_prefix_is_named():
         vidalign.track_videos("s3://absent/videos", "new")
     with pytest.raises(vidalign.UsageError, match="s3://bucket/vid: no such object or prefix"):
         vidalign.track_videos("s3://bucket/vid", "new")
+
+
+def test_an_object_is_never_published_over():
+    with pytest.raises(vidalign.UsageError, match="is an object"):
+        vidalign.compact_result("out", "s3://bucket/videos/one.mp4/")
+
+
+def test_settings_that_are_corrected_take_effect_in_the_same_process(monkeypatch):
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "hunter2\r\n")
+    with pytest.raises(vidalign.VidalignError, match="the AWS settings do not work"):
+        named_paths("s3://bucket/videos")
+    monkeypatch.delenv("AWS_SESSION_TOKEN")
+    assert len(find_videos(named_paths("s3://bucket/videos"))) == 3
 
 
 def test_a_published_result_is_read_and_exported_there(client, proxy):

@@ -105,7 +105,7 @@ def name_files(files: list[Input], root: str) -> dict[str, Input]:
     """Each file once, by its key."""
     named = {}
     for file in files:
-        relative = relative_to(str(file), root)
+        relative = relative_to(str(file).removesuffix("/"), root)
         if not relative:
             raise UsageError(
                 f"{file}: lies outside the root, {root}. {'Copy' if is_url(root) else 'Link'} it into that folder; or "

@@ -1,5 +1,6 @@
 """Reads a remote file by ranges, a little ahead of its reader, through one bounded cache for the whole process."""
 
+import os
 import threading
 from collections import OrderedDict
 from concurrent.futures import Future
@@ -14,7 +15,7 @@ LEAST_AHEAD, MOST_AHEAD = 4, 128
 AHEAD_SHARE = 4  # A reader gets a quarter as much again as it has read in a row, which bounds what a range wastes.
 LONGEST_REQUEST = 32
 
-_cache: OrderedDict[tuple[str, str, int], tuple[Future[bytes], int]] = OrderedDict()  # a request, and where in it
+_cache: OrderedDict[tuple, tuple[Future[bytes], int]] = OrderedDict()  # for a block, its request and its place there
 _lock = threading.RLock()
 
 
@@ -23,7 +24,7 @@ class Blocks:
 
     def __init__(self, store: Store, key: str, status: Status) -> None:
         self._store, self._key, self._status = store, key, status
-        self._name = store.scheme + key, status.version
+        self._name = os.getpid(), store.scheme + key, status.version  # A fork would inherit requests that never end.
         self._count = -(-status.st_size // BLOCK_BYTES)
 
     def read(self, start: int, stop: int) -> bytes:

@@ -4,6 +4,7 @@ A server's or a library's own words can quote a key or a signed address, so no e
 """
 
 import asyncio
+import os
 import random
 import re
 import stat
@@ -54,6 +55,8 @@ class S3:
     _has_answered = False  # in this process
 
     def status(self, key: str) -> Future[Status | None]:
+        if not key:
+            raise UsageError(f"{self.scheme}: name a bucket, as in s3://BUCKET/PREFIX")
         return _start(self._status(key))
 
     def files(self, folder: str) -> dict[str, Status]:
@@ -164,7 +167,8 @@ def _understood(error: BaseException, bucket: str) -> tuple[VidalignError, bool]
             f"{bucket}: cannot reach the store ({kind}); check the network, and AWS_ENDPOINT_URL"
         ), True
     broken = exceptions.HTTPClientError, exceptions.IncompleteReadError, parsers.ResponseParserError
-    if isinstance(error, (*broken, aiohttp.ClientError, OSError)):
+    cannot_be_sent = isinstance(getattr(error, "kwargs", {}).get("error"), ValueError)  # as with a line end in a token
+    if isinstance(error, (*broken, aiohttp.ClientError, OSError)) and not cannot_be_sent:
         return FetchError("unreadable", f"the connection to the store keeps failing ({kind})"), True
     return VidalignError(f"{bucket}: the AWS settings do not work ({kind}); check them with `aws s3 ls`"), False
 
@@ -172,9 +176,10 @@ def _understood(error: BaseException, bucket: str) -> tuple[VidalignError, bool]
 async def _request(operation: str, key: str, **options: Any) -> Any:
     """s3fs's own methods would take `*`, `?versionId=` and a last `/` in a key for syntax, and hide a missing ETag."""
     bucket, _, name = key.partition("/")
-    client = await _library().set_session()
+    library = _library()
+    client = await library.set_session()
     options["Prefix" if operation == "list_objects_v2" else "Key"] = name
-    return await getattr(client, operation)(Bucket=bucket, **_library().req_kw, **options)
+    return await getattr(client, operation)(Bucket=bucket, **library.req_kw, **options)
 
 
 def _status(size: int, modified: datetime, etag: str) -> Status:
@@ -191,8 +196,13 @@ def _start(request: Coroutine[Any, Any, Answer]) -> Future[Answer]:
         raise
 
 
-@cache
 def _library() -> Any:
+    """A program may fork, or correct its settings and try again."""
+    return _library_for(os.getpid(), tuple((name, os.environ[name]) for name in os.environ if name.startswith("AWS_")))
+
+
+@cache
+def _library_for(process: int, settings: tuple) -> Any:
     try:
         import s3fs
     except ImportError:

@@ -54,8 +54,9 @@ def _publish(result: Result, manifest: Manifest, target: RemotePath) -> None:
     """
     from vidalign.remote.s3 import S3
 
-    if not target.key:
-        raise UsageError(f"{target}: name a bucket, as in s3://BUCKET/PREFIX")
+    as_object = RemotePath(target.store, target.key.removesuffix("/"))
+    if as_object.is_file() and as_object.stat().st_size:  # Some stores would turn it into a folder.
+        raise UsageError(f"{as_object}: is an object; choose another prefix")
     state = digest(ascii([manifest.result_id, sorted(result.catalog.videos.items())]))
     groups = {f"part-{digest(f'{number} {state}')[:20]}": group for number, group in enumerate(_groups(result))}
     own_names = {table_file(Path(), table, stem).as_posix() for table in TABLES for stem in groups}
