@@ -98,6 +98,14 @@ def await_idle(processes):
         time.sleep(0.1)
 
 
+def come_and_go():
+    """Leaving with a call in flight made one such job in four exit without a word."""
+    head()
+    for _ in range(8):
+        unit = Unit("", Path("/"), 1, None)
+        run_units(lambda *_: None, [unit], print, vidalign.Placement(ray=ADDRESS), Progress(Summary(), 1, False))
+
+
 def run_out_of_memory():
     """Ray is told that any use of memory is too much."""
     os.environ |= {"RAY_memory_usage_threshold": "0.001", "RAY_min_memory_free_bytes": "-1"}

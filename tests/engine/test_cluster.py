@@ -63,6 +63,10 @@ def test_a_video_that_is_killed_for_want_of_memory_is_tried_three_times_and_fail
     assert (video["status"], video["error_code"]) == ("failed", "crashed") and "3 times (OutOfMemory" in video["error"]
 
 
+def test_leaving_a_cluster_never_ends_the_driver(work):
+    on_a_cluster("come_and_go")
+
+
 def test_sigterm_on_a_cluster_commits_what_is_finished(work):
     (work / "many").mkdir()
     for number in range(2000):

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, Generic
 
 from vidalign import __version__
-from vidalign.engine.relay import Relay, RelayedDisk, ServedDisk, unanswered
+from vidalign.engine.relay import STOPPED, Relay, RelayedDisk, ServedDisk, unanswered
 from vidalign.engine.units import ATTEMPTS, HANG_SECONDS, ONE_THREAD, Context, Outcome, Task, Unit, Value, Work, attempt
 from vidalign.errors import InputError, UsageError, VidalignError
 
 QUEUED = 2  # units in flight for each core of the cluster
-WATCH_SECONDS = 2.0  # between a task's looks at its own progress, and at whether its job still runs
+WATCH_SECONDS = 1.0  # between a task's looks at its own progress, and at whether its job still runs
+STOP_SECONDS = 5.0  # for which a job that ends waits for its tasks
 MOST_QUESTIONS = 100_000  # that the relay holds; at Ray's usual limit, they could keep the driver from answering any
 
 
@@ -35,6 +36,7 @@ class RayCluster(Generic[Work, Value]):
         lasting = {"max_restarts": -1, "max_task_retries": -1, "max_concurrency": MOST_QUESTIONS}
         self._relay = ray.remote(num_cpus=0, scheduling_strategy=here, **lasting)(Relay).remote()
         self._disk, self._questions = ServedDisk(), self._relay.take.remote()
+        self._answers: list[Any] = []
         self._arguments = ray.put(task), self._relay, __version__
         # Retries are counted here: allowed any, Ray retries a task that it kills for want of memory without end.
         self._remote = ray.remote(num_cpus=1, max_retries=0)(_run)
@@ -73,8 +75,14 @@ class RayCluster(Generic[Work, Value]):
         return ended
 
     def close(self) -> None:
-        """Our tasks stop when they miss the relay. Cancelling one just as it ends can make Ray abort this process."""
+        """Our tasks learn from the relay that the job has stopped.
+
+        Ray can abort this process if a task is cancelled just as it ends, or if a call is in flight as we leave the
+        cluster. So none is cancelled, and all get time to end first.
+        """
         self._disk.close()
+        calls = [self._relay.stop.remote(), self._questions, *self._answers, *self._running]
+        self._ray.wait(calls, num_returns=len(calls), timeout=STOP_SECONDS, fetch_local=False)
         if self._joined_here:
             self._ray.shutdown()
         else:
@@ -86,8 +94,7 @@ class RayCluster(Generic[Work, Value]):
         except self._ray.exceptions.RayError as error:
             raise _cannot_run(error) from error
         self._questions = self._relay.take.remote()
-        for ticket, question in questions:
-            self._relay.answer.remote(ticket, self._disk.answer(question))
+        self._answers = [self._relay.answer.remote(ticket, self._disk.answer(asked)) for ticket, asked in questions]
 
     def _join(self, address: str) -> None:
         local = {"num_cpus": self._workers, "include_dashboard": False} if address == "local" else {}
@@ -102,7 +109,7 @@ class RayCluster(Generic[Work, Value]):
 
 
 def _cannot_run(error: Exception) -> VidalignError:
-    return VidalignError(f"Ray could not run the task; is vidalign on every node? {error}")
+    return VidalignError(f"Ray could not run the task; is vidalign {__version__} on every node? {error}")
 
 
 def _run(task: Task[Work, Value], relay: Any, version: str, unit: Unit[Work]) -> tuple[Outcome[Value]]:
@@ -134,21 +141,21 @@ class _Watch:
 
     def __init__(self, relay: Any) -> None:
         self._relay, self._heard = relay, time.monotonic()
-        self._ping = relay.ping.remote().future()
+        self._ping = relay.has_stopped.remote().future()
         self._done = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def alive(self) -> None:
         self._heard = time.monotonic()
         if self._has_stopped():
-            raise VidalignError("the job has stopped")
+            raise VidalignError(STOPPED)
 
     def close(self) -> None:
         self._done.set()
 
     def _has_stopped(self) -> bool:
         ping = self._ping
-        return ping.done() and ping.exception() is not None
+        return ping.done() and (ping.exception() is not None or ping.result())
 
     def _watch(self) -> None:
         while not self._done.wait(WATCH_SECONDS):
@@ -157,4 +164,4 @@ class _Watch:
             if time.monotonic() - self._heard > HANG_SECONDS:
                 os._exit(1)
             if self._ping.done() and not self._has_stopped():
-                self._ping = self._relay.ping.remote().future()
+                self._ping = self._relay.has_stopped.remote().future()

@@ -25,6 +25,7 @@ from vidalign.store.keys import digest
 
 PIECE_BYTES = 2 << 20
 QUESTIONS_AT_ONCE = 16
+STOPPED = "the job has stopped"
 Question = tuple[str, tuple[Any, ...]]  # a method of `ServedDisk`, and its arguments
 
 unanswered: set[Future] = set()  # this process's questions; while there are any, it is not hung
@@ -40,27 +41,39 @@ class Relay:
     """The actor. Any question may be asked twice, so it needs no memory of a life before a restart."""
 
     def __init__(self) -> None:
-        self._questions: asyncio.Queue[tuple[bytes, Question]] = asyncio.Queue()
+        self._questions: list[tuple[bytes, Question]] = []
         self._answers: dict[bytes, asyncio.Future] = {}
+        self._news = asyncio.Event()
+        self._has_stopped = False
 
     async def ask(self, question: Question) -> Any:
+        if self._has_stopped:
+            return (VidalignError(STOPPED),)
         ticket = os.urandom(8)
         self._answers[ticket] = answer = asyncio.get_running_loop().create_future()
-        self._questions.put_nowait((ticket, question))
+        self._questions.append((ticket, question))
+        self._news.set()
         return await answer
 
     async def take(self) -> list[tuple[bytes, Question]]:
-        taken = [await self._questions.get()]
-        while len(taken) < QUESTIONS_AT_ONCE and not self._questions.empty():
-            taken.append(self._questions.get_nowait())
+        while not self._questions and not self._has_stopped:
+            self._news.clear()
+            await self._news.wait()
+        taken, self._questions = self._questions[:QUESTIONS_AT_ONCE], self._questions[QUESTIONS_AT_ONCE:]
         return taken
 
     async def answer(self, ticket: bytes, answer: Any) -> None:
         if ticket in self._answers:
             self._answers.pop(ticket).set_result((answer,))  # In a tuple, or Ray would raise an error that is one.
 
-    async def ping(self) -> None:
-        pass
+    async def stop(self) -> None:
+        self._has_stopped = True
+        self._news.set()
+        for ticket in list(self._answers):
+            await self.answer(ticket, VidalignError(STOPPED))
+
+    async def has_stopped(self) -> bool:
+        return self._has_stopped
 
 
 class ServedDisk:
@@ -135,7 +148,7 @@ class DriverStore(NamedTuple):
 
         def on_reply(reply: Future) -> None:
             unanswered.discard(answered)
-            (answer,) = (VidalignError("the job has lost its driver"),) if reply.exception() else reply.result()
+            (answer,) = (VidalignError(STOPPED),) if reply.exception() else reply.result()
             if isinstance(answer, VidalignError):
                 answered.set_exception(answer)
             else:
