@@ -1,0 +1,38 @@
+import cv2
+import numpy as np
+import pytest
+
+from vidalign.detect.detections import Detections, merge
+from vidalign.frame import Frame
+from vidalign.track.history import History
+from vidalign.track.thumbnails import REACH, contrast, unlikeness
+
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("size", "kept"),
+    [((97, 131), (97, 131)), ((1080, 1918), (540, 959)), ((1081, 1921), (540, 960)), ((400_000, 2), (25_000, 2))],
+)
+def test_a_look_back_copy_is_the_frame_or_its_half(size, kept):
+    padded = RANDOM.integers(256, size=(size[0], size[1] + 7), dtype=np.uint8)
+    luma, history = padded[:, 3:-4], History()
+    history.add(0, Frame.of(luma)._replace(luma=luma))
+    assert np.array_equal(history.frame_at(0).luma, cv2.resize(luma, kept[::-1]))
+
+
+def test_a_thumbnails_measures_are_those_that_numpy_gives():
+    first, second = RANDOM.uniform(0, 255, (2, 48, 48)).astype(np.float32)
+    blocks = [cells.reshape(6, 8, 6, 8).swapaxes(1, 2).reshape(36, 64) for cells in (first, (first + second) / 2)]
+    correlation = np.mean([np.corrcoef(pair)[0, 1] for pair in zip(*blocks, strict=True)])
+    assert unlikeness(first, (first + second) / 2, 0) == pytest.approx(1 - correlation, abs=0.02)
+    assert unlikeness(first, np.roll(first, 1, axis=1), REACH) < 0.05 < unlikeness(first, second, REACH)
+    assert contrast(first) == pytest.approx(first.std(), rel=1e-5)
+
+
+def test_detections_of_one_face_are_averaged_and_a_nested_one_is_dropped():
+    boxes = np.float32([[4, 0, 40, 40], [100, 0, 40, 40], [0, 0, 40, 40], [-20, -20, 80, 80]])
+    points = np.repeat(boxes[:, :1], 5, axis=1).astype(np.complex64)
+    merged = merge([Detections(boxes, points, np.float32([0.4, 0.6, 0.8, 0.5]))])
+    assert merged.boxes == pytest.approx(np.float32([[0.8, 0, 40, 40], [100, 0, 40, 40]]))
+    assert merged.points[:, 0] == pytest.approx([0.8, 100]) and merged.scores == pytest.approx([0.8, 0.6])
