@@ -30,10 +30,10 @@ from bench.common import CACHE, DATA, PROJECT, clip, main, table
 from bench.dubbing import dub, pictures_of, sound_of
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
 from vidalign.engine.units import ONE_THREAD, Context, Unit
-from vidalign.export.crop import Crop
+from vidalign.export.crops.job import Crop
+from vidalign.export.crops.presets import LIP_READING_FACE
 from vidalign.export.job import ExportTask, ExportWork
 from vidalign.export.outputs import Provenance
-from vidalign.export.presets import LIP_READING_FACE
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.whole_video import start_video
 from vidalign.jobs.work import TrackingSetup

@@ -58,7 +58,7 @@ def test_every_public_name_resolves_and_is_documented():
 
 def test_no_modules_import_each_other_in_a_circle():
     files = {
-        ".".join(file.relative_to(PROJECT).with_suffix("").parts): file for file in PROJECT.glob("vidalign/*/*.py")
+        ".".join(file.relative_to(PROJECT).with_suffix("").parts): file for file in PROJECT.glob("vidalign/*/**/*.py")
     }
     used = {
         module: {part for name in imports(file) for part in (name, name.rpartition(".")[0]) if part in files}

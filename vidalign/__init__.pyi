@@ -4,12 +4,12 @@ from .engine.units import Placement as Placement
 from .errors import InputError as InputError
 from .errors import UsageError as UsageError
 from .errors import VidalignError as VidalignError
-from .export.crop import crop_tracks as crop_tracks
-from .export.filters import Filters as Filters
+from .export.crops.filters import Filters as Filters
+from .export.crops.job import crop_tracks as crop_tracks
 from .export.formats import export_tracks as export_tracks
 from .export.render import render_videos as render_videos
 from .export.render_photos import render_photos as render_photos
-from .export.report import write_report as write_report
+from .export.reports.job import write_report as write_report
 from .jobs.images import Face as Face
 from .jobs.images import Tracker as Tracker
 from .jobs.images import align_image as align_image

@@ -13,7 +13,7 @@ import pytest
 import vidalign
 from tests.footage import read_video, scene, swaying, write_video
 from vidalign import Filters, crop_tracks, render_videos
-from vidalign.export.presets import LIP_READING_FACE
+from vidalign.export.crops.presets import LIP_READING_FACE
 
 
 def flash_and_click(path):

@@ -9,7 +9,7 @@ import vidalign
 from bench.dubbing import dub
 from tests.footage import read_video, run, scene, write_video
 from vidalign import Filters, crop_tracks
-from vidalign.export.segment_list import ListedSegment, read_segment_list
+from vidalign.export.crops.segment_list import ListedSegment, read_segment_list
 
 LEFT, RIGHT = 80 + 120j, 240 + 120j
 PAUSES = 2.6, 5.2

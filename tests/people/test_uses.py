@@ -11,8 +11,8 @@ from pipelines.lip_reading_dataset import split_by_person
 from tests.export.test_report import data_of, in_a_browser
 from tests.footage import PROJECT, read_video
 from tests.people.cast import find, picture, save_photo
+from vidalign.export.crops.person_choice import person_choice
 from vidalign.export.drawing import track_colour
-from vidalign.export.person_choice import person_choice
 
 SCREEN_TIME, TOGETHER = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/people.md").read_text(), re.S)
 MARKUP = "<img src=x onerror=document.title='ran'>"

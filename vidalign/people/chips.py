@@ -9,7 +9,7 @@ import numpy as np
 from vidalign.arrays import Array, Shape, similarity
 from vidalign.detect.runtime import runtime
 from vidalign.errors import UsageError
-from vidalign.export.presets import ARCFACE
+from vidalign.export.crops.presets import ARCFACE
 from vidalign.frame import stretched
 from vidalign.markup import five_points
 from vidalign.media.colour import Picture, scaling

@@ -11,10 +11,10 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.export.by_track import RowsByTrack
-from vidalign.export.filters import Filters
+from vidalign.export.crops.filters import Filters
+from vidalign.export.crops.segment_list import ListedSegment
+from vidalign.export.crops.stretches import Stretch, TrackJudge, whole_track
 from vidalign.export.input import ExportInput, TrackChoice
-from vidalign.export.segment_list import ListedSegment
-from vidalign.export.stretches import Stretch, TrackJudge, whole_track
 from vidalign.store.arrays import main_tracks
 
 NOT_CHOSEN, NOT_LISTED, OTHER_PERSON = "not chosen by --track", "not in --segments", "not chosen by --person"

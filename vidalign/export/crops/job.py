@@ -10,19 +10,19 @@ from vidalign.arrays import Shape, to_points
 from vidalign.engine.progress import ClipTally, Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import InputError, UsageError
-from vidalign.export import crop_manifest
 from vidalign.export.by_track import RowsByTrack
-from vidalign.export.choosing import Choice, choose_listed, choose_stretches
-from vidalign.export.clips import Clip, ClipPlanner, Framing
-from vidalign.export.cutting import Cutter
-from vidalign.export.filters import Filters
+from vidalign.export.crops import manifest
+from vidalign.export.crops.choosing import Choice, choose_listed, choose_stretches
+from vidalign.export.crops.clips import Clip, ClipPlanner, Framing
+from vidalign.export.crops.cutting import Cutter
+from vidalign.export.crops.filters import Filters
+from vidalign.export.crops.person_choice import person_choice
+from vidalign.export.crops.presets import LIP_READING_FACE, PRESETS
+from vidalign.export.crops.segment_list import ListedSegment, read_segment_list
+from vidalign.export.crops.stretches import Stretch, whole_track
 from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.export.person_choice import person_choice
-from vidalign.export.presets import LIP_READING_FACE, PRESETS
-from vidalign.export.segment_list import ListedSegment, read_segment_list
-from vidalign.export.stretches import Stretch, whole_track
 from vidalign.files import Location, local_path
 from vidalign.store.keys import digest
 from vidalign.store.people import Person
@@ -56,7 +56,7 @@ class Crop:
                 "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
             )
         framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
-        manifest = f"{digest(video.name)}.parquet"
+        part = f"{digest(video.name)}.parquet"
         of_person = set(video.chosen("all") if self.person_tracks is None else self.person_tracks)
         with outputs.scratch() as scratch:
             if self.segments is None:
@@ -68,12 +68,12 @@ class Crop:
             clips = [self._clip(video, name, stretch) for stretch in choice.stretches if not stretch.reasons]
             planner = ClipPlanner(video, faces, framing)
             cutter = Cutter(video, planner, framing, self.images, outputs)
-            file = outputs.file(f"manifest/frames/{manifest}")
-            shown_rows = crop_manifest.write_frames(file, video, clips, planner, self.people)
+            file = outputs.file(f"manifest/frames/{part}")
+            shown_rows = manifest.write_frames(file, video, clips, planner, self.people)
             if clips:
                 cutter.cut(clips, shown_rows)
-            file = outputs.file(f"manifest/tracks/{manifest}")
-            crop_manifest.write_tracks(file, video, choice, clips, cutter.audible, planner, self.people)
+            file = outputs.file(f"manifest/tracks/{part}")
+            manifest.write_tracks(file, video, choice, clips, cutter.audible, planner, self.people)
         tally = _tally(choice)
         if self._has_sound:
             tally.without_sound = len(clips) - len(cutter.audible)
@@ -98,7 +98,7 @@ def _tally(choice: Choice) -> ClipTally:
     for stretch in choice.stretches:
         tally.add(ClipTally(lost_seconds=stretch.lost) if stretch.reasons else ClipTally(1, stretch.seconds))
     for segment in choice.faceless:
-        tally.add(ClipTally(lost_seconds={crop_manifest.NO_FACE: segment.end - segment.start}))
+        tally.add(ClipTally(lost_seconds={manifest.NO_FACE: segment.end - segment.start}))
     return tally
 
 

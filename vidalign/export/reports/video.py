@@ -13,7 +13,7 @@ from vidalign.engine.units import Context, Unit
 from vidalign.errors import InputError
 from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
 from vidalign.export.input import ExportInput
-from vidalign.export.report_totals import VideoTotals
+from vidalign.export.reports.totals import VideoTotals
 from vidalign.files import Source
 from vidalign.media.colour import Picture, scaling
 from vidalign.store.arrays import Landmarks

@@ -12,8 +12,8 @@ from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.job import lost_commits, open_for_export, source_root
-from vidalign.export.report_totals import CollectionTotals
-from vidalign.export.report_video import Described, DescribeVideo, Detail, Item, VideoWork
+from vidalign.export.reports.totals import CollectionTotals
+from vidalign.export.reports.video import Described, DescribeVideo, Detail, Item, VideoWork
 from vidalign.files import Location, local_path, replacing
 from vidalign.jobs.provenance import terms_of
 from vidalign.store.keys import escape, file_of
@@ -21,7 +21,7 @@ from vidalign.store.result import Result
 
 MARK = b'<meta name="generator" content="vidalign">'
 COLUMNS = ["video", "status", "error", "width", "height", "frames", "duration"]
-SCRIPTS = "report.js", "report_overview.js", "report_videos.js", "report_people.js"
+SCRIPTS = "page.js", "overview.js", "videos.js", "people.js"
 FULL_DETAIL_UP_TO = 500  # videos; past it, pictures and curves shrink so that the page stays light
 FULL, BRIEF = Detail(96, 200, True), Detail(56, 32, False)
 
@@ -90,9 +90,9 @@ def _listed_videos(result: Result) -> dict[str, Item]:
 
 def _page(data: dict[str, Any]) -> str:
     """The data travels as JSON without a `<`, and the script sets only text, so no file name can become markup."""
-    folder = files("vidalign.export")
+    folder = files("vidalign.export.reports")
     script = "\n".join((folder / name).read_text("utf-8") for name in SCRIPTS)
-    page = (folder / "report.html").read_text("utf-8").replace("{{script}}", script)
+    page = (folder / "page.html").read_text("utf-8").replace("{{script}}", script)
     return page.replace("{{data}}", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
 
 

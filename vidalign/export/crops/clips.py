@@ -7,9 +7,9 @@ import numpy as np
 
 from vidalign.arrays import Array, Shape, to_points
 from vidalign.export.by_track import RowsByTrack
+from vidalign.export.crops.presets import STEADYING_FRAMES, Preset
+from vidalign.export.crops.stretches import Stretch
 from vidalign.export.input import ExportInput
-from vidalign.export.presets import STEADYING_FRAMES, Preset
-from vidalign.export.stretches import Stretch
 from vidalign.frame import stretched
 from vidalign.media.colour import scaling
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
-from vidalign.export.choosing import Choice
-from vidalign.export.clips import Clip, ClipPlanner
+from vidalign.export.crops.choosing import Choice
+from vidalign.export.crops.clips import Clip, ClipPlanner
 from vidalign.export.input import ExportInput
 from vidalign.store.people import Person
 from vidalign.store.schema import TableWriter, write_table

@@ -9,9 +9,9 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.export.by_track import VALUES, RowsByTrack
-from vidalign.export.filters import CLOSE, LONGEST_DIP, Filters, FrameTest, TrackFrames, frame_tests, off_limit
+from vidalign.export.crops.filters import CLOSE, LONGEST_DIP, Filters, FrameTest, TrackFrames, frame_tests, off_limit
+from vidalign.export.crops.segment_list import ListedSegment
 from vidalign.export.input import ExportInput
-from vidalign.export.segment_list import ListedSegment
 from vidalign.media.choice import EXACT
 
 QUIET_SECONDS = 0.25  # over which a pause must be quiet

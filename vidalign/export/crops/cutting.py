@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 
 from vidalign.arrays import Array
-from vidalign.export.clips import Clip, ClipFrames, ClipPlanner, Framing
+from vidalign.export.crops.clips import Clip, ClipFrames, ClipPlanner, Framing
 from vidalign.export.input import ExportInput
 from vidalign.export.outputs import Outputs
 from vidalign.media.colour import Picture

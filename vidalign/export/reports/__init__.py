@@ -1,0 +1,1 @@
+"""The report: what is gathered from each video, and the page that shows it."""
