@@ -9,7 +9,8 @@ import pytest
 import vidalign
 from tests.footage import read_video, swaying, write_video
 from vidalign.engine.units import Context, Unit
-from vidalign.export import by_track, clips, cutting, job, text_files
+from vidalign.export import by_track, job, text_files
+from vidalign.export.crops import clips, cutting
 from vidalign.store import schema
 
 TEN_HOURS = 36_000
