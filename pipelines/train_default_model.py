@@ -35,7 +35,7 @@ from vidalign.training.forests.views import ForestsRecipe, asymmetries
 from vidalign.training.head_pose import train_head_pose
 from vidalign.training.recipes import DEFAULT, TEACHER_FORESTS, EnsembleRecipe, Plan, Recipe
 from vidalign.training.saving import describe_training, save_model, save_thresholds, validation_scores
-from vidalign.training.teaching import Teacher, taught
+from vidalign.training.teaching import Teacher, label_photos, taught
 from vidalign.training.train import VALIDATION_PARTS, load_trained, train_cascade, train_parts
 
 TERMS_NOTE = (
@@ -76,13 +76,15 @@ def taught_faces(data: Path, teacher: Teacher, sizes: Sizes, checkpoints: Checkp
     """FairFace, with all its turned faces and some of the rest; and the London set, named by person."""
     files = [photo.file for photo in corpus.FAIRFACE.read(data)["train"][: sizes.taught_photos]]
     photos, names = [corpus.read_photo(file, 176) for file in files], [f"fairface {file.stem}" for file in files]
-    fairface = taught(teacher, photos, names, checkpoints.within("fairface"))
+    (shapes,) = checkpoints.step("fairface-labels", label_photos, teacher, photos)
+    fairface = taught(photos, shapes, names)
     frontal = np.abs(asymmetries(fairface, teacher.cascade.late.axis, teacher.cascade.mean)) < MIN_TURNED_ASYMMETRY
     fairface = fairface.where(~frontal | (np.cumsum(frontal) <= sizes.taught_frontal))
 
     files = corpus.LONDON.read(data)
     photos, names = [corpus.read_photo(file, 360) for file in files], [f"london {file.stem[:3]}" for file in files]
-    london = taught(teacher, photos, names, checkpoints.within("london"))
+    (shapes,) = checkpoints.step("london-labels", label_photos, teacher, photos)
+    london = taught(photos, shapes, names)
     return [fairface.weighted(corpus.FAIRFACE.weight), london.weighted(corpus.LONDON.weight)]
 
 

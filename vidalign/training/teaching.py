@@ -14,7 +14,6 @@ from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
 from vidalign.frame import Frame
 from vidalign.markup import IBUG, five_points
-from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.augment import jitter
 from vidalign.training.data.faces import FaceSet, LabelledFace, cut_out
 
@@ -30,9 +29,8 @@ class Teacher(NamedTuple):
     detector: bytes
 
 
-def taught(teacher: Teacher, photos: Sequence[Grey], names: Sequence[str], checkpoints: Checkpoints) -> FaceSet:
-    """The photos that the teacher is sure of, model-labelled."""
-    (shapes,) = checkpoints.step("labels", label_photos, teacher, photos)
+def taught(photos: Sequence[Grey], shapes: Array, names: Sequence[str]) -> FaceSet:
+    """The photos that the teacher was sure of, model-labelled."""
     faces = [
         LabelledFace(*cut_out(photo, shape, IBUG), name)
         for photo, shape, name in zip(photos, shapes, names, strict=True)

@@ -13,7 +13,7 @@ from vidalign.errors import UsageError
 from vidalign.markup import IBUG
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import FaceSet, load_backgrounds, load_faces, read_grey
-from vidalign.training.data.occluders import read_hands, read_masks
+from vidalign.training.data.occluders import HAND_FILES, read_hands, read_masks
 from vidalign.training.data.sets import DataSet
 from vidalign.training.detector.scenes import Scene, read_scenes
 
@@ -186,7 +186,7 @@ NO_FACE = DataSet(
 )
 HANDS = DataSet(
     "occluders/hands",
-    ("*.jpg",),
+    (HAND_FILES,),
     read_hands,
     use="pasted over faces",
     licence="Apache-2.0",

@@ -8,6 +8,7 @@ import numpy as np
 
 from vidalign.arrays import Array, Grey, Shape, bounds
 
+HAND_FILES = "**/*.[jJ][pP][gG]"
 CUTOUT_SIDE = 128  # pixels; about as large as a mask is ever pasted
 UNDER_A_MASK = [*range(2, 15), 30, *range(48, 60)]  # iBUG points
 
@@ -26,7 +27,7 @@ class Occluders(NamedTuple):
 def read_hands(folder: Path) -> tuple[Cutout, ...]:
     """Photos of one hand before a plain wall, which is less red."""
     hands = []
-    for file in sorted(folder.glob("*.jpg")):
+    for file in sorted(folder.glob(HAND_FILES)):
         grey, red, _ = cv2.split(cv2.cvtColor(cv2.imread(str(file)), cv2.COLOR_BGR2YCrCb))
         _, skin = cv2.threshold(red, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
         skin = cv2.erode(skin, np.ones((2, 2), np.uint8))
