@@ -12,6 +12,7 @@ from tests.footage import DATA, needs_data, portrait_shape, rows, run, scene, sw
 from tests.training.tiny import TINY, TINY_ENSEMBLE
 from vidalign.arrays import to_points
 from vidalign.models.folder import ModelFolder
+from vidalign.models.terms import Terms
 from vidalign.training import train
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.markups import stated_markup
@@ -57,7 +58,9 @@ def test_a_run_that_is_stopped_and_resumed_gives_the_same_working_model(faces, l
             train_model(faces, tmp_path / "broken", plan)
     assert train_model(faces, tmp_path / "broken", plan)["files"] == whole["files"]
     assert six_point_error(tmp_path / "whole", library, refine=True) < 2
-    assert (tmp_path / "whole/detector.onnx").exists() and ModelFolder.open(tmp_path / "whole").version == 2
+    own, base = ModelFolder.open(tmp_path / "whole"), ModelFolder.open("open")
+    assert own.read("detector.onnx") == base.read("detector.onnx") and own.thresholds == base.thresholds
+    assert own.terms == Terms.OPEN | Terms.OWN_DATA and "FairFace" in (own.path / "README.md").read_text()
     with pytest.raises(vidalign.UsageError, match="holds a model already"):
         train_model(faces, tmp_path / "whole", plan)
 

@@ -1,5 +1,6 @@
 """What a job's rows are made with, as a result records it."""
 
+from vidalign.built_in import BuiltIn
 from vidalign.models.folder import ModelFolder, checksum
 from vidalign.models.terms import Terms
 from vidalign.settings import Settings
@@ -30,7 +31,7 @@ def terms_of(manifest: Manifest) -> Terms:
 
 
 def count_outdated(result: Result) -> int:
-    """The videos that another release of the built-in model tracked."""
-    built_in = ModelFolder.open().identity
+    """The videos that another release of a built-in model tracked."""
+    built_in = {model.name: model.identity for model in map(ModelFolder.open, BuiltIn)}
     tracked = (video for video in result.catalog.videos.values() if video.status != "failed")
-    return sum(video.model != built_in and model_name(video.model) == model_name(built_in) for video in tracked)
+    return sum(video.model != built_in.get(model_name(video.model), video.model) for video in tracked)

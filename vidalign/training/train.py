@@ -15,6 +15,7 @@ from vidalign.align.forests import Classifier, Forests
 from vidalign.align.views import Views
 from vidalign.align.visibility import PARTS
 from vidalign.arrays import Array, Grey
+from vidalign.built_in import BuiltIn
 from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
 from vidalign.errors import UsageError, writing_to
@@ -58,22 +59,22 @@ def split_for_validation(faces: FaceSet) -> tuple[FaceSet, FaceSet]:
 def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
     """Train, or go on with a run that was stopped, and give the model's manifest.
 
-    The folder gets copies of the default model's detector and, for iBUG's points, of its pose map and speaking model.
+    The folder gets copies of the open model's detector and, for iBUG's points, of its pose map and speaking model.
     """
     training, validation = split_for_validation(faces)
     check_destination(out)
-    default = folder.ModelFolder.open()
-    plan = plan.borrowing(default)
+    base = folder.ModelFolder.open(BuiltIn.OPEN)
+    plan = plan.borrowing(base)
     with writing_to(out):
         (out / WORK).mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(out / WORK / "lock", timeout=0):
                 checkpoints = Checkpoints(out / WORK, plan.seed)
-                detector, far_eye = default.read(folder.DETECTOR), load_model(default.path).cascade.far_eye
+                detector, far_eye = base.read(folder.DETECTOR), load_model(base.path).cascade.far_eye
                 files = train_parts(training, validation, detector, far_eye, plan, checkpoints).files
                 if faces.markup.is_ibug:
-                    files[folder.HEAD_POSE] = default.read(folder.HEAD_POSE)
-                    files[folder.SPEAKING] = default.read(folder.SPEAKING)
+                    files[folder.HEAD_POSE] = base.read(folder.HEAD_POSE)
+                    files[folder.SPEAKING] = base.read(folder.SPEAKING)
                 record = {
                     "training": describe_training(plan, training, validation),
                     "validation": validation_scores(load_trained(files, faces.markup), validation),
