@@ -40,7 +40,7 @@ def moving_still(still: Annotation, number: int, path: Path) -> Shapes:
     return np.array([shapes[0] for shapes in perform(path, script, SECONDS, FPS)])
 
 
-def ours(path: Path, **settings: bool) -> list[Shapes]:
+def ours(path: Path, **settings: bool | str) -> list[Shapes]:
     return [to_points(frame.faces.points) for frame in vidalign.iter_frames(path, vidalign.Settings(**settings))]
 
 
