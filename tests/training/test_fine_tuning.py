@@ -70,6 +70,16 @@ def test_it_stands_alone_with_both_terms_and_can_be_tuned_again(tuned, pre_label
     assert "300-W" in (again / "README.md").read_text()
 
 
+@pytest.mark.parametrize(("labeller", "more"), [("open", Terms(0)), ("research", Terms.RESEARCH)])
+def test_the_open_model_stays_open_unless_the_research_model_pre_labelled(pre_labels, tmp_path, labeller, more):
+    file = write_coco(tmp_path / "data", raised(pre_labels)) / "annotations/person_keypoints_default.json"
+    document = json.loads(file.read_bytes())
+    document["annotations"][0]["attributes"] = {"terms": labeller}
+    file.write_text(json.dumps(document))
+    train([file], str(tmp_path / "model"), base="open")
+    assert ModelFolder.open(tmp_path / "model").terms == Terms.OPEN | Terms.OWN_DATA | more
+
+
 def test_a_change_to_one_side_stays_there_despite_lost_faces_and_unlabelled_points(pre_labels, tmp_path, capsys):
     shapes = raised(pre_labels, BROWS[:5])
     shapes[0] += 25  # The model had lost this face.

@@ -25,7 +25,7 @@ def corrected(faces: list[Annotation], fewest: int) -> list[Annotation]:
     if len(checked) == len(faces):
         return faces
     if len(checked) < fewest:
-        say(f"Only {len(checked)} of {len(faces):,} faces were changed or ticked as checked, so all count as correct.")
+        say(f"{len(checked)} of {len(faces):,} faces were changed or ticked as checked, so all count as correct.")
         return faces
     say(f"Left out {len(faces) - len(checked):,} of {len(faces):,} faces that are still as they were pre-labelled.")
     return checked
