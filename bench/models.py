@@ -24,13 +24,12 @@ from vidalign.markup import IBUG
 from vidalign.measures.pose import head_pose
 from vidalign.models.folder import BUILT_IN_FOLDERS
 from vidalign.models.model import load_model
+from vidalign.models.photo import align_photo
 from vidalign.refine.ensemble import Patch
 from vidalign.training.breakdown import scores_by_yaw
 from vidalign.training.data import corpus
 from vidalign.training.detector.scenes import read_scenes
 from vidalign.training.evaluation import is_on, score_faces
-
-COMPARED_EVERY = 5  # rows
 
 
 def _side_by_side(figures_of: Callable[[BuiltIn], dict[str, object]]) -> None:
@@ -62,6 +61,8 @@ def profiles() -> None:
     """AFLW2000 by yaw, and the detector on WIDER FACE at the scale of `track`."""
     aflw, scenes = corpus.AFLW2000.read(DATA), read_scenes(DATA / "scenes/test", DATA / "scenes/test.json")
 
+    faceless = corpus.NO_FACE.read(DATA)[::10]  # those that `research` kept out of training
+
     def figures(name: BuiltIn) -> dict[str, object]:
         model = load_model(name)
         scores = score_faces(model, aflw.faces)
@@ -70,6 +71,9 @@ def profiles() -> None:
         return {
             "Well placed: yaw to 30 / to 60 / over 60": " / ".join(percent(band["well_placed"]) for band in bands),
             "Median yaw error, degrees": np.median(np.abs(yaws + aflw.yaws[scores.found])),
+            "Faceless photos in which `align` reports a face": percent(
+                np.mean([bool(align_photo(model, Frame.of(photo))) for photo in faceless])
+            ),
             "Detector's average precision": f"{average_precision(model.detector, scenes, 32):.3f}",
         }
 
@@ -112,7 +116,7 @@ def _agreement() -> None:
     for path in real_footage():
         research, other = (_tracked(path, name)[0].rows for name in BuiltIn)
         shapes, others = to_points(research.points), to_points(other.points)
-        for row in range(0, len(shapes), COMPARED_EVERY):
+        for row in range(len(shapes)):
             rows += 1
             same = [at for at in np.flatnonzero(other.frame == research.frame[row]) if is_on(others[at], shapes[row])]
             if same:
