@@ -4,9 +4,10 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from PIL import Image
 
 import vidalign
-from tests.footage import PROJECT, flip_bit, largest, rows, run, scene, write_video
+from tests.footage import PROJECT, flip_bit, largest, photo, rows, run, scene, write_video
 from tests.people.cast import EMBEDDER, film, find, labels, picture, save_photo, write_embedder
 
 FOUND = {"alone.mp4": [0], "both.mp4": [1, 0], "mirror.mp4": [2, 2], "nobody.mp4": []}
@@ -116,6 +117,12 @@ def test_people_are_named_from_photos_and_keep_their_names(work):
     assert told.returncode == 0 and "3 people, at a threshold of 0.4." in told.stderr
     find()
     assert labels() == FOUND | {"alone.mp4": ["Zoë B. Red"], "both.mp4": [1, "Zoë B. Red"], "mirror.mp4": ["Ann"] * 2}
+
+
+def test_a_photo_in_which_align_finds_one_face_is_taken(work):
+    Path("known").mkdir()
+    Image.fromarray(photo("astronaut")).save("known/Eileen.jpg")
+    assert find(known="known").people == 3
 
 
 def test_every_photo_without_exactly_one_face_is_named_and_nothing_changes(work):

@@ -36,18 +36,16 @@ class EmbedPhoto:
     compiles: ClassVar = True
 
     def __call__(self, unit: Unit[None], context: Context) -> Array:
-        import cv2
-
         from vidalign.frame import Geometry, Orientation
         from vidalign.media.colour import Picture
         from vidalign.media.photo import read_photo
         from vidalign.people.chips import chip_of, embed
 
-        bgr = read_photo(unit.path, MOST_PHOTO_PIXELS, colour=True)
-        faces = faces_in(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), self.settings)
+        faces = faces_in(read_photo(unit.path, MOST_PHOTO_PIXELS), self.settings)  # the very faces that `align` finds
         points = faces.points[faces.confidence >= MIN_CONFIDENCE]
         if len(points) != 1:
             raise InputError("too_many_faces", f"it shows {len(points)} faces" if len(points) else "it shows no face")
+        bgr = read_photo(unit.path, MOST_PHOTO_PIXELS, colour=True)
         picture = Picture(bgr, Geometry.of(bgr.shape[:2], Orientation()))
         return embed(self.embedder, chip_of(picture, to_points(points[0])))
 
