@@ -9,7 +9,7 @@ import numpy as np
 from vidalign.arrays import Array, Grey
 from vidalign.compiled import lean_kernel
 from vidalign.detect.detections import Detections, merge
-from vidalign.detect.runtime import runtime
+from vidalign.detect.runtime import one_thread_session
 from vidalign.frame import Frame, shrink
 
 STRIDE = 8  # pixels to an output cell
@@ -22,12 +22,7 @@ MAX_GAIN = 4  # by at most this factor
 
 class Network:
     def __init__(self, onnx: bytes) -> None:
-        onnxruntime = runtime()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every picture size that it has seen.
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        self._session = one_thread_session(onnx)
 
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
         image = frame.upright(SMALLEST / smallest)

@@ -9,6 +9,7 @@ import numpy as np
 from vidalign.align.appearance import GRID, Appearance
 from vidalign.align.cascade import Cascade
 from vidalign.align.forests import LEAVES, Classifier, Forests
+from vidalign.align.intrinsics import CACHE_LINE
 from vidalign.align.planes import GABOR_PLANES, PLANES
 from vidalign.align.views import Views
 from vidalign.align.visibility import PARTS
@@ -18,7 +19,6 @@ from vidalign.markup import Markup
 from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.refine.hog import LENGTH
 
-CACHE_LINE = 64  # bytes
 # The research model's, fitted to MERL-RAV's labels on AFLW2000. A file without its own has parts of that model.
 RESEARCH_FAR_EYE = 10.5, 0.65
 

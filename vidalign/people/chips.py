@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from vidalign.arrays import Array, Shape, similarity
-from vidalign.detect.runtime import runtime
+from vidalign.detect.runtime import one_thread_session
 from vidalign.errors import UsageError
 from vidalign.export.crops.presets import ARCFACE
 from vidalign.frame import stretched
@@ -49,11 +49,7 @@ def embed(embedder: Embedder, chip: Array) -> Array:
 
 @lru_cache(maxsize=1)
 def _session(embedder: Embedder) -> Any:
-    onnxruntime = runtime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(embedder.path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    return one_thread_session(embedder.path.read_bytes())
 
 
 def _unfit(embedder: Embedder, cause: str) -> UsageError:

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 
 from vidalign.arrays import Array, Grey
-from vidalign.detect.network import runtime
+from vidalign.detect.runtime import runtime
 
 
 class _Samples:
