@@ -12,7 +12,7 @@ import pytest
 import vidalign
 from pipelines.train_default_model import Sizes, train_default_model
 from tests.footage import PROJECT, error, photo, portrait_shape, scene, sway
-from tests.training.tiny import PIPELINE_ENSEMBLE, TINY
+from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
 from vidalign.arrays import bounds, to_xy
 from vidalign.detect.network import Network
 from vidalign.frame import Frame
@@ -95,6 +95,7 @@ class OwnDetectorAsTeacher(Network):
 
 
 @pytest.mark.slow
+@needs_torch
 def test_the_pipeline_makes_a_working_model_from_an_empty_folder_and_reuses_only_what_fits(tmp_path, monkeypatch):
     data, work = tmp_path / "data", tmp_path / "work"
     write_data(data)

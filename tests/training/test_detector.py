@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tests.footage import portrait_shape, scene
+from tests.training.tiny import needs_torch
 from vidalign.arrays import bounds
 from vidalign.detect.network import Network, decode
 from vidalign.frame import Frame
@@ -31,6 +32,7 @@ def test_targets_decode_to_the_points_that_the_crops_show():
 
 
 @pytest.mark.slow
+@needs_torch
 def test_a_short_run_learns_one_face_and_survives_quantising(tmp_path):
     from vidalign.training.detector.quantising import quantised
     from vidalign.training.detector.trainer import train_detector

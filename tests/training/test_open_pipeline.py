@@ -13,13 +13,12 @@ import pytest
 import vidalign
 from pipelines.train_open_model import Sizes, train_open_model
 from tests.footage import DATA, PROJECT, needs_data, portrait_shape
-from tests.training.tiny import PIPELINE_ENSEMBLE, TINY
+from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
 from vidalign.arrays import bounds, to_points, to_xy
 from vidalign.markup import IBUG
 from vidalign.models.folder import ModelFolder
 from vidalign.models.terms import Terms
 from vidalign.training.data import open_corpus
-from vidalign.training.detector import trainer
 from vidalign.training.detector.patterns import pattern
 from vidalign.training.forests import views
 from vidalign.training.mesh import points
@@ -101,12 +100,13 @@ def write_data(data):
 
 
 @pytest.mark.slow
+@needs_torch
 @needs_data
 def test_the_pipeline_makes_a_working_model_and_opens_no_other_model_or_data(tmp_path, monkeypatch):
     data, work, opened = tmp_path / "data", tmp_path / "work", []
     write_data(data)
     monkeypatch.setattr(views, "FEWEST_PER_VIEW", 10)
-    monkeypatch.setattr(trainer, "MOSAICS", 1)
+    monkeypatch.setattr("vidalign.training.detector.trainer.MOSAICS", 1)
     sys.addaudithook(lambda event, arguments: event == "open" and opened is not None and opened.append(arguments[0]))
     manifest = train_open_model(data, work, SIZES)
     files, opened = [Path(name).absolute() for name in opened if isinstance(name, str | Path)], None

@@ -5,6 +5,7 @@ import pytest
 
 from pipelines.train_speaking_model import train_speaking_model
 from tests.footage import DATA, needs_data
+from tests.training.tiny import needs_torch
 from vidalign.models.folder import DEFAULT_MODEL, SPEAKING
 from vidalign.models.model import load_model
 from vidalign.training.speaking import corpus
@@ -14,6 +15,7 @@ TINY = SpeakingRecipe(takes=2, voiceless=4, matcher_steps=5, scenes=30, decision
 
 
 @pytest.mark.slow
+@needs_torch
 @needs_data
 def test_the_pipeline_adds_a_speaking_model_and_its_credits(tmp_path):
     clips = sorted((DATA / corpus.GRID.folder).iterdir())

@@ -1,9 +1,14 @@
 """Recipes that train in seconds."""
 
 from dataclasses import replace
+from importlib.util import find_spec
+
+import pytest
 
 from vidalign.training.forests.views import ForestsRecipe
 from vidalign.training.recipes import QUICK_EARLY, EnsembleRecipe, Recipe
+
+needs_torch = pytest.mark.skipif(find_spec("torch") is None, reason="needs PyTorch")
 
 EARLY = replace(QUICK_EARLY, radii=(26, 18), trees=68, samples=2000, penalty=50, tree_samples=500)
 LATE = replace(EARLY, radii=(10, 8))

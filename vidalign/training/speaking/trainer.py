@@ -8,7 +8,6 @@ from vidalign.arrays import Array
 from vidalign.speech.lips import lip_motion
 from vidalign.speech.matching import Network, SpeakingModel, cues_of, lag_evidence
 from vidalign.speech.voice import voice_changes
-from vidalign.training.speaking.networks import train_decision, train_matchers
 from vidalign.training.speaking.recordings import Recording
 from vidalign.training.speaking.takes import Take, cut_scene, varied_take, voiceless_powers
 
@@ -30,6 +29,8 @@ def train_speaking(
     speakers: list[Recording], unheard: list[Recording], recipe: SpeakingRecipe, rng: np.random.Generator
 ) -> SpeakingModel:
     """The decision learns from matchers that did not see the people before them, as no user's people have been seen."""
+    from vidalign.training.speaking.networks import train_decision, train_matchers  # Only these need PyTorch.
+
     takes = _takes(speakers, recipe, rng)
     voiceless = [voiceless_powers(VOICELESS_TICKS, rng) for _ in range(recipe.voiceless)]
     people = sorted({recording.person for recording in speakers})
