@@ -2,7 +2,7 @@
 
 import re
 
-TIME = re.compile(r"\d+\.?\d*|\.\d+|\d+(:[0-5]?\d){1,2}(\.\d*)?")
+TIME = re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)?|\d+(:[0-5]?\d){1,2}(\.\d*)?")
 
 
 def parse_seconds(text: str) -> float | None:

@@ -1,12 +1,13 @@
 import os
+import unicodedata
 from pathlib import Path
 
 import pytest
 
-from vidalign.engine.file_list import read_file_list
 from vidalign.engine.inputs import default_root, find_videos, name_files
 from vidalign.errors import UsageError
 from vidalign.files import local_path
+from vidalign.sources.file_list import read_file_list
 
 NAMES = ["clips/a.mp4", "clips/é, b; c.mp4"]
 
@@ -59,11 +60,23 @@ def test_a_url_is_refused(url):
         ('My videos,\r\npath,label\r\nclips/a.mp4,cat\r\n"clips/é, b; c.mp4",dog\r\n,\r\n', "utf-8-sig"),
         ('id;path\r1;clips/a.mp4\r2;"clips/é, b; c.mp4"\r', "utf-8"),
         ("# to do\nclips/a.mp4\t\t\nclips/é, b; c.mp4\tclips\n", "utf-16"),
+        ('note,path\n"two\r\n\r\n# lines",clips/a.mp4\n"a\nb.mp4","clips/é, b; c.mp4"\n', "utf-8"),
+        ('# to do, "soon\nclips/a.mp4,"two\nlines"\n"clips/é, b; c.mp4","Hi" again\n', "utf-8"),
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(text, encoding):
     Path("list.csv").write_bytes(text.encode(encoding))
     assert read_file_list(Path("list.csv")).paths == NAMES
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize("line", ["{}", "{},cat"])
+def test_accents_match_however_they_are_stored(form, line):
+    path = Path(unicodedata.normalize("NFC", "été"), unicodedata.normalize("NFD", "Zoë.mp4"))
+    path.parent.mkdir()
+    path.touch()
+    Path("list.txt").write_text(unicodedata.normalize(form, line.format(path)), "utf-8")
+    assert read_file_list(Path("list.txt")).paths == [str(path)]
 
 
 def test_a_listed_file_that_is_missing_stays_in_the_list():
@@ -78,6 +91,9 @@ def test_a_listed_file_that_is_missing_stays_in_the_list():
         (b"clips/a.mp4,clips/a.mp4", "columns 1 and 2 both name videos"),
         (b"PK\3\4\x14\0\6\0", "save it as CSV"),
         (b"\r\n", "names no video"),
+        (b"path,label\n", "names no video; 'path,label' is no path"),
+        (b'clips/a.mp4,"Hi\nclips/a.mp4,cat\nclips/a.mp4,dog\n', "line 1: a quote is not closed"),
+        (b'clips/a.mp4\n"clips/\na.mp4"\n', "line 2: the path holds a line break"),
         (b"1,clips/a.mp4\n2,\n", "line 2: has no path in column 2"),
     ],
 )

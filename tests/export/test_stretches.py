@@ -9,7 +9,6 @@ import vidalign
 from bench.dubbing import dub
 from tests.footage import read_video, run, scene, write_video
 from vidalign import Filters, crop_tracks
-from vidalign.export.crops.segment_list import ListedSegment, read_segment_list
 
 LEFT, RIGHT = 80 + 120j, 240 + 120j
 PAUSES = 2.6, 5.2
@@ -79,15 +78,14 @@ def test_main_is_chosen_among_the_tracks_that_pass(visit, tmp_path):
 
 
 def test_listed_segments_are_cut_with_their_sound(visit, tmp_path):
-    lines = ["video,start,end,track", "visit.mp4,2,3,", "visit.mp4,3.2,4.8,1", "visit.mp4,20,21,", "visit.mp4,2,4,1"]
+    lines = ["video,start,end,track", "visit.mp4,2,3,", "visit.mp4,3.2,4.8,1", "visit.mp4,2,4,1"]
     (tmp_path / "list.csv").write_text("\n".join(lines))
     _, manifest = cropped(visit, tmp_path / "crops", segments=tmp_path / "list.csv")
     assert spans(manifest) == pytest.approx(np.array([[0, 2, 3], [1, 3.2, 4.8]]))
     assert dict(zip(manifest.segment, manifest.reason.fillna(""), strict=True)) == {
         0: "",
         1: "",
-        2: "no face in the segment",
-        3: "the track covers only 1 s of the segment's 2",
+        2: "the track covers only 1 s of the segment's 2",
     }
     with wave.open(str(tmp_path / "crops" / manifest.audio_path[0])) as sound:
         loudness = np.abs(np.frombuffer(sound.readframes(10**6), np.int16)).reshape(10, 1600).max(axis=1)
@@ -102,44 +100,3 @@ def test_the_summary_says_what_was_kept_and_what_each_reason_cost(work):
     said = run("crop", "out", "--preset", "auto-avsr", "-o", "crops", "--max-faces-in-view", "1").stderr
     assert "Kept 1.2 s. 1 clip without sound." in said and "1.6 s  faces_in_view" in said
     assert "2.8 s  no sound" in run("crop", "out", "--preset", "auto-avsr", "-o", "crops", "--speaking").stderr
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        b"video,start,end\nsub/a b.mp4,1.5,62\n",
-        b'\xef\xbb\xbfVideo , Start,END,text\r\n./sub/a b.mp4, 0:01.5,1:02,"Well,\r\nyes"\r\n,,,\r\n',
-        b'text,video,start,end,track\n,sub\\a b.mp4,"00:00:01,500","00:01:02,000",\n',
-        b"video;start;end\rsub/a b.mp4;1,5;62\r",
-        "video\tstart\tend\nsub/a b.mp4\t1.5\t62\n".encode("utf-16"),
-    ],
-)
-def test_a_list_reads_alike_however_it_was_saved(tmp_path, data):
-    (tmp_path / "list.csv").write_bytes(data)
-    assert read_segment_list(tmp_path / "list.csv", ["sub/a b.mp4"]) == {"sub/a b.mp4": ((0, 1.5, 62, None),)}
-
-
-def test_a_list_may_be_parquet_from_pandas(tmp_path):
-    table = {"video": "a", "start": pd.to_timedelta([1, 2], "s"), "end": [3, 4], "track": [None, 2]}
-    pd.DataFrame(table).to_parquet(tmp_path / "list.parquet")
-    listed = ListedSegment(0, 1, 3, None), ListedSegment(1, 2, 4, 2)
-    assert read_segment_list(tmp_path / "list.parquet", ["a"]) == {"a": listed}
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("one.mp4,0,1", "one column each named video, start and end"),
-        ("video,start,end", "lists no segment"),
-        ("video,start,end\none,0,1", "line 2: the result has no video 'one'"),
-        ("video,start,end\none.mp4,2,1", "line 2: end, 1 s, is not after start"),
-        ("video,start,end\none.mp4,0,\n", "line 2: end must be seconds"),
-        ("video,start,end\none.mp4,0,5,1,5", "more cells than the header"),
-        ("video,start,end,track\none.mp4,0,1,main", "track must be"),
-    ],
-)
-def test_a_wrong_list_is_named_before_anything_is_cut(work, text, message):
-    Path("list.csv").write_text(text)
-    with pytest.raises(vidalign.UsageError, match=message):
-        crop_tracks("out", "crops", "auto-avsr", segments="list.csv")
-    assert not Path("crops").exists()

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import vidalign
-from vidalign.engine.file_list import read_file_list
 from vidalign.engine.inputs import default_root, name_files
 from vidalign.files import source_at
 from vidalign.remote import s3
 from vidalign.remote.path import RemotePath
 from vidalign.remote.store import FOLDER, Status
+from vidalign.sources.file_list import read_file_list
 from vidalign.store.keys import file_of, relative_path
 
 FILE = Status(0o100000, 1, 0)

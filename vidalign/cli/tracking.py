@@ -85,8 +85,8 @@ def _seconds(option: str, text: str) -> float:
 
 
 def _listed_paths(file: Path) -> list[str]:
-    from vidalign.engine.file_list import read_file_list
     from vidalign.engine.progress import say
+    from vidalign.sources.file_list import read_file_list
 
     local_path(file)  # Refuses an address.
     listed = read_file_list(file)

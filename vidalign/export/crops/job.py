@@ -143,7 +143,7 @@ def crop_tracks(
     _require_columns(result, filters, sync)
     choice = track_choice(track, result)
     crop = Crop(preset, choice, filters, bool(images), tuple(face.tolist()), side, float(margin), rate, bool(sync))
-    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result.catalog.videos)
+    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result)
     ids = None if person is None else person_choice(person, result)
 
     with_people = set() if ids is None else set(result.table("people", ["video"])["video"].unique().to_pylist())

@@ -1,24 +1,19 @@
-"""Reads `crop --segments`: a table of videos and times, as CSV or Parquet."""
+"""Reads `crop --segments`, a table of videos and times, and holds it against the result."""
 
-import csv
-import io
-import json
-import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from datetime import timedelta
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import pyarrow as pa
-import pyarrow.parquet as pq
+from typing import NamedTuple
 
 from vidalign.errors import UsageError
-from vidalign.store.schema import open_native
+from vidalign.sources.lists import Row, read_table, video_finder
+from vidalign.store.part import Part
+from vidalign.store.reading import DamagedFile
+from vidalign.store.result import Result
 from vidalign.times import parse_seconds
 
-REQUIRED = ("video", "start", "end")
-Row = dict[str, Any]
+SLACK_FRAMES = 2  # by which a rounded time may lie outside what was tracked
 
 
 class ListedSegment(NamedTuple):
@@ -28,86 +23,69 @@ class ListedSegment(NamedTuple):
     track: int | None
 
 
-def read_segment_list(file: Path, videos: Collection[str]) -> dict[str, tuple[ListedSegment, ...]]:
+class Tracked(NamedTuple):
+    """What a result holds of one video, in seconds."""
+
+    start: float
+    end: float
+    slack: float
+    tracks: dict[int, tuple[float, float]]  # the times of their first and last rows
+
+
+def read_segment_list(file: Path, result: Result) -> dict[str, tuple[ListedSegment, ...]]:
     """By video. Every row must be right, so that a data set never lacks one without a word."""
+    find_video = video_finder(result.videos)
+    tracked_in = cache(lambda stem: _tracked_in(result.catalog.part(stem)))
+
+    def parse(row: Row) -> tuple[str, ListedSegment]:
+        video = find_video(row.cells["video"])
+        segment = ListedSegment(row.number, _seconds(row, "start"), _seconds(row, "end"), row.whole_number("track"))
+        if segment.end <= segment.start:
+            raise ValueError(f"end, {segment.end:g} s, is not after start, {segment.start:g} s")
+        committed = result.catalog.videos.get(video)
+        if committed and (tracked := tracked_in(committed.stem).get(video)):
+            _require_tracked(segment, video, tracked)
+        return video, segment
+
     segments = defaultdict(list)
-    try:
-        rows = list(_parquet_rows(file) if file.suffix.lower() == ".parquet" else _csv_rows(file))
-    except OSError as error:
-        raise UsageError(f"{file}: {error.strerror or error}") from error
-    except (UnicodeError, csv.Error, pa.ArrowException) as error:
-        raise UsageError(f"{file}: not a CSV file in UTF-8 or UTF-16, nor a .parquet file ({error})") from error
-    if not rows:
+    for video, segment in read_table(file, ("video", "start", "end"), ("track",), parse):
+        segments[video].append(segment)
+    if not segments:
         raise UsageError(f"{file}: lists no segment")
-    for number, (place, row) in enumerate(rows):
-        try:
-            segments[_video(row["video"], videos)].append(_segment(number, row))
-        except ValueError as error:
-            raise UsageError(f"{file}, {place}: {error}") from error
     return {video: tuple(listed) for video, listed in segments.items()}
 
 
-def _parquet_rows(file: Path) -> Iterator[tuple[str, Row]]:
-    with open_native(file, "rb") as opened:
-        table = pq.ParquetFile(opened).read()
-    table = table.rename_columns(_column_names(file, table.column_names))
-    return ((f"row {number}", row) for number, row in enumerate(table.to_pylist(), 1))
-
-
-def _csv_rows(file: Path) -> Iterator[tuple[str, Row]]:
-    data = file.read_bytes()
-    text = io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
-    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader, names = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True), None
-    for cells in reader:
-        if not "".join(cells).strip():
-            continue
-        if names is None:
-            names = _column_names(file, cells)
-            continue
-        if "".join(cells[len(names) :]).strip():
-            raise UsageError(
-                f"{file}, line {reader.line_num}: has more cells than the header; quote any that hold {separator!r}"
-            )
-        row = dict.fromkeys(names, "") | dict(zip(names, (cell.strip() for cell in cells), strict=False))
-        for name in "start", "end":  # Subtitles write 0:01,5; so does a spreadsheet that divides cells otherwise.
-            if separator != "," or ":" in row[name]:
-                row[name] = row[name].replace(",", ".")
-        yield f"line {reader.line_num}", row
-
-
-def _column_names(file: Path, header: list[str]) -> list[str]:
-    names = [name.strip().lower() for name in header]
-    if any(names.count(name) != 1 for name in REQUIRED) or names.count("track") > 1:
-        raise UsageError(
-            f"{file}: needs one column each named video, start and end; its first row has {', '.join(header)}"
-        )
-    return names
-
-
-def _video(name: object, videos: Collection[str]) -> str:
-    for key in str(name), str(name).replace("\\", "/").removeprefix("./"):
-        if key in videos:
-            return key
-    raise ValueError(f"the result has no video {name!r}; its names are such as {min(videos, default='a.mp4')!r}")
-
-
-def _segment(number: int, row: Row) -> ListedSegment:
-    start, end = _seconds("start", row["start"]), _seconds("end", row["end"])
-    if end <= start:
-        raise ValueError(f"end, {end:g} s, is not after start, {start:g} s")
-    track = str(row.get("track")).removesuffix(".0")  # pandas makes floats of whole numbers among nulls.
-    if track in ("", "None", "nan"):
-        return ListedSegment(number, start, end, None)
-    if not track.isdecimal():
-        raise ValueError(f"track must be a track's number or empty, not {row['track']!r}")
-    return ListedSegment(number, start, end, int(track))
-
-
-def _seconds(column: str, value: object) -> float:
-    if isinstance(value, timedelta):
-        value = value.total_seconds()
-    seconds = float(value) if isinstance(value, int | float) else parse_seconds(str(value))
-    if seconds is None or not 0 <= seconds < math.inf:
-        raise ValueError(f"{column} must be seconds or [H:]M:S, such as 90.5 or 1:30.5, not {value!r}")
+def _seconds(row: Row, column: str) -> float:
+    text = row.cells[column]
+    seconds = parse_seconds(text.replace(",", ".") if row.has_decimal_commas or ":" in text else text)
+    if seconds is None:
+        raise ValueError(f"{column} must be seconds or [H:]M:S, such as 90.5 or 1:30.5, not {text!r}")
     return seconds
+
+
+def _require_tracked(segment: ListedSegment, video: str, tracked: Tracked) -> None:
+    times = f"{segment.start:g} to {segment.end:g} s"
+    is_inside = tracked.start - tracked.slack <= segment.start and segment.end <= tracked.end + tracked.slack
+    if not is_inside or segment.start >= tracked.end:
+        raise ValueError(f"{times} is outside {video}, whose frames run from {tracked.start:g} to {tracked.end:g} s")
+    if segment.track is not None:
+        if segment.track not in tracked.tracks:
+            raise ValueError(f"{video} has no track {segment.track}; it has {len(tracked.tracks)}, numbered from 0")
+        first, last = tracked.tracks[segment.track]
+        if segment.start > last + tracked.slack or segment.end <= first:
+            raise ValueError(f"{times} is outside track {segment.track} of {video}, from {first:g} to {last:g} s")
+
+
+def _tracked_in(part: Part) -> dict[str, Tracked]:
+    """Without the videos that failed or whose rows are damaged, which the export reports."""
+    start, videos = part.manifest.tracked_with.start, {}
+    with suppress(DamagedFile):
+        tracks: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
+        for rows in part.row_groups("tracks", ["video", "track", "start_time", "end_time"]):
+            for track in rows.to_pylist():
+                tracks[track["video"]][track["track"]] = track["start_time"], track["end_time"]
+        for video, row in part.video_rows().items():
+            if row["status"] != "failed":
+                slack = SLACK_FRAMES * row["duration"] / max(1, row["frames"])
+                videos[video] = Tracked(start, start + row["duration"], slack, tracks[video])
+    return videos
