@@ -1,8 +1,12 @@
+import os
+import sys
+
 import cv2
 import numpy as np
+import pytest
 
 import vidalign
-from tests.footage import error, portrait_shape, scene, sway
+from tests.footage import error, portrait_shape, run, scene, sway
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.models.model import load_model
@@ -34,3 +38,13 @@ def test_refinement_changes_the_points_but_never_seeds_tracking(library):
     assert np.array_equal(plain.confidence, refined.confidence)
     assert not np.array_equal(plain.points, refined.points)
     assert error(refined.points, sway(refined.frame)).max() < 4
+
+
+@pytest.mark.parametrize("command", [("track", "videos", "--refine"), ("train", "videos", "--ensemble")])
+def test_an_xgboost_that_cannot_load_is_named_with_the_way_out(work, command):
+    (work / "libraries").mkdir()
+    (work / "libraries/xgboost.py").write_text("raise ValueError('Library not loaded: @rpath/libomp.dylib')")
+    path = os.pathsep.join([str(work / "libraries"), *sys.path])
+    done = run(*command, "-o", "new", env=os.environ | {"PYTHONPATH": path})
+    assert done.returncode == 2 and "brew install libomp" in done.stderr and "@rpath" in done.stderr
+    assert "not valid" not in done.stderr and "Traceback" not in done.stderr

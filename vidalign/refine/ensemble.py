@@ -1,5 +1,6 @@
 """Three cascades of linear regressors, fused by boosted trees."""
 
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from vidalign.align.aligner import Aligner
 from vidalign.align.tile import cut
 from vidalign.arrays import Array, Grey, Shape, Shapes, fitted
+from vidalign.errors import UsageError
 from vidalign.frame import Frame
 from vidalign.refine.hog import describe, integrate
 
@@ -68,12 +70,21 @@ class Patch(NamedTuple):
         return Patch(tile, start, scale_rotation, shift, 1 - aligner.turned_share(shape))
 
 
+def load_xgboost() -> ModuleType:
+    try:
+        import xgboost
+    except (ImportError, OSError, ValueError) as error:  # Its own error is a ValueError, as a broken model's is.
+        raise UsageError(
+            "the ensemble needs XGBoost, which cannot be loaded. It needs the OpenMP runtime: on macOS, run "
+            f"`brew install libomp`. Or leave out --refine or --ensemble. XGBoost says: {str(error).strip()}"
+        ) from error
+    return xgboost
+
+
 class Ensemble:
     def __init__(self, regressors: Regressors, axes: FusionAxes, trees: bytes) -> None:
-        import xgboost
-
         self._regressors, self._axes = regressors, axes
-        self._trees = xgboost.Booster({"nthread": 1}, model_file=bytearray(trees))
+        self._trees = load_xgboost().Booster({"nthread": 1}, model_file=bytearray(trees))
 
     def predictions(self, patches: list[Patch]) -> Shapes:
         """(cascades + 1, faces, points) in frame coordinates: each cascade's shapes, then the fused ones."""
