@@ -10,8 +10,9 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.engine.units import Context
-from vidalign.errors import InputError, UsageError
+from vidalign.errors import InputError, UsageError, reading_input
 from vidalign.export.timeline import Timeline
+from vidalign.file_kinds import sequence_pictures
 from vidalign.files import Source
 from vidalign.store.arrays import Landmarks, main_tracks
 from vidalign.store.keys import FileState
@@ -115,6 +116,14 @@ class ExportInput(StoredVideo):
                 self.context.beat(count, count / len(rows))
                 yield int(row), picture
 
+    def picture_names(self) -> list[str] | None:
+        """By frame number, if the video is a folder of pictures. Only the folder knows them."""
+        if not self._is_sequence:
+            return None
+        self._require_source()
+        with reading_input():
+            return [picture.name for picture in sequence_pictures(self.path)]
+
     def decoding_starts(self) -> Array:
         """The numbers of the frames from which `pictures` can start to decode, rising from 0."""
         from vidalign.media.excerpt import CannotSeek
@@ -137,7 +146,7 @@ class ExportInput(StoredVideo):
 
     @property
     def _is_sequence(self) -> bool:
-        return self._sequence_fps is not None and self.path.is_dir()
+        return self._sequence_fps is not None and self.info["time_base"] is None
 
     def _require_source(self) -> None:
         if not _exists(self.path):

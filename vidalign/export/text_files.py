@@ -93,12 +93,15 @@ def _openface_pose(faces: Landmarks) -> dict[str, Array]:
 
 
 def write_pts(video: ExportInput, tracks: list[int], name: str, outputs: Outputs) -> None:
+    """A picture's file has that picture's name. A video's frames count from 1."""
+    pictures = video.picture_names()
     for faces in video.faces(tracks):
         for frame, points in zip(faces.frame, faces.points + 1, strict=True):
             video.context.alive()
             coordinates = [f"{x:.4f} {y:.4f}" for x, y in points.tolist()]
             lines = ["version: 1", f"n_points: {len(points)}", "{", *coordinates, "}"]
-            outputs.file(f"{name}/annot/{frame + 1:06}.pts").write_text("\n".join(lines) + "\n")
+            stem = f"{frame + 1:06}" if pictures is None else Path(pictures[frame]).stem
+            outputs.file(f"{name}/annot/{stem}.pts").write_text("\n".join(lines) + "\n")
 
 
 def _coordinates(faces: Landmarks) -> dict[str, Array]:
