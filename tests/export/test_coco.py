@@ -14,6 +14,7 @@ from pycocotools.coco import COCO
 import vidalign
 from tests.footage import error, flip_bit, largest, scene, sway, write_video
 from vidalign import UsageError
+from vidalign.arrays import to_xy
 from vidalign.training.data.annotations import read_annotations
 
 ANNOTATIONS = "annotations/person_keypoints_default.json"
@@ -56,7 +57,7 @@ def test_pycocotools_reads_a_frame_a_second_with_every_face(exported, library):
     assert listed(exported) == ["one_frame_000000.jpg", "one_frame_000025.jpg", "sub/two_frame_000000.jpg"]
     for keypoints, face, image, _ in faces_with_pictures(exported):
         rows = result.load(image["video"]).track(face["track"])
-        assert keypoints[:, :2] == pytest.approx(rows.points[rows.frame == image["frame"]][0], abs=0.006)
+        assert keypoints[:, :2] == pytest.approx(rows.points[rows.frame == image["frame"]][0] + 0.5, abs=0.006)
         assert (keypoints[:, 2] == 2).all() and face["num_keypoints"] == 68
 
 
@@ -75,10 +76,12 @@ def test_the_cvat_label_has_the_points_lines_and_attributes_of_the_file(exported
     assert {attribute["name"] for attribute in label["attributes"]} == set(document["annotations"][0]["attributes"])
 
 
-def test_training_reads_the_folder_and_knows_its_videos_and_pre_labels(exported):
+def test_training_reads_the_folder_and_knows_its_videos_and_pre_labels(exported, library):
     faces = read_annotations([exported])
+    tracked = vidalign.Result(library / "out").load("one.mp4").landmarks.points[0]
+    assert to_xy(faces[0].shape) == pytest.approx(tracked, abs=0.006)
     assert [face.video for face in faces] == ["one", "one", "sub/two", "sub/two"]
-    assert all(face.is_unchecked and face.terms == ("research",) for face in faces)
+    assert all(face.is_unchecked and face.terms == {"research"} for face in faces)
 
 
 @pytest.mark.slow
@@ -103,7 +106,28 @@ def test_a_range_of_a_rotated_anamorphic_video_gives_the_upright_picture_that_th
     assert listed(tmp_path / "coco") == ["a_frame_000010.jpg", "a_frame_000022.jpg"]
     for keypoints, _, image, picture in faces_with_pictures(tmp_path / "coco"):
         assert np.abs(picture.astype(int) - scene(sway(image["frame"]))).mean() < 8
-        assert error(keypoints[:, :2], sway(image["frame"])) < 5
+        assert error(keypoints[:, :2] - 0.5, sway(image["frame"])) < 5
+
+
+@pytest.mark.parametrize(("model", "source"), [("research", "a.mp4"), ("open", "a.png")])
+def test_a_picture_keeps_the_terms_and_origin_of_its_points_when_all_else_is_dropped(tmp_path, model, source):
+    settings = vidalign.Settings(model=model)
+    if source == "a.png":
+        cv2.imwrite(str(tmp_path / source), scene(160 + 120j)[..., ::-1])
+        vidalign.align_photos(tmp_path / source, out := tmp_path / "faces.parquet", settings, placement=ONE_WORKER)
+    else:
+        video = write_video(tmp_path / source, [scene(160 + 120j)] * 10)
+        vidalign.track_videos(video, out := tmp_path / "out", settings, ONE_WORKER)
+    export(out, tmp_path / "coco")
+    (exported,), file = read_annotations([tmp_path / "coco"]), tmp_path / "coco" / ANNOTATIONS
+    document = json.loads(file.read_bytes())
+    del document["info"], document["categories"], document["annotations"][0]["attributes"]
+    file.write_text(json.dumps(document))
+    (returned,) = read_annotations([file])
+    assert returned.terms == {model} and (returned.shape == exported.shape).all()
+
+    exported.photo.with_suffix(".pts").write_text("{ 11 21  31 21  21 41 }")
+    assert read_annotations([exported.photo.parent])[0].terms == {model}
 
 
 def test_points_outside_the_picture_and_hidden_parts_are_flagged(tmp_path):

@@ -26,6 +26,7 @@ def correct_in_cvat():
     document["images"] = [{name: image[name] for name in ("id", "file_name")} for image in document["images"]]
     for face in document["annotations"]:
         del face["track"]
+        face["attributes"] |= {"occluded": False, "keyframe": False}
         if face["id"] % 3:
             triples = np.reshape(face["keypoints"], (-1, 3))
             triples[:, :2] = to_xy(raised(to_points(triples[:, :2])))

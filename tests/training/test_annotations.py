@@ -148,3 +148,45 @@ def test_a_full_profile_whose_eye_corners_coincide_is_accepted_and_scored():
     faces = load_faces(read_annotations([Path()]), stated_markup(3, "0:1", "0,1", None))
     assert error_by_size(faces.shapes + 1, faces.shapes) == pytest.approx(100 / 300**0.5)
     assert np.isfinite(faces.markup.error(faces.shapes + 1, faces.shapes)).all()
+
+
+def load_with_size(form, width, height, shape=SHAPE):
+    """The face of `b.jpg`, from a file that states this size."""
+    if form == "json":
+        face = {"image_id": 1, "keypoints": [number for p in shape for number in (p.real, p.imag, 2)]}
+        image = {"id": 1, "file_name": "b.jpg", "width": width, "height": height}
+        Path("set.json").write_text(json.dumps({"images": [image], "annotations": [face]}))
+    else:
+        parts = "".join(f"<part name='{number}' x='{p.real}' y='{p.imag}'/>" for number, p in enumerate(shape))
+        image = f"<image file='b.jpg' width='{width}' height='{height}'><box>{parts}</box></image>"
+        Path("set.xml").write_text(f"<dataset>{image}</dataset>")
+    return load_faces(read_annotations([Path(f"set.{form}")]), stated_markup(3, "0:1", "0,1", None)).faces[0]
+
+
+@pytest.mark.parametrize("form", ["json", "xml"])
+@pytest.mark.parametrize(("size", "scale"), [((80, 60), 1), (("40", 30.0), 0.5), ((160, 120), 2), ((0, 0), 1)])
+def test_points_follow_a_picture_that_was_resized(form, size, scale):
+    cv2.imwrite("b.jpg", np.zeros((60, 80), np.uint8))
+    stated = [(point + 0.5 + 0.5j) * scale - (0.5 + 0.5j) for point in SHAPE]
+    assert load_with_size(form, *size, stated).shape.tolist() == SHAPE
+
+
+@pytest.mark.parametrize("form", ["json", "xml"])
+@pytest.mark.parametrize("is_upright", [False, True])
+def test_a_stated_size_tells_whether_the_tool_obeyed_exif(form, is_upright):
+    stored, tags = np.zeros((60, 80), np.uint8), Image.Exif()
+    stored[16:45, 6:35], tags[0x0112] = 255, 6
+    Image.fromarray(stored).save("b.jpg", exif=tags)
+    face = load_with_size(form, 60, 80, [59 + 1j * p for p in SHAPE]) if is_upright else load_with_size(form, 80, 60)
+    assert face.image[face.shape.imag.astype(int), face.shape.real.astype(int)].min() > 200
+
+
+@pytest.mark.parametrize("form", ["json", "xml"])
+@pytest.mark.parametrize(
+    ("size", "cause"),
+    [((60, 80), "60 x 80, but b.jpg is 80 x 60, so it has been turned"), ((80, 64), "cropped"), (("a", 60), "pixels")],
+)
+def test_a_picture_of_other_proportions_than_stated_is_refused(form, size, cause):
+    cv2.imwrite("b.jpg", np.zeros((60, 80), np.uint8))
+    with pytest.raises(UsageError, match=cause):
+        load_with_size(form, *size)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from vidalign import UsageError
+from vidalign.models.pre_labels import stamp_of
 from vidalign.models.terms import Terms
-from vidalign.pre_labels import keypoints_checksum
 from vidalign.training.data import archives
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
@@ -22,7 +22,7 @@ from vidalign.training.train import split_for_validation
 KEYPOINTS = [10, 20, 2, 30.5, 20, 1, 20, 40, 2, 20, 30, 2]
 SHAPE = [10 + 20j, 30.5 + 20j, 20 + 40j, 20 + 30j]
 MARKUP = stated_markup(4, "0:1", "0,1", None)
-PICTURE = "talks/a_frame_000025.jpg"
+PICTURE = "talks/a_frame_25.jpg"
 
 
 @pytest.fixture(autouse=True)
@@ -96,15 +96,27 @@ def test_training_anew_keeps_out_whole_videos_or_else_stretches(videos):
 
 
 def test_pre_labels_that_no_one_changed_or_ticked_are_not_learnt_from():
-    stamp = {"pre_label": keypoints_checksum(KEYPOINTS), "checked": False}
+    stamp = {"pre_label": stamp_of(KEYPOINTS), "checked": False}
     write(
         {"attributes": stamp},
         {"attributes": stamp | {"checked": "true"}},
         {"attributes": stamp, "keypoints": [10.01, *KEYPOINTS[1:]]},
-        {"attributes": {"pre_label": "", "checked": False}},  # Drawn anew.
+        {"attributes": {"pre_label": "", "checked": False}, "keypoints": [12, *KEYPOINTS[1:]]},  # Drawn anew.
     )
     assert [face.is_unchecked for face in read()] == [True, False, False, False]
-    assert len(corrected(read(), fewest=3)) == 3 and len(corrected(read(), fewest=4)) == 4
+    assert len(corrected(read(), fewest=3)) == 3
+    with pytest.raises(UsageError, match=r"at least 4 faces that a person has corrected.*only 3 of the 4"):
+        corrected(read(), fewest=4)
+
+
+def test_the_copies_that_a_track_or_propagation_makes_are_left_out(capsys):
+    def drawn(x, **attributes):
+        return {"keypoints": [x, *KEYPOINTS[1:]], "attributes": {"occluded": False} | attributes}
+
+    track = [drawn(11, track_id=0, keyframe=True), drawn(12, track_id=0, keyframe=False)]
+    write(*track, drawn(13, keyframe=False), drawn(13, keyframe=False), drawn(14, keyframe=False))
+    assert [face.shape[0].real for face in read()] == [10.5, 12.5, 13.5]
+    assert "left out 2 faces that CVAT copied" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("stated", "terms"), [("open", Terms.OWN_DATA), ("research", Terms.OWN_DATA | Terms.RESEARCH)])

@@ -10,9 +10,11 @@ from tests.training.corrections import BROWS, followed, portrait, raised, shape_
 from vidalign import UsageError
 from vidalign.arrays import to_points
 from vidalign.cli.training import evaluate, train
+from vidalign.frame import stretched
 from vidalign.markup import IBUG
 from vidalign.models.folder import ModelFolder
 from vidalign.models.model import load_model
+from vidalign.models.pre_labels import ANNOTATIONS
 from vidalign.models.terms import Terms
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
@@ -107,6 +109,26 @@ def test_what_only_one_video_shows_is_no_gain_on_the_others(pre_labels, tmp_path
     shapes[::2] = raised(shapes[::2])
     tune(tmp_path, shapes, videos=2)
     assert "is no better" in capsys.readouterr().err
+
+
+def test_pictures_that_were_resized_after_labelling_teach_the_same(pre_labels, tmp_path):
+    data = write_coco(tmp_path / "data", stretched(raised(pre_labels), 1.1, 1.1))
+    with pytest.raises(UsageError, match="do not lie on the faces"):
+        train([data], str(tmp_path / "model"), base="research")
+    document = json.loads((data / ANNOTATIONS).read_bytes())
+    document["images"] = [image | {"width": 352, "height": 264} for image in document["images"]]
+    (data / ANNOTATIONS).write_text(json.dumps(document))
+    train([data], str(tmp_path / "model"), base="research")
+    share, others = followed(shape_in(portrait(20)), shape_in(portrait(20), tmp_path / "model"))
+    assert 0.9 < share < 1.1 and others < 0.5
+
+
+def test_a_model_that_stays_far_from_the_points_is_not_called_better(pre_labels, tmp_path, capsys):
+    shapes = raised(pre_labels)
+    shapes[:5] += 20
+    tune(tmp_path, shapes)
+    said = capsys.readouterr().err
+    assert "still far from these points" in said and "is better than" not in said
 
 
 def test_a_video_lies_in_one_fold():

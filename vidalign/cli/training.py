@@ -63,16 +63,17 @@ def train(
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_backgrounds, load_faces
         from vidalign.training.data.markups import stated_markup
-        from vidalign.training.data.selection import fully_labelled, splittable, terms_of_data
+        from vidalign.training.data.selection import fully_labelled, mention_unchecked, splittable, terms_of_data
         from vidalign.training.data.sets import Credit
         from vidalign.training.recipes import Plan, ensemble_for, recipe_named
         from vidalign.training.train import check_destination, train_model
 
         chosen, out = recipe_named(recipe, gabor), Path(local_path(output))
         if ensemble:
-            _require_liblinear()
+            _require_ensemble_libraries()
         check_destination(out)
         annotations = splittable(fully_labelled(read_annotations(data, images)), fewest_videos=5)
+        mention_unchecked(annotations)
         faces = load_faces(annotations, stated_markup(len(annotations[0].shape), mirror, eye_corners, eyes))
         plan = Plan(
             recipe=chosen,
@@ -106,7 +107,12 @@ def _fine_tune(data: list[Path], images: Path | None, model: str, output: str) -
         plan = Plan(data=[Credit(str(source)) for source in data], terms=terms_of_data(annotations))
         comparison = fine_tune(base, load_faces(annotations, load_model(model).markup), out, plan)
     lines = _comparison_table(comparison, {face.video for face in annotations if face.video})
-    if comparison.is_better:
+    if comparison.is_far_off:
+        lines.append(
+            f"{output} is still far from these points, so the errors do not show which model is better. Check that "
+            "the points lie on the faces, in the model's order."
+        )
+    elif comparison.is_better:
         gain = 100 * (1 - comparison.after.mean() / comparison.before.mean())
         lines.append(f"{output} is better than {model}: its error is {gain:.0f} % lower.")
     else:
@@ -145,21 +151,25 @@ def evaluate(
         from vidalign.models.model import load_model
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_faces
+        from vidalign.training.data.selection import mention_unchecked
         from vidalign.training.evaluation import plot_scores, score_faces
 
         loaded, annotations = load_model(model, detector, refine), read_annotations(data, images)
         scores = score_faces(loaded, load_faces(annotations, loaded.markup))
-    if unchecked := sum(face.is_unchecked for face in annotations):
-        print(f"{unchecked:,} of the {len(annotations):,} faces are still as a model labelled them.", file=sys.stderr)
+    mention_unchecked(annotations)
     summary = scores.summary()
     print(json.dumps(summary | {"error_by_point": scores.by_point().tolist()}) if as_json else _table(summary))
     if plot:
         plot_scores(scores, plot)
 
 
-def _require_liblinear() -> None:
+def _require_ensemble_libraries() -> None:
+    """Before the forests are trained, which may take an hour."""
     from importlib.util import find_spec
 
+    from vidalign.refine.ensemble import load_xgboost
+
+    load_xgboost()
     if find_spec("liblinear") is None:
         raise UsageError("--ensemble needs the `train` extra: pip install '.[train]' in vidalign's folder")
 

@@ -12,7 +12,7 @@ from vidalign.arrays import Array
 from vidalign.engine.progress import Note, Problem, Summary, say
 from vidalign.engine.units import Placement
 from vidalign.errors import InputError, UsageError
-from vidalign.export.coco_files import IMAGES, LabelledPicture, require_no_corrections, write_annotations
+from vidalign.export.coco_files import LabelledPicture, require_no_corrections, write_annotations
 from vidalign.export.hardest import HardestFrames
 from vidalign.export.input import ExportInput
 from vidalign.export.job import Written, file_names, open_for_export, run_export
@@ -23,7 +23,8 @@ from vidalign.export.skeleton import Skeleton
 from vidalign.files import Location, local_path
 from vidalign.jobs.provenance import terms_of
 from vidalign.media.choice import FrameChoice
-from vidalign.pre_labels import frame_name
+from vidalign.models.pre_labels import IMAGES, frame_name, with_notice
+from vidalign.models.terms import Terms
 from vidalign.store.arrays import Landmarks
 from vidalign.store.keys import digest
 from vidalign.store.result import Result
@@ -35,6 +36,7 @@ DEFAULT_FPS = 1.0
 @dataclass(frozen=True)
 class CocoFrames:
     frames: list[int]  # of one video; with none, its earlier pictures go
+    terms: Terms
     kind: str = "coco"
 
     def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
@@ -44,20 +46,21 @@ class CocoFrames:
         with closing(video.pictures(video.frames.rows_of(np.array(self.frames)))) as pictures:
             for row, picture in pictures:
                 file = outputs.file(f"{IMAGES}/{frame_name(_as_text(name), video.frames.frame[row])}")
-                file.write_bytes(jpeg(picture.upright(size)))
+                file.write_bytes(with_notice(jpeg(picture.upright(size)), self.terms))
         return Written(0)
 
 
 @dataclass(frozen=True)
 class CocoPhoto:
     is_chosen: bool
+    terms: Terms
     kind: str = "coco"
 
     def file(self, name: str) -> str | None:
         return f"{IMAGES}/{_as_text(name)}.jpg" if self.is_chosen else None
 
-    def draw(self, image: Array, faces: Landmarks) -> None:
-        """It stays as it is."""
+    def encode(self, image: Array, faces: Landmarks) -> bytes:
+        return with_notice(jpeg(image), self.terms)
 
 
 def export_coco(
@@ -92,7 +95,8 @@ def _export_frames(
     if placement.progress:
         for video, status, reason in damaged:
             say(f"{video}: {status}: {reason}")
-    summary = run_export(lambda video: CocoFrames(chosen.get(video, [])), result, folder, placement, root)
+    terms = terms_of(result.manifest)
+    summary = run_export(lambda video: CocoFrames(chosen.get(video, []), terms), result, folder, placement, root)
     summary.problems += [problem for problem in damaged if problem not in summary.problems]
     names, failed = file_names(result), _failed(summary)
     pictures = (
@@ -102,7 +106,7 @@ def _export_frames(
         for picture in _labelled_frames(_stored(result, video), frames, names[video])
     )
     skeleton = Skeleton(result.manifest.points, result.manifest.ibug)
-    counts = write_annotations(folder, owners, pictures, skeleton, terms_of(result.manifest))
+    counts = write_annotations(folder, owners, pictures, skeleton, terms)
     return _concluded(summary, counts, sum(map(len, chosen.values())), hardest, placement)
 
 
@@ -114,7 +118,7 @@ def _export_photos(table: PhotoTable, folder: Path, hardest: int | None, placeme
         for photo, faces in table:
             picker.offer(photo, faces)
         chosen = set(picker.chosen())
-    summary = run_photo_export(lambda photo: CocoPhoto(photo in chosen), table, folder, placement)
+    summary = run_photo_export(lambda photo: CocoPhoto(photo in chosen, table.terms), table, folder, placement)
     written = chosen - _failed(summary)
     pictures = (
         LabelledPicture(f"{_as_text(table.names[photo])}.jpg", {"photo": photo}, faces)

@@ -10,19 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
-from vidalign import __version__
 from vidalign.arrays import Array
 from vidalign.errors import UsageError, writing_to
 from vidalign.export.drawing import CONTOURS, hidden_parts
 from vidalign.export.outputs import OwnedOutputs, Provenance
 from vidalign.export.skeleton import Skeleton
+from vidalign.models.pre_labels import ANNOTATIONS, DECIMALS, HALF_PIXEL, IMAGES, notice_of, stamp_of
 from vidalign.models.terms import Terms
-from vidalign.pre_labels import DECIMALS, keypoints_checksum
 from vidalign.store.arrays import Landmarks
 from vidalign.store.export_records import ExportRecord, record_path
 
-IMAGES = "images/default"
-ANNOTATIONS = "annotations/person_keypoints_default.json"
 LABELS = "labels.json"  # With an underscore in its name, CVAT would take it for the annotations.
 KIND = "annotations"
 OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2  # COCO's flags, which CVAT shows as outside, occluded and neither
@@ -51,7 +48,7 @@ def write_annotations(
 ) -> tuple[int, int]:
     """Writes as the pictures go by. Gives the number of pictures, and of faces."""
     head = {
-        "info": {"description": f"Model-labelled by vidalign {__version__}. {terms.sentence}"},
+        "info": {"description": notice_of(terms)},
         "licenses": [],
         "categories": [skeleton.category()],
     }
@@ -102,7 +99,7 @@ def _annotations(
 ) -> Iterable[dict[str, Any]]:
     faces, stretch = picture.faces, np.divide(size, picture.size or size)
     for row in range(len(faces)):
-        points = ((faces.points[row] + 0.5) * stretch - 0.5).round(DECIMALS)
+        points = ((faces.points[row] + HALF_PIXEL) * stretch).round(DECIMALS)
         flags = _flags(faces, row, skeleton) * ((points >= 0) & (points <= size)).all(axis=1)
         keypoints = [
             number for (x, y), flag in zip(points.tolist(), flags.tolist(), strict=True) for number in (x, y, flag)
@@ -124,7 +121,7 @@ def _annotations(
                 **about,
                 "checked": False,
                 "terms": " ".join(terms.names),
-                "pre_label": keypoints_checksum(keypoints),
+                "pre_label": stamp_of(keypoints),
             },
         }
 

@@ -32,7 +32,7 @@ class PhotoExport(Protocol):
     def file(self, name: str) -> str | None:
         """The JPEG file that a photo of this name becomes, if any."""
 
-    def draw(self, image: Array, faces: Landmarks) -> None: ...
+    def encode(self, image: Array, faces: Landmarks) -> bytes: ...
 
 
 class PhotoWork(NamedTuple):
@@ -46,9 +46,7 @@ def _encode_photo(unit: Unit[PhotoWork], context: Context) -> bytes:
     """The parent writes it, so a worker needs no disk."""
     if unit.work.file is None:
         return b""
-    image = _read(unit.path)
-    unit.work.export.draw(image, unit.work.faces)
-    return jpeg(image)
+    return unit.work.export.encode(_read(unit.path), unit.work.faces)
 
 
 def jpeg(image: Array) -> bytes:

@@ -8,7 +8,7 @@ from vidalign.arrays import Array
 from vidalign.engine.progress import Summary
 from vidalign.engine.units import Placement
 from vidalign.export.drawing import draw_faces
-from vidalign.export.photo_job import run_photo_export
+from vidalign.export.photo_job import jpeg, run_photo_export
 from vidalign.export.photo_table import PhotoTable
 from vidalign.files import Location, local_path
 from vidalign.store.arrays import Landmarks
@@ -22,8 +22,9 @@ class RenderPhoto:
     def file(self, name: str) -> str:
         return f"{name}.jpg"
 
-    def draw(self, image: Array, faces: Landmarks) -> None:
+    def encode(self, image: Array, faces: Landmarks) -> bytes:
         draw_faces(image, faces, (1.0, 1.0), self.ibug)
+        return jpeg(image)
 
 
 @checked

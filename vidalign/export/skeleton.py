@@ -7,8 +7,8 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.export.drawing import CONTOURS
+from vidalign.models.pre_labels import LABEL
 
-LABEL = "face"
 TEXT_ATTRIBUTES = "video", "frame", "track", "confidence", "terms", "pre_label"  # CVAT drops any that it is not told
 
 

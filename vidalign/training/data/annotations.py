@@ -1,5 +1,6 @@
 """Reads `.pts` files, dlib's XML and COCO keypoints, from folders and zips, into one list of marked faces."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,24 +9,30 @@ from xml.etree import ElementTree
 import numpy as np
 
 from vidalign.arrays import Shape, to_points
+from vidalign.engine.progress import say
 from vidalign.errors import UsageError
 from vidalign.file_kinds import PHOTO_ENDINGS, ending_of
+from vidalign.models.pre_labels import terms_in_notice
+from vidalign.models.terms import Terms
 from vidalign.training.data.archives import File, folder_of, read_file, zipped_files
-from vidalign.training.data.coco import picture_places, read_keypoints
-from vidalign.training.data.fields import as_flag
+from vidalign.training.data.coco import CocoFace, picture_places, read_keypoints
+from vidalign.training.data.fields import Size, as_flag, as_size
+from vidalign.training.data.round_trip import exported_faces, notice_in, returned_face
 
 FEWEST_POINTS = 3
+GIVE_EXPORT = "give --images the folder that `vidalign export` wrote"
 
 
 class Annotation(NamedTuple):
     origin: str  # the file, and the place in it, for messages
     photo: File
-    shape: Shape  # 0-based
+    shape: Shape  # 0-based pixel centres
+    size: Size | None = None  # of the picture that the points refer to, if the file says
     as_stored: bool = False  # the points refer to the stored pixels, whatever the photo's EXIF orientation
     video: str | None = None  # that the photo is a frame of
     unlabelled: tuple[int, ...] = ()  # points whose place in `shape` is only a guess
     is_unchecked: bool = False  # it is an exported pre-label, which no one has changed or ticked
-    terms: tuple[str, ...] = ()  # of the model that pre-labelled it
+    terms: frozenset[str] = frozenset()  # of the model that pre-labelled it
 
 
 def read_annotations(sources: list[Path], images: Path | None = None) -> list[Annotation]:
@@ -112,7 +119,7 @@ def _read_pts(file: File) -> Iterator[Annotation]:
         raise ValueError(
             "no photo of the same name lies beside it; `export --format coco` writes frames with their points"
         )
-    yield Annotation(str(file), photo, to_points(numbers.reshape(-1, 2) - 1))
+    yield Annotation(str(file), photo, to_points(numbers.reshape(-1, 2) - 1), terms=_terms_in(photo))
 
 
 def _read_dlib(file: File) -> Iterator[Annotation]:
@@ -122,6 +129,7 @@ def _read_dlib(file: File) -> Iterator[Annotation]:
         element.attrib = {name.lower(): value.strip() for name, value in element.attrib.items()}
     for image in root.iter("image"):
         name = image.attrib["file"]
+        size = as_size(image.get("width"), image.get("height"), name)
         for box in image.iter("box"):
             parts = {part.attrib["name"]: part.attrib for part in box.iter("part")}
             if parts and not as_flag(box.get("ignore"), f"{name}: ignore"):
@@ -129,28 +137,62 @@ def _read_dlib(file: File) -> Iterator[Annotation]:
                 xy = np.array([[parts[part]["x"], parts[part]["y"]] for part in order], np.float32)
                 # dlib and its labelling tool ignore EXIF.
                 photo = folder_of(file) / name.replace("\\", "/")
-                yield Annotation(f"{file}: {name}", photo, to_points(xy), as_stored=True)
+                yield Annotation(f"{file}: {name}", photo, to_points(xy), size, as_stored=True, terms=_terms_in(photo))
 
 
-def _read_coco(file: File, images: Path | None, problems: list[str]) -> Iterator[Annotation]:
+def _read_coco(file: File, images: Path | None, problems: list[str]) -> list[Annotation]:
     """A missing photo is added to `problems` once, however many faces it has."""
-    photos: dict[str, File | None] = {}
-    for face in read_keypoints(file):
-        if face.picture not in photos:
-            places = picture_places(file, face.picture, images)
-            photos[face.picture] = next((place for place in places if place.is_file()), None)
-            if photos[face.picture] is None:
-                problems.append(
-                    f"{file}: the photo {face.picture} is missing; say where the photos are with --images. "
-                    f"Tried {', '.join(dict.fromkeys(map(str, places)))}"
-                )
-        if (photo := photos[face.picture]) is not None and len(face.shape) - len(face.unlabelled) >= FEWEST_POINTS:
-            yield Annotation(
-                origin=f"{file}: annotation {face.id}",
-                photo=photo,
-                shape=face.shape,
-                video=face.video,
-                unlabelled=face.unlabelled,
-                is_unchecked=face.is_unchecked,
-                terms=face.terms,
+    coco, exported = read_keypoints(file), exported_faces(file, images)
+    found, inexact = [], 0
+    for picture, faces in _by_picture(coco.faces).items():
+        places = picture_places(file, picture, images)
+        photo = next((place for place in places if place.is_file()), None)
+        if photo is None:
+            problems.append(
+                f"{file}: the photo {picture} is missing; say where the photos are with --images. "
+                f"Tried {', '.join(dict.fromkeys(map(str, places)))}"
             )
+            continue
+        notices = [coco.description, notice_in(photo)]
+        for face in (face for face in faces if len(face.keypoints) - len(face.unlabelled) >= FEWEST_POINTS):
+            returned = returned_face(face, exported.get(picture, []), notices)
+            inexact += returned.is_inexact
+            found.append(
+                Annotation(
+                    origin=f"{file}: annotation {face.id}",
+                    photo=photo,
+                    shape=returned.shape,
+                    size=face.size,
+                    video=face.video,
+                    unlabelled=face.unlabelled,
+                    is_unchecked=returned.is_unchecked,
+                    terms=returned.terms,
+                )
+            )
+    if coco.copies:
+        say(f"{file}: left out {coco.copies:,} faces that CVAT copied from other pictures. Draw with Shape, not Track.")
+    if inexact:
+        say(
+            f"{file}: in {inexact:,} faces that vidalign 0.2 exported, the points that were moved in CVAT are half a "
+            f"pixel off. To mend that, {GIVE_EXPORT}."
+        )
+    if found and coco.has_our_names and not any(face.terms for face in found):
+        say(
+            f"{file}: it has the names of a vidalign export, but no longer says which model pre-labelled it, so it "
+            f"counts as research only. If that is wrong, {GIVE_EXPORT}; or if no model did, give a face the attribute "
+            '"terms": "own_data".'
+        )
+        return [face._replace(terms=frozenset(Terms.RESEARCH.names)) for face in found]
+    return found
+
+
+def _by_picture(faces: list[CocoFace]) -> dict[str, list[CocoFace]]:
+    pictures = defaultdict(list)
+    for face in faces:
+        pictures[face.picture].append(face)
+    return pictures
+
+
+def _terms_in(photo: File) -> frozenset[str]:
+    """Pre-labels may have been converted to another format, and still lie beside the exported pictures."""
+    return frozenset(terms_in_notice(notice_in(photo)))

@@ -12,8 +12,9 @@ from vidalign.arrays import Array, Grey, rotation_about
 from vidalign.errors import UsageError
 from vidalign.markup import IBUG
 from vidalign.training.data.annotations import read_annotations
-from vidalign.training.data.faces import FaceSet, load_backgrounds, load_faces, read_grey
+from vidalign.training.data.faces import FaceSet, load_backgrounds, load_faces
 from vidalign.training.data.occluders import HAND_FILES, read_hands, read_masks
+from vidalign.training.data.pictures import read_grey
 from vidalign.training.data.sets import DataSet
 from vidalign.training.detector.scenes import Scene, read_scenes
 

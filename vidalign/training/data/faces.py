@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from vidalign.align.tile import FACE
@@ -19,8 +18,8 @@ from vidalign.files import local_path
 from vidalign.frame import shrink, stretched
 from vidalign.markup import Markup
 from vidalign.training.data.annotations import Annotation, refuse
-from vidalign.training.data.archives import File, read_file
 from vidalign.training.data.occluders import Occluders
+from vidalign.training.data.pictures import picture_and_shape, read_grey
 
 EYE_DISTANCE = 52.0  # tile pixels between the outer eye corners, where the shape's own width does not set its size
 MAX_FACE_SIZE = 132  # pixels across a face; more would alias in a tile
@@ -109,20 +108,25 @@ def load_faces(annotations: list[Annotation], markup: Markup) -> FaceSet:
         raise UsageError(f"the data has {len(annotations[0].shape)} points a face, and the model {markup.points}")
     faces, problems = [], []
     for face in annotations:
-        origin, photo, shape = face.origin, face.photo, face.shape
-        image, centre = read_grey(photo, face.as_stored), np.delete(shape, face.unlabelled).mean()
-        if image is None:
-            problems.append(f"{origin}: {photo} is not a readable picture")
-        elif not (0 <= centre.real < image.shape[1] and 0 <= centre.imag < image.shape[0]):
-            problems.append(f"{origin}: the points lie outside the {image.shape[1]} x {image.shape[0]} photo")
-        elif bounds(shape)[2:].max() < 2:
-            problems.append(f"{origin}: the face is under two pixels across; points must be in pixels")
-        else:
-            image, shape = cut_out(image, shape, markup)
-            shape[list(face.unlabelled)] = np.nan
-            faces.append(LabelledFace(image, shape, face.video or photo_name(photo.stem)))
+        try:
+            faces.append(_loaded(face, markup))
+        except ValueError as error:
+            problems.append(f"{face.origin}: {error}")
     refuse(problems)
     return FaceSet(faces, markup)
+
+
+def _loaded(face: Annotation, markup: Markup) -> LabelledFace:
+    image, shape = picture_and_shape(face)
+    centre = np.delete(shape, face.unlabelled).mean()
+    if not (0 <= centre.real < image.shape[1] and 0 <= centre.imag < image.shape[0]):
+        width, height = face.size or image.shape[::-1]
+        raise ValueError(f"the points lie outside the {width} x {height} photo")
+    if bounds(shape)[2:].max() < 2:
+        raise ValueError("the face is under two pixels across; points must be in pixels")
+    image, shape = cut_out(image, shape, markup)
+    shape[list(face.unlabelled)] = np.nan
+    return LabelledFace(image, shape, face.video or photo_name(face.photo.stem))
 
 
 def load_backgrounds(folder: Path) -> list[Grey]:
@@ -132,13 +136,6 @@ def load_backgrounds(folder: Path) -> list[Grey]:
         [f"{file}: not a readable picture" for file, image in images.items() if image is None or min(image.shape) < 2]
     )
     return [image for image in images.values() if image is not None]
-
-
-def read_grey(photo: File, as_stored: bool = False) -> Grey | None:
-    """Upright as its EXIF tag says, unless `as_stored`."""
-    data = np.frombuffer(read_file(photo), np.uint8)
-    flags = cv2.IMREAD_GRAYSCALE | (cv2.IMREAD_IGNORE_ORIENTATION if as_stored else 0)
-    return cv2.imdecode(data, flags) if len(data) else None
 
 
 def photo_name(stem: str) -> str:

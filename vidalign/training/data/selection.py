@@ -25,10 +25,17 @@ def corrected(faces: list[Annotation], fewest: int) -> list[Annotation]:
     if len(checked) == len(faces):
         return faces
     if len(checked) < fewest:
-        say(f"{len(checked)} of {len(faces):,} faces were changed or ticked as checked, so all count as correct.")
-        return faces
+        raise UsageError(
+            f"fine-tuning needs at least {fewest} faces that a person has corrected or ticked as checked, and only "
+            f"{len(checked)} of the {len(faces):,} are; the others are still as they were pre-labelled"
+        )
     say(f"Left out {len(faces) - len(checked):,} of {len(faces):,} faces that are still as they were pre-labelled.")
     return checked
+
+
+def mention_unchecked(faces: list[Annotation]) -> None:
+    if unchecked := sum(face.is_unchecked for face in faces):
+        say(f"{unchecked:,} of the {len(faces):,} faces are still as a model labelled them.")
 
 
 def splittable(faces: list[Annotation], fewest_videos: int) -> list[Annotation]:

@@ -9,12 +9,17 @@ from vidalign.arrays import Array
 
 FOLDS = 5
 LEAST_GAIN = 0.05  # percent of the face's size; no one would see less
+MOST_ERROR = 8.0  # in the same unit; on full profiles, labelled by other rules than its own, a model stays near 5
 
 
 class Comparison(NamedTuple):
     videos: Array  # of each face; or its photo
     before: Array  # percent of the face's size
     after: Array
+
+    @property
+    def is_far_off(self) -> bool:
+        return bool(self.after.mean() > MOST_ERROR)
 
     @property
     def is_better(self) -> bool:

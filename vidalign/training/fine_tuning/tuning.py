@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, similarity
+from vidalign.arrays import Array, Shapes, face_size, similarity
 from vidalign.errors import UsageError, writing_to
 from vidalign.frame import Frame
 from vidalign.models import folder
@@ -25,6 +25,7 @@ from vidalign.training.train import check_destination
 FEWEST_FACES = 10
 FLEXIBILITIES = 0.0, 0.25, 1.0, 4.0, 16.0
 NEAR_BEST = 1.01  # The stiffest correction whose error is within this of the best disturbs unseen faces least.
+MOST_SHIFT = 4.0  # of a typical face as a whole, in percent of its size; labels by other rules give under 2
 
 
 def fine_tune(base: ModelFolder, faces: FaceSet, out: Path, plan: Plan) -> Comparison:
@@ -38,6 +39,7 @@ def fine_tune(base: ModelFolder, faces: FaceSet, out: Path, plan: Plan) -> Compa
     model, truth = load_model(base.path), faces.shapes
     files, shapes = _files_of(base, model), _uncorrected_fits(model, faces)
     start = model.correction or Correction.none(model.cascade.mean, model.cascade.pool)
+    _require_points_on_faces(start.applied(shapes), truth)
 
     def errors(reported: Shapes) -> Array:
         return Scores(model.markup, truth, reported, np.ones(len(faces))).errors_by_size
@@ -78,6 +80,18 @@ def _uncorrected_fits(model: Model, faces: FaceSet) -> Shapes:
         scale_rotation, shift = similarity(mean[is_labelled], face.shape[is_labelled])
         shapes.append(align_near(model, aligner, Frame.of(face.image), scale_rotation * mean + shift).shape)
     return np.array(shapes, np.complex64)
+
+
+def _require_points_on_faces(shapes: Shapes, truth: Shapes) -> None:
+    """A correction would learn to move every face off its place, and seem far better for it."""
+    misses = truth - shapes
+    shifts = np.hypot(np.nanmedian(misses.real, axis=1), np.nanmedian(misses.imag, axis=1))
+    shift = np.median(100 * shifts / face_size(shapes))
+    if shift > MOST_SHIFT:
+        raise UsageError(
+            f"the points do not lie on the faces: a typical face is {shift:.0f} % of its size off, as a whole. "
+            "Were the pictures resized or cropped after they were labelled? Give the pictures that were labelled"
+        )
 
 
 def _files_of(base: ModelFolder, model: Model) -> dict[str, bytes]:
