@@ -119,7 +119,9 @@ def test_the_copies_that_a_track_or_propagation_makes_are_left_out(capsys):
     assert "left out 2 faces that CVAT copied" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("stated", "terms"), [("open", Terms.OWN_DATA), ("research", Terms.OWN_DATA | Terms.RESEARCH)])
+@pytest.mark.parametrize(
+    ("stated", "terms"), [("open", Terms.OWN_DATA), ("Research.", Terms.OWN_DATA | Terms.RESEARCH)]
+)
 def test_pre_labels_keep_the_terms_of_their_model(stated, terms):
     write({"attributes": {"terms": stated}})
     assert terms_of_data(read()) == terms

@@ -8,6 +8,7 @@ import numpy as np
 
 from vidalign.arrays import Array, Shape, to_points
 from vidalign.models.pre_labels import LABEL, OWN_FRAME_NAME, video_of
+from vidalign.models.terms import Terms
 from vidalign.training.data.archives import File, folder_of, leads_outside, read_file
 from vidalign.training.data.fields import Size, as_flag, as_id, as_size
 
@@ -98,7 +99,7 @@ def _face(file: File, number: str, image: dict[str, Any], keypoints: Array, attr
         video=_video(image, picture, file),
         keypoints=keypoints,
         stamp=str(attributes.get("pre_label") or "").strip().lower(),
-        terms=frozenset(str(attributes.get("terms") or "").lower().split()),
+        terms=frozenset(name for name in (~Terms(0)).names if name in str(attributes.get("terms")).lower()),
         is_ticked=as_flag(attributes.get("checked"), f"annotation {number}: checked"),
         is_from_cvat=any(name in attributes for name in CVAT_ATTRIBUTES),
     )
