@@ -61,7 +61,7 @@ def dub(path: Path, pictures: Iterable[Array], samples: Array, rate: int = 44_10
         audio = container.add_stream("aac", rate, layout=layout)
         for number, picture in enumerate(pictures):
             if not number:
-                video.height, video.width = picture.shape[:2]
+                video.codec_context.height, video.codec_context.width = picture.shape[:2]
             container.mux(video.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
             first = number * SAMPLE_RATE // 25
             piece = samples[None, first : first + SAMPLE_RATE // 25].astype(np.int16)

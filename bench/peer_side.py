@@ -17,7 +17,7 @@ import numpy as np
 def pictures(path, form, limit=None):
     with av.open(path) as container:
         stream = container.streams.video[0]
-        stream.thread_count = 1
+        stream.codec_context.thread_count = 1
         for number, frame in enumerate(container.decode(stream)):
             if number == limit:
                 return

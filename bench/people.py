@@ -53,7 +53,7 @@ def _lfw_clips(name: str, initials: str, every: int) -> Path:
             if not (path := folder / person.name / f"{photo.stem}.mp4").exists():
                 with av.open(str(path), "w") as container:
                     stream = container.add_stream("libx264", 25, {"preset": "veryfast", "crf": "20", "threads": "1"})
-                    stream.width = stream.height = 250
+                    stream.codec_context.width = stream.codec_context.height = 250
                     frame = av.VideoFrame.from_ndarray(cv2.imread(str(photo)), "bgr24").reformat(format="yuv420p")
                     for frame.pts in range(8):
                         frame.time_base = Fraction(1, 25)

@@ -67,7 +67,7 @@ def _with_timestamps(name: str, times: np.ndarray, faces: int) -> Path:
     if not path.exists():
         with replacing(path) as partial, av.open(str(partial), "w") as container:
             stream = container.add_stream("libx264", 25, {"preset": "ultrafast"})
-            stream.height, stream.width = picture.shape[:2]
+            stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             stream.codec_context.time_base = Fraction(1, 25)
             for seconds in times:
                 frame = av.VideoFrame.from_ndarray(picture, "bgr24")

@@ -37,6 +37,7 @@ from vidalign.export.outputs import Provenance
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.whole_video import start_video
 from vidalign.jobs.work import TrackingSetup
+from vidalign.media.container import frame_pixels
 from vidalign.media.reader import HD_PIXELS, UNFILTERED, UNFILTERED_IN_HD, VideoReader
 from vidalign.models.model import load_model
 from vidalign.models.photo import align_photo
@@ -88,9 +89,9 @@ def decode(path: Path, as_we_do: bool = False) -> int:
     """Bare decoding; or with the loop filter skipped as tracking skips it, which is the true floor."""
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
-        stream.thread_count = 1
+        stream.codec_context.thread_count = 1
         if as_we_do:
-            skipped = UNFILTERED_IN_HD if stream.width * stream.height >= HD_PIXELS else UNFILTERED
+            skipped = UNFILTERED_IN_HD if frame_pixels(stream) >= HD_PIXELS else UNFILTERED
             stream.codec_context.options = {"skip_loop_filter": skipped}
         return sum(1 for _ in container.decode(stream))
 
@@ -168,7 +169,8 @@ def h264_1080p() -> Path:
     if not path.exists():
         with av.open(str(clip("portrait_1080p_hevc"))) as source, av.open(str(path), "w") as target:
             stream = target.add_stream("libx264", 30, {"g": "60", "sc_threshold": "0", "preset": "faster"})
-            stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+            decoder = source.streams.video[0].codec_context
+            stream.codec_context.width, stream.codec_context.height = decoder.width, decoder.height
             for number, frame in zip(range(240), source.decode(video=0), strict=False):
                 frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, 30), av.video.frame.PictureType.NONE
                 target.mux(stream.encode(frame))

@@ -27,10 +27,10 @@ def film(path: Path, images: Iterable[Array], fps: int, noise: float = 2.0, qual
         stream = container.add_stream("libx264", fps, {"crf": str(quality), "preset": "veryfast", "threads": "1"})
         for number, image in enumerate(images):
             if not number:
-                stream.height, stream.width = image.shape[:2]
-                grain = rng.standard_normal((stream.height + 64, stream.width + 64, 1), np.float32) * noise
+                stream.codec_context.height, stream.codec_context.width = height, width = image.shape[:2]
+                grain = rng.standard_normal((height + 64, width + 64, 1), np.float32) * noise
             x, y = rng.integers(64, size=2)
-            noisy = (image + grain[y : y + stream.height, x : x + stream.width] + 0.5).clip(0, 255).astype(np.uint8)
+            noisy = (image + grain[y : y + height, x : x + width] + 0.5).clip(0, 255).astype(np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "bgr24")))
         container.mux(stream.encode(None))
     return path

@@ -70,7 +70,7 @@ def write_video(path, pictures, times=None, codec="libx264", rotation=0, aspect=
         audio = container.add_stream("aac", 44100, layout="mono") if click else None
         for number, picture in enumerate(pictures):
             if not number:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
                 if rotation:
                     stream.set_display_rotation(rotation)
                 if aspect:

@@ -19,7 +19,7 @@ from vidalign.export.crops.presets import LIP_READING_FACE
 def flash_and_click(path):
     frames = read_video(path)
     with av.open(str(path)) as container:
-        rate = container.streams.audio[0].rate
+        rate = container.streams.audio[0].codec_context.sample_rate
         peaks = [
             (np.abs(s := f.to_ndarray()[0]).max(), f.time + np.abs(s).argmax() / rate)
             for f in container.decode(audio=0)

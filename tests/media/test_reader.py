@@ -5,6 +5,7 @@ from contextlib import closing
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -91,10 +92,12 @@ def test_audio_that_outlasts_the_picture_is_no_damage(tmp_path):
         ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nreal.mp4\n#EXT-X-ENDLIST\n"),
         ("notes.txt", "plain text, which FFmpeg would draw\n" * 200),
         ("empty.mp4", ""),
+        ("real%d.jpg", "a name that FFmpeg would take for a pattern"),
     ],
 )
 def test_a_file_that_names_others_is_not_followed(tmp_path, name, text):
     write_video(tmp_path / "real.mp4", swaying(3))
+    cv2.imwrite(str(tmp_path / "real1.jpg"), scene())
     (tmp_path / name).write_text(text)
     assert refusal(tmp_path / name) == "not_video"
 
@@ -114,6 +117,16 @@ def test_a_name_like_a_protocol_is_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.move(write_video(tmp_path / "a.mp4", swaying(3)), "12:30:00 100%d.mp4")
     assert len(read(type(tmp_path)("12:30:00 100%d.mp4"))[0]) == 3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.avi"])
+def test_tags_that_are_not_utf8_are_no_obstacle(tmp_path, name):
+    path = write_video(tmp_path / name, swaying(3))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe0\xff\xe9").replace(b"VideoH", b"Vid\xe9oH"))
+    times, damage, _ = read(path)
+    assert (len(times), damage) == (3, None)
 
 
 def test_reading_ahead_keeps_order_and_passes_errors_on(library):
@@ -136,7 +149,8 @@ def test_the_default_streams_are_read_and_not_the_first(tmp_path):
         sounds = [container.add_stream("pcm_s16le", 8000, layout="mono") for _ in range(2)]
         streams[1].disposition = sounds[1].disposition = av.stream.Disposition.default
         for stream, side in zip(streams, (96, 64), strict=True):
-            stream.width, stream.height, stream.pix_fmt = side, side, "yuvj420p"
+            encoder = stream.codec_context
+            encoder.width, encoder.height, encoder.pix_fmt = side, side, "yuvj420p"
         for stream in streams:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene(), "rgb24")))
         for stream, level in zip(sounds, (0, 1000), strict=True):

@@ -3,6 +3,7 @@
 import os
 import stat
 from pathlib import Path
+from typing import Any
 
 import av
 from av.audio.stream import AudioStream
@@ -19,7 +20,9 @@ FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,gif,apng,h264,hevc,m4v,mpegvideo,ivf,obu,yuv4mpegpipe,nut,rm,wtv,"
     "dhav,jpeg_pipe,mjpeg,mpjpeg,mp3,wav,flac,aac"
 )
-OPTIONS = {"protocol_whitelist": "file", "format_whitelist": FORMATS, "pattern_type": "none"}
+OPTIONS = {"protocol_whitelist": "file", "format_whitelist": FORMATS}
+# PyAV 18 refuses a good video for one tag that is not UTF-8. PyAV 19 does not, and has no such argument.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def open_container(video: VideoInput) -> InputContainer:
@@ -40,7 +43,7 @@ def open_container(video: VideoInput) -> InputContainer:
         # Absolute, since FFmpeg takes the start of `12:30.mp4` for a protocol.
         target = os.path.abspath(video) if isinstance(video, Path) else video
         try:
-            return av.open(target, "r", metadata_errors="replace", container_options=dict(OPTIONS))
+            return av.open(target, "r", container_options=dict(OPTIONS), **ANY_TAGS)
         except av.error.ArgumentError as error:
             reason = "not a video format that vidalign reads (playlists are never followed)"
             raise InputError("not_video", reason) from error
@@ -58,11 +61,16 @@ def picture_stream(container: InputContainer, most_pixels: int) -> VideoStream:
     streams = [stream for stream in streams if stream.codec_context is not None]
     if not streams:
         raise InputError("no_frames", "FFmpeg has no decoder for its video stream")
-    stream = max(streams, key=lambda stream: (_is_default(stream), stream.width * stream.height * (stream.frames or 1)))
-    check_size(stream.width, stream.height, most_pixels)
-    stream.thread_count = 1
-    stream.codec_context.options = {"max_pixels": str(2 * most_pixels)}
+    stream = max(streams, key=lambda stream: (_is_default(stream), frame_pixels(stream) * (stream.frames or 1)))
+    decoder = stream.codec_context
+    check_size(decoder.width, decoder.height, most_pixels)
+    decoder.thread_count = 1
+    decoder.options = {"max_pixels": str(2 * most_pixels)}
     return stream
+
+
+def frame_pixels(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def sound_stream(container: InputContainer) -> AudioStream | None:

@@ -37,10 +37,10 @@ class ClipWriter(ExitStack):
         # Without B-frames, packets come in the order of their frames, whose durations they then take.
         options = {"crf": str(quality), "preset": "veryfast", "bf": "0"}
         self._video = self._container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
-        self._video.width, self._video.height = size
-        self._video.pix_fmt, self._video.thread_count = "yuv420p", 1
-        self._video.time_base = self._video.codec_context.time_base = Fraction(1, TICKS)
-        self._video.codec_context.colorspace = BT601
+        encoder = self._video.codec_context
+        encoder.width, encoder.height = size
+        encoder.pix_fmt, encoder.colorspace, encoder.thread_count = "yuv420p", BT601, 1
+        self._video.time_base = encoder.time_base = Fraction(1, TICKS)
         self._durations: dict[int | None, int] = {}
         self._sound, self._only_reader, self._wav = sound, only_reader, None
         self._pts = -1  # of the latest picture
@@ -77,7 +77,7 @@ class ClipWriter(ExitStack):
             sound.forget(first / sound.rate)
         samples = sound.between(first, first + count)
         self.loudest = max(self.loudest, int(samples.max()))
-        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", self._audio.layout.name)
+        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", self._audio.codec_context.layout.name)
         frame.sample_rate, frame.pts, frame.time_base = sound.rate, self._samples, Fraction(1, sound.rate)
         self._container.mux(self._audio.encode(frame))
         if self._wav is not None:

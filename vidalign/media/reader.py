@@ -16,7 +16,7 @@ from vidalign.files import VideoInput
 from vidalign.frame import Frame, Geometry
 from vidalign.media.choice import FrameChoice
 from vidalign.media.clock import Clock
-from vidalign.media.container import check_size, open_container, picture_stream, sound_stream
+from vidalign.media.container import check_size, frame_pixels, open_container, picture_stream, sound_stream
 from vidalign.media.excerpt import CannotSeek, Excerpt, FirstFrame
 from vidalign.media.pixels import luma_of, orientation_of
 from vidalign.media.truncation import is_cut_short
@@ -79,7 +79,7 @@ class VideoReader:
 
     def frames(self, which: FrameChoice | Excerpt | None = None) -> Iterator[Frame]:
         """Frames for tracking."""
-        large = self.stream.width * self.stream.height >= HD_PIXELS
+        large = frame_pixels(self.stream) >= HD_PIXELS
         self.stream.codec_context.options["skip_loop_filter"] = UNFILTERED_IN_HD if large else UNFILTERED
         for picture, number, time in self.pictures(which):
             luma, full_range = luma_of(picture)

@@ -57,7 +57,7 @@ def through_a_codec(samples: Array, rng: np.random.Generator) -> Array:
     with av.open(file, "w", container_format) as container:
         stream = container.add_stream(codec, SAMPLE_RATE, layout="mono")
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(0.1 * samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = SAMPLE_RATE, 0
         container.mux(stream.encode(frame) + stream.encode(None))
