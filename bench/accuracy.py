@@ -13,6 +13,10 @@ from bench.average_precision import average_precision
 from bench.common import DATA, clip, main, percent, table
 from bench.frames import FPS, track_frames
 from bench.hard_faces import HARD
+from pipelines.models.breakdown import YAW_BANDS, scores_by_yaw
+from pipelines.models.data import corpus
+from pipelines.models.detector.scenes import read_scenes
+from pipelines.models.head_pose import angles_of
 from vidalign.arrays import Array, Shapes, error_by_size
 from vidalign.detect.yunet import YuNet
 from vidalign.frame import Frame
@@ -21,15 +25,11 @@ from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
 from vidalign.models.photo import CLOSER
 from vidalign.refine.ensemble import Patch
-from vidalign.training.breakdown import YAW_BANDS, scores_by_yaw
-from vidalign.training.data import corpus
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.augment import jitter
 from vidalign.training.data.faces import FaceSet, load_faces
-from vidalign.training.detector.scenes import read_scenes
 from vidalign.training.evaluation import Scores, is_on, score_faces
 from vidalign.training.forests.confidence import MAX_GOOD_ERROR
-from vidalign.training.head_pose import angles_of
 from vidalign.training.train import VALIDATION_PARTS
 
 SETS = "common", "challenging"

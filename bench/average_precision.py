@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pipelines.models.detector.scenes import Scene
 from vidalign.arrays import overlaps
 from vidalign.detect.detections import Detector
 from vidalign.frame import Frame
-from vidalign.training.detector.scenes import Scene
 
 
 def average_precision(

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import DATA, main, percent, table
+from pipelines.models.data import corpus
 from vidalign.arrays import Shapes
 from vidalign.markup import IBUG
 from vidalign.models.folder import ModelFolder
 from vidalign.models.model import load_model
-from vidalign.training.data import corpus
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import FaceSet, load_faces
 from vidalign.training.evaluation import Scores, score_faces

@@ -17,8 +17,10 @@ from bench.frames import Found, read_frames, track_frames
 from bench.hard_faces import FACELESS, HARD, real_footage
 from bench.known_motion import STILLS, misses, moving_still, ours
 from bench.synthetic import test_stills
+from pipelines.models.breakdown import scores_by_yaw
+from pipelines.models.data import corpus
+from pipelines.models.detector.scenes import read_scenes
 from vidalign.arrays import error_by_size, to_points
-from vidalign.built_in import BuiltIn
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.measures.pose import head_pose
@@ -26,9 +28,7 @@ from vidalign.models.folder import BUILT_IN_FOLDERS
 from vidalign.models.model import load_model
 from vidalign.models.photo import align_photo
 from vidalign.refine.ensemble import Patch
-from vidalign.training.breakdown import scores_by_yaw
-from vidalign.training.data import corpus
-from vidalign.training.detector.scenes import read_scenes
+from vidalign.settings import BuiltIn
 from vidalign.training.evaluation import is_on, score_faces
 
 

@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 
 from bench.common import DATA, clip, main, percent, table
 from bench.dubbing import as_wav, rows_with_lips, sound_of
+from pipelines.models.speaking.sounds import music
 from vidalign.arrays import Array
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.models.model import load_model
 from vidalign.speech.voice import SAMPLE_RATE
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import with_column
-from vidalign.training.speaking.sounds import music
 
 FACTS = {"has_audio": True, "start_time": 0.0}
 VOXCELEB = DATA / "video/speech/voxceleb"

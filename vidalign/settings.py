@@ -1,11 +1,12 @@
 """What a user can choose about tracking, and the limits that they cannot."""
 
 import math
+import os
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from vidalign.arguments import check_fields
-from vidalign.built_in import BuiltIn, chosen_model
 from vidalign.errors import UsageError
 
 MOST_PIXELS = 2**26  # in a frame: twice 8K
@@ -13,6 +14,23 @@ MOST_PHOTO_PIXELS = 2**28
 MOST_FACES = 256  # in a frame
 LEAST_MIN_FACE = 16
 LEAST_RATE, MOST_RATE = 1e-5, 1e5  # frames a second
+
+
+class BuiltIn(StrEnum):
+    """A built-in model. It is a name and no path, since each machine of a cluster has its own copy."""
+
+    RESEARCH = "research"
+    OPEN = "open"
+
+
+def chosen_model(choice: str | os.PathLike[str] | None) -> Path | BuiltIn:
+    """A folder, or if there is none of that name, a built-in model. Choosing again, from elsewhere, changes nothing."""
+    if choice is None or isinstance(choice, BuiltIn):
+        return choice or BuiltIn.RESEARCH
+    path = Path(choice)
+    if str(path) in list(BuiltIn) and not path.is_dir():
+        return BuiltIn(str(path))
+    return path.absolute()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from pipelines.models.breakdown import scores_by_yaw
+from pipelines.models.data import corpus
+from pipelines.models.data.nodding import nodded
 from tests.footage import DATA, needs_data, portrait_shape, scene
 from vidalign.align.forests import advance
 from vidalign.align.planes import tile_of
@@ -12,11 +15,8 @@ from vidalign.markup import IBUG
 from vidalign.measures.openness import gaps_over_widths
 from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
-from vidalign.training.breakdown import scores_by_yaw
-from vidalign.training.data import corpus
 from vidalign.training.data.blinks import with_closed_eyes
 from vidalign.training.data.faces import LabelledFace
-from vidalign.training.data.nodding import nodded
 from vidalign.training.evaluation import score_faces
 
 PLACE = 160 + 120j

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 import vidalign
+from pipelines.models.data import corpus
 from tests.footage import DATA, needs_data, photo, portrait_shape, scene
 from vidalign.align.visibility import shares_inside
 from vidalign.frame import Frame, Geometry, Orientation
 from vidalign.models.model import load_model
-from vidalign.training.data import corpus
 
 PLACE = 160 + 120j
 

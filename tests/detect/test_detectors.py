@@ -4,10 +4,10 @@ import pytest
 
 import vidalign
 from bench.average_precision import average_precision
+from pipelines.models.detector.scenes import read_scenes
 from tests.footage import DATA, error, needs_data, scene
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
-from vidalign.training.detector.scenes import read_scenes
 
 
 @pytest.mark.parametrize("scale", [0.4, 1, 2.5, 4.5])

@@ -13,8 +13,6 @@ from vidalign.models.folder import ALIGNER, DEFAULT_MODEL, MANIFEST, ModelFolder
 from vidalign.models.model import load_model
 from vidalign.models.packing import pack
 from vidalign.models.thresholds import Thresholds
-from vidalign.training.data import corpus
-from vidalign.training.speaking import corpus as speaking_corpus
 
 
 @pytest.fixture
@@ -88,9 +86,3 @@ def test_opening_a_folder_loads_no_kernel():
 def test_the_default_model_holds_the_thresholds_that_the_source_gives():
     """If not, run the pipeline's last step: docs/training.md has the command."""
     assert json.loads((DEFAULT_MODEL / MANIFEST).read_text())["thresholds"] == asdict(Thresholds())
-
-
-def test_the_default_models_card_credits_the_declared_data():
-    data = json.loads((DEFAULT_MODEL / MANIFEST).read_text())["training"]["data"]
-    declared = *corpus.SETS, *speaking_corpus.SPEAKERS, speaking_corpus.UNHEARD
-    assert [(row["credit"], row["checksum"]) for row in data] == [(one.credit, one.checksum) for one in declared]

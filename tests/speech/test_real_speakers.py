@@ -10,10 +10,10 @@ import pytest
 import vidalign
 from bench.dubbing import dub, pictures_of, sound_of
 from pipelines.lip_reading_dataset import build
+from pipelines.models.speaking.sounds import music
 from tests.export.test_report import data_of
 from tests.footage import DATA, needs_data, read_video
 from vidalign import Filters, crop_tracks
-from vidalign.training.speaking.sounds import music
 
 pytestmark = needs_data
 LEFT, RIGHT = (

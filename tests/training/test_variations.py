@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from pipelines.models.data.nodding import nodded
 from tests.footage import portrait_shape, scene
 from vidalign.arrays import to_xy
 from vidalign.markup import IBUG
@@ -13,7 +14,6 @@ from vidalign.training.data.augment import CENTRE, Augmenter
 from vidalign.training.data.blinks import with_blinks, with_closed_eyes, with_pasted_eyes
 from vidalign.training.data.covers import USUAL_RATES, CoverRates
 from vidalign.training.data.faces import FaceSet, LabelledFace
-from vidalign.training.data.nodding import nodded
 
 
 @pytest.fixture(scope="module")

@@ -60,11 +60,11 @@ def train(
         return
     with stoppable():
         from vidalign.files import local_path
+        from vidalign.training.card import Credit
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_backgrounds, load_faces
         from vidalign.training.data.markups import stated_markup
         from vidalign.training.data.selection import fully_labelled, mention_unchecked, splittable, terms_of_data
-        from vidalign.training.data.sets import Credit
         from vidalign.training.recipes import Plan, ensemble_for, recipe_named
         from vidalign.training.train import check_destination, train_model
 
@@ -93,10 +93,10 @@ def _fine_tune(data: list[Path], images: Path | None, model: str, output: str) -
         from vidalign.files import local_path
         from vidalign.models.folder import ModelFolder
         from vidalign.models.model import load_model
+        from vidalign.training.card import Credit
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_faces
         from vidalign.training.data.selection import corrected, splittable, terms_of_data
-        from vidalign.training.data.sets import Credit
         from vidalign.training.fine_tuning.tuning import FEWEST_FACES, fine_tune
         from vidalign.training.recipes import Plan
         from vidalign.training.train import check_destination

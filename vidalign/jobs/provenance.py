@@ -1,9 +1,8 @@
 """What a job's rows are made with, as a result records it."""
 
-from vidalign.built_in import BuiltIn
 from vidalign.models.folder import ModelFolder, checksum
 from vidalign.models.terms import Terms
-from vidalign.settings import Settings
+from vidalign.settings import BuiltIn, Settings
 from vidalign.store.manifest import Manifest, model_name
 from vidalign.store.result import Result
 

@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from vidalign.built_in import BuiltIn, chosen_model
 from vidalign.errors import UsageError
 from vidalign.markup import IBUG
 from vidalign.models.terms import Terms
 from vidalign.models.thresholds import FORMAT1_THRESHOLDS, Thresholds
+from vidalign.settings import BuiltIn, chosen_model
 
 DEFAULT_MODEL = Path(__file__).parent / "default"
 BUILT_IN_FOLDERS = {BuiltIn.RESEARCH: DEFAULT_MODEL, BuiltIn.OPEN: Path(__file__).parent / "open"}

@@ -9,7 +9,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidalign.arguments import checked
-from vidalign.built_in import BuiltIn
 from vidalign.engine.progress import Problem, Progress, Summary, say
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit, cores
@@ -24,7 +23,7 @@ from vidalign.people.embeddings import Embeddings
 from vidalign.people.naming import EmbedPhoto, KnownFace, read_known
 from vidalign.people.table import people_table
 from vidalign.people.task import EmbedVideo
-from vidalign.settings import Settings
+from vidalign.settings import BuiltIn, Settings
 from vidalign.store.journal import Step
 from vidalign.store.keys import file_of, in_shard
 from vidalign.store.layout import PEOPLE_FILE

@@ -1,1 +1,1 @@
-"""Data sets, augmentation, one trainer a model, and evaluation."""
+"""What `vidalign train` and `vidalign evaluate` need: annotations, augmentation, trainers and scores."""

@@ -2,12 +2,24 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from vidalign.models.terms import Terms
 
 
-def model_card(manifest: dict[str, Any]) -> str:
+class Credit(NamedTuple):
+    """What a card says of one set."""
+
+    name: str
+    credit: str = ""
+    licence: str = ""
+    use: str = ""
+    weight: float | None = None
+    checksum: str = ""  # of the files that were read
+    evidence: str = ""  # what is known of its terms, and what could not be confirmed
+
+
+def model_card(manifest: dict[str, Any], more_scores: Iterable[str] = ()) -> str:
     training = manifest["training"]
     settings = {"vidalign_version": training["vidalign_version"]} | training["settings"]
     paragraphs = [
@@ -24,8 +36,7 @@ def model_card(manifest: dict[str, Any]) -> str:
         "Error is the mean point distance, over the faces that were found, in percent of the face's size: the "
         "geometric mean of the sides of the box around its points. Hard faces are among them.",
         _validation_table(manifest["validation"]),
-        *_by_yaw(manifest.get("by_yaw")),
-        *_by_group(manifest.get("found_by_group")),
+        *more_scores,
         "## Settings",
         "\n".join(f"- `{name}`: `{json.dumps(value)}`" for name, value in settings.items()),
     ]
@@ -48,7 +59,7 @@ def _data_table(data: list[dict[str, Any]]) -> str:
     """With the columns that some set fills."""
     columns = [name for name in ("credit", "licence", "use", "weight", "checksum") if any(row[name] for row in data)]
     rows = [[f"`{row['name']}`", *(row[name] or "" for name in columns)] for row in data]
-    return _table(["Set", *(name.capitalize() for name in columns)], rows)
+    return table_text(["Set", *(name.capitalize() for name in columns)], rows)
 
 
 def _evidence(data: list[dict[str, Any]]) -> list[str]:
@@ -61,48 +72,22 @@ def _borrowed(data: list[dict[str, Any]] | None) -> list[str]:
 
 
 def _validation_table(scores: dict[str, dict[str, Any]]) -> str:
-    rows = [[name, _percent(score["found"]), _number(score["mean_error_by_size"])] for name, score in scores.items()]
-    return _table(["", "Found", "Mean error"], rows)
-
-
-def _by_yaw(bands: dict[str, dict[str, Any]] | None) -> list[str]:
-    if not bands:
-        return []
     rows = [
-        [name, band["faces"], _percent(band["found"]), _number(band["median_error"]), _percent(band["well_placed"])]
-        for name, band in bands.items()
+        [name, percent_text(score["found"]), number_text(score["mean_error_by_size"])] for name, score in scores.items()
     ]
-    return [
-        "### By yaw",
-        "On AFLW2000, which neither the forests nor the detector saw, and on the 51 points inside the jaw. A face is "
-        "well placed if it is found with an error under 8 %. The labels are model-fitted, and a few are far off.",
-        _table(["Yaw, degrees", "Faces", "Found", "Median error", "Well placed"], rows),
-    ]
+    return table_text(["", "Found", "Mean error"], rows)
 
 
-def _by_group(groupings: dict[str, dict[str, Any]] | None) -> list[str]:
-    if not groupings:
-        return []
-    paragraphs = [
-        "### By age and race",
-        "The share of FairFace's validation crops in which `align` finds the face. The groups are FairFace's.",
-    ]
-    for grouping, groups in groupings.items():
-        rows = [[name, group["faces"], _percent(group["found"])] for name, group in groups.items()]
-        paragraphs.append(_table([grouping.capitalize(), "Faces", "Found"], rows))
-    return paragraphs
-
-
-def _table(header: list[str], rows: Iterable[list[Any]]) -> str:
+def table_text(header: list[str], rows: Iterable[list[Any]]) -> str:
     def line(cells: list[Any]) -> str:
         return "| " + " | ".join(" ".join(str(cell).replace("|", "\\|").splitlines()) for cell in cells) + " |"
 
     return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
 
 
-def _percent(share: float | None) -> str:
+def percent_text(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f} %"
 
 
-def _number(value: float | None) -> str:
+def number_text(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}"

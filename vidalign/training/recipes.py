@@ -9,7 +9,7 @@ from vidalign.errors import UsageError
 from vidalign.models.folder import MANIFEST, ModelFolder
 from vidalign.models.terms import Terms
 from vidalign.models.thresholds import Thresholds
-from vidalign.training.data.sets import Credit
+from vidalign.training.card import Credit
 from vidalign.training.forests.stages import StageRecipe
 from vidalign.training.forests.views import ForestsRecipe
 
@@ -58,12 +58,6 @@ DEFAULT_FORESTS = ForestsRecipe(
     eyelids=StageRecipe((6, 4.5), 96, 12, 100_000, penalty=1000, harshness=0.5, misplacement=0.5, robustness=0.7),
 )
 DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=140_000)
-# Just good enough to label other photos.
-TEACHER_FORESTS = ForestsRecipe(
-    early=StageRecipe((30, 22, 16, 12), 272, 32, 70_000, penalty=1500, harshness=0.7, tree_samples=12_000),
-    late=StageRecipe((10, 7), 272, 32, 40_000, penalty=4000, harshness=0.4),
-    turned=StageRecipe((14, 10, 7), 272, 32, 50_000, penalty=4000, harshness=0.6),
-)
 QUICK_EARLY = StageRecipe(
     (26, 18, 13), 204, 32, 16_000, penalty=800, harshness=0.5, run=7, tree_samples=2500, candidates=48
 )
@@ -95,10 +89,6 @@ class EnsembleRecipe:
     penalty: float = 0.0025  # for each sample; sets the middle of the range of C
     cells: tuple[float, ...] = (9.0, 7.5, 6.0, 5.0, 4.5)  # of each stage's HOG, in tile pixels
     from_mean: bool = False  # start from the mean shape as the paper does, not from the forests' shape
-
-
-# A small one: most of what `--refine` gains comes from the extra passes of the forests.
-BUILT_IN_ENSEMBLE = EnsembleRecipe(pool=3, bank=60_000, subset=12_000, cells=(8.0, 6.0, 4.5))
 
 
 def ensemble_for(recipe: Recipe, pool: int) -> EnsembleRecipe:

@@ -15,7 +15,6 @@ from vidalign.align.forests import Classifier, Forests
 from vidalign.align.views import Views
 from vidalign.align.visibility import PARTS
 from vidalign.arrays import Array, Grey
-from vidalign.built_in import BuiltIn
 from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
 from vidalign.errors import UsageError, writing_to
@@ -24,6 +23,7 @@ from vidalign.markup import Markup
 from vidalign.models import folder
 from vidalign.models.model import Model, load_model, model_from_files
 from vidalign.models.packing import pack_aligner, pack_ensemble
+from vidalign.settings import BuiltIn
 from vidalign.training.appearance import train_appearance
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.blinks import with_blinks

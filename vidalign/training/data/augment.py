@@ -10,7 +10,6 @@ from vidalign.arrays import Array, Grey, Shape, bounds, similarity
 from vidalign.compiled import kernel
 from vidalign.training.data.covers import USUAL_RATES, CoverRates, cover
 from vidalign.training.data.faces import FaceSet
-from vidalign.training.data.nodding import FACE_DEPTH, FACE_WIDTH, NOSE_DEPTH, NOSE_WIDTH
 
 HALF = (TILE - 1) / 2
 CENTRE = HALF * (1 + 1j)  # of a tile, in its pixels
@@ -19,6 +18,9 @@ BEND = 1.1  # tile pixels by which the nodes of a 5 x 5 mesh move, making faces 
 TILTED_SHARE = 0.5  # of iBUG tiles, whose head is tilted out of the picture's plane
 TILT_YAW, TILT_PITCH = 0.12, 0.2  # deviations, in radians
 BOWED_SHARE = 0.12  # of the tilted ones, that are bowed far
+# In face sizes: how far the middle of a face stands out from its outline, and the nose from that; and their widths.
+FACE_DEPTH, FACE_WIDTH = 0.42, 0.42
+NOSE_DEPTH, NOSE_WIDTH = 0.12, 0.11
 
 
 class Variation(NamedTuple):

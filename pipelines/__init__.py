@@ -1,0 +1,1 @@
+"""Programs that use vidalign. They are not installed with it."""

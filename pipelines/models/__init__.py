@@ -1,0 +1,1 @@
+"""Builds the built-in models. What `vidalign train` needs too is in `vidalign.training`."""

@@ -1,0 +1,1 @@
+"""Trains the face detector. Needs the `build-models` extra."""

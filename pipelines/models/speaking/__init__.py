@@ -1,0 +1,1 @@
+"""Trains the model that tells who speaks. Needs the `build-models` extra."""

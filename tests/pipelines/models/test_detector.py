@@ -1,0 +1,42 @@
+import cv2
+import numpy as np
+import pytest
+
+from pipelines.models.detector.crops import Crops
+from pipelines.models.detector.scenes import Scene
+from tests.footage import portrait_shape, scene
+from tests.training.tiny import needs_torch
+from vidalign.arrays import bounds
+from vidalign.detect.network import Network, decode
+from vidalign.frame import Frame
+from vidalign.markup import five_points
+
+
+def crops_of(image):
+    shape = portrait_shape() + (160 + 120j)
+    return Crops([([Scene(image, bounds(shape)[None], five_points(shape)[None], np.zeros(1, bool))], 1.0)])
+
+
+def test_targets_decode_to_the_points_that_the_crops_show():
+    image, nose = np.zeros((240, 320), np.uint8), portrait_shape()[30] + (160 + 120j)
+    cv2.circle(image, (round(nose.real), round(nose.imag)), 12, 255, -1)
+    images, targets = crops_of(image).batch(1, np.random.default_rng(0))
+    cells = np.nan_to_num(targets[0])
+    cells[0] = 10 * cells[0] - 5
+    points = decode(cells, 0.5).points
+    noses, eyes = (
+        images[0, 0, p.imag.round().astype(int) % 320, p.real.round().astype(int) % 320] for p in points.T[[2, 0]]
+    )
+    assert len(points) > 10 and np.mean(noses.astype(int) > eyes.astype(int) + 20) > 0.8
+    assert (points[:, 0].real < points[:, 1].real).all()
+
+
+@pytest.mark.slow
+@needs_torch
+def test_a_short_run_learns_one_face_and_survives_quantising(tmp_path):
+    from pipelines.models.detector.quantising import quantised
+    from pipelines.models.detector.trainer import train_detector
+
+    image = cv2.cvtColor(scene(160 + 120j), cv2.COLOR_RGB2GRAY)
+    network = quantised(train_detector(crops_of(image), 200, 4e-3, None, tmp_path / "state.pt"), [image])
+    assert abs(Network(network).detect(Frame.of(image), 48, 0.3).points[0].mean() - (160 + 120j)) < 15

@@ -1,0 +1,34 @@
+import json
+import shutil
+
+import pytest
+
+from pipelines.models.speaking import corpus
+from pipelines.models.speaking.trainer import SpeakingRecipe
+from pipelines.models.train_speaking_model import train_speaking_model
+from tests.footage import DATA, needs_data
+from tests.training.tiny import needs_torch
+from vidalign.models.folder import DEFAULT_MODEL, SPEAKING
+from vidalign.models.model import load_model
+
+TINY = SpeakingRecipe(takes=2, voiceless=4, matcher_steps=5, scenes=30, decision_steps=20)
+
+
+@pytest.mark.slow
+@needs_torch
+@needs_data
+def test_the_pipeline_adds_a_speaking_model_and_its_credits(tmp_path):
+    clips = sorted((DATA / corpus.GRID.folder).iterdir())
+    places = [f"{corpus.LRS3.folder}/{name}_1.mpg" for name in "abcde"]
+    places += [f"{corpus.GRID.folder}/f.mpg", f"{corpus.GRID_FIRST_SPEAKER.folder}/g1a.mpg"]
+    places += [f"video/{name.replace('*', 'mpg')}" for name in corpus.UNHEARD_FILES]
+    for number, place in enumerate(places):
+        (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / place).symlink_to(clips[number % len(clips)].absolute())
+    model, made = shutil.copytree(DEFAULT_MODEL, tmp_path / "model"), []
+    for _ in range(2):
+        train_speaking_model(tmp_path, tmp_path / "work", model, TINY)
+        made.append(load_model(model).speaking.decision.hidden_weights.tobytes())
+    assert made[0] == made[1] and (model / SPEAKING).read_bytes() != (DEFAULT_MODEL / SPEAKING).read_bytes()
+    assert json.loads((model / "model.json").read_text())["training"]["settings"]["speaking"]["matcher_steps"] == 5
+    assert (model / "README.md").read_text().count("LRS3 (Afouras") == 1

@@ -1,1 +1,0 @@
-"""Trains the face detector. Needs the `train-detector` extra."""

@@ -1,1 +1,0 @@
-"""Trains the model that tells who speaks. Needs the `train-detector` extra."""
