@@ -1,8 +1,11 @@
 """Run by `test_buckets.py`, since AWS libraries may start only where there is just loopback."""
 
+import json
 import os
 import shutil
+import time
 import traceback
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -16,7 +19,7 @@ import s3fs
 
 import vidalign
 from tests.footage import rows, run, swaying, write_video
-from tests.remote.servers import KEY_ID, SECRET, Answer, contents, refusal, s3_server, upload
+from tests.remote.servers import KEY_ID, SECRET, Answer, another_proxy, contents, refusal, s3_server, upload
 from vidalign import Placement, Settings
 from vidalign.engine.inputs import find_videos, named_paths
 from vidalign.files import source_at
@@ -336,3 +339,91 @@ def test_publishing_that_is_stopped_shows_no_result_and_can_be_repeated(client, 
     (name,) = (name for name in published.path.files() if name.startswith("frames"))
     client.put_object(Bucket="bucket", Key=f"stopped/{name}", Body=b"cut")
     assert [damage.videos for damage in vidalign.Result("s3://bucket/stopped").damage()] == [published.videos]
+
+
+def test_publishing_works_with_a_store_that_takes_no_checksum_after_the_body(monkeypatch):
+    """As Google's does. The AWS library sends one only over HTTPS."""
+    with another_proxy("certificate.pem") as (address, secure):
+        secure.fault = lambda asked, forward: refusal(403, "SignatureDoesNotMatch") if asked.has_trailer else forward()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", address)
+        monkeypatch.setenv("AWS_CA_BUNDLE", os.path.abspath("certificate.pem"))
+        assert vidalign.compact_result("out", "s3://bucket/secure").table("landmarks").num_rows == len(rows("out"))
+
+
+def test_the_machines_role_is_asked_for_again(monkeypatch):
+    role = {"AccessKeyId": KEY_ID, "SecretAccessKey": SECRET, "Token": "", "Expiration": "2999-01-01T00:00:00Z"}
+
+    def busy_at_first(request, _):
+        if len(service.requests) < 6:
+            return Answer(429, {}, b"")
+        return Answer(200, {}, (json.dumps(role) if request.key.endswith("/tests") else "tests").encode())
+
+    with another_proxy() as (address, service):
+        service.fault = busy_at_first
+        monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", address)
+        for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED":
+            monkeypatch.delenv(name)
+        assert len(find_videos(named_paths("s3://bucket/videos"))) == 3
+
+
+def test_an_upload_that_fails_after_a_long_time_is_tried_again(proxy, impatient):
+    tries = Counter()
+
+    def late_and_twice(request, forward):
+        tries[request] += 1
+        is_failing = request.method == "PUT" and "/landmarks/" in request.key and tries[request] < 3
+        return time.sleep(0.5) if is_failing else forward()
+
+    proxy.fault = late_and_twice
+    assert not vidalign.compact_result("out", "s3://bucket/slow").damage(verify=True)
+
+
+def test_an_upload_in_parts_is_tried_again_by_one_who_may_not_abort_it(proxy, client):
+    failures = [refusal(503, "SlowDown")]
+
+    def failing_once(request, forward):
+        if request.method == "DELETE":
+            return refusal(403, "AccessDenied")
+        return failures.pop() if "partNumber=1" in request.query and failures else forward()
+
+    proxy.fault = failing_once
+    Path("large").write_bytes(bytes(101 << 20))
+    s3.S3().upload(Path("large"), "bucket/large")
+    assert not failures and client.head_object(Bucket="bucket", Key="large")["ContentLength"] == 101 << 20
+
+
+def test_a_grant_on_just_the_prefix_is_enough_to_publish_and_to_read(proxy):
+    def within_the_grant(request, forward):
+        is_granted = request.key.startswith("bucket/granted/") or "prefix=granted%2F" in request.query
+        return forward() if is_granted else refusal(403, "AccessDenied")
+
+    proxy.fault = within_the_grant
+    vidalign.compact_result("out", "s3://bucket/granted")
+    assert vidalign.Result("s3://bucket/granted").videos == vidalign.Result("out").videos
+
+
+def test_an_error_code_with_dots_is_shown(proxy):
+    proxy.fault = lambda asked, forward: forward() if asked.start is None else refusal(400, "KMS.DisabledException")
+    with pytest.raises(vidalign.InputError, match=r"the store answers KMS\.DisabledException"):
+        vidalign.track_file("s3://bucket/videos/one.mp4")
+
+
+@pytest.mark.parametrize("code", ["ThrottlingException", "KMS.ThrottlingException", "RequestLimitExceeded"])
+def test_throttling_that_comes_as_a_400_changes_nothing(proxy, code):
+    tries = Counter()
+
+    def each_once(request, forward):
+        tries[request] += 1
+        return forward() if tries[request] > 1 else refusal(400, code)
+
+    proxy.fault = each_once
+    assert_same_tracks(vidalign.track_file("s3://bucket/videos/one.mp4"), vidalign.Result("out").load("one.mp4"))
+
+
+def test_accents_match_however_the_key_stores_them(client):
+    stored = [unicodedata.normalize("NFC", "é.mp4"), unicodedata.normalize("NFD", "ü.mp4")]
+    for name in stored:
+        client.put_object(Bucket="bucket", Key=f"accents/{name}", Body=b"video")
+    for form in "NFC", "NFD":
+        named = named_paths([f"s3://bucket/accents/{unicodedata.normalize(form, name)}" for name in stored])
+        assert [path.name for path in named] == stored

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -25,6 +26,7 @@ class Request(NamedTuple):
     key: str  # with its bucket
     query: str
     start: int | None  # of the range
+    has_trailer: bool = False  # a checksum after its body
 
 
 class Answer(NamedTuple):
@@ -40,7 +42,7 @@ def refusal(status, code, message=""):
 class Proxy(ThreadingHTTPServer):
     """`fault(request, forward)` gives an answer, or None to hang up. An answer under its stated length breaks off."""
 
-    request_queue_size = 128
+    request_queue_size, block_on_close = 128, False
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Forwarder)
@@ -62,7 +64,7 @@ class _Forwarder(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path, _, query = self.path.partition("?")
         start = int(self.headers["Range"].removeprefix("bytes=").split("-")[0]) if "Range" in self.headers else None
-        request = Request(self.command, unquote(path[1:]), query, start)
+        request = Request(self.command, unquote(path[1:]), query, start, "X-Amz-Trailer" in self.headers)
         self.server.requests.append(request)
         answer = self.server.fault(request, lambda: self._from_store(body))
         if answer is None:
@@ -88,6 +90,23 @@ class _Forwarder(BaseHTTPRequestHandler):
             return Answer(response.status, headers, response.read())
         finally:
             store.close()
+
+
+@contextmanager
+def another_proxy(certificate=None):
+    """Its address, and itself. It speaks HTTPS if it is given a file in which to make a certificate."""
+    with Proxy() as proxy:
+        if certificate:
+            made_out = "-subj", "/CN=tests", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", f"{certificate}.key"
+            subprocess.run(["openssl", "req", "-x509", "-nodes", *made_out, "-out", certificate], check=True)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, f"{certificate}.key")
+            proxy.socket = context.wrap_socket(proxy.socket, server_side=True)
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{proxy.server_port}", proxy
+        finally:
+            proxy.shutdown()
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """What `inputs` needs to know of objects and prefixes. One listing of a prefix says all of it."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 
 from vidalign.errors import InputError, VidalignError
 from vidalign.file_kinds import SOURCE_CODE_ENDINGS, ending_of, is_source_code
-from vidalign.remote.ahead import begun_ahead
 from vidalign.remote.path import RemotePath
 from vidalign.remote.store import FOLDER, FetchError, Status
 
@@ -15,9 +15,9 @@ LARGEST_SOURCE_CODE = 1 << 20
 
 
 def any_exists(paths: list[RemotePath]) -> bool:
-    """Looks them all up, several at a time. If the store gives none of them, its reason ends the job."""
+    """If the store gives none of them, its reason ends the job."""
     exists, refusals = False, []
-    for path, _ in begun_ahead(paths, RemotePath.ask):
+    for path in paths:
         try:
             exists |= path.exists()
         except FetchError as error:
@@ -25,6 +25,14 @@ def any_exists(paths: list[RemotePath]) -> bool:
     if refusals and not exists:
         raise VidalignError(refusals[0])
     return exists
+
+
+def as_stored(path: RemotePath) -> RemotePath:
+    """With its accents as the key has them: composed, or separate as macOS saves them."""
+    with suppress(FetchError):
+        forms = (RemotePath(path.store, unicodedata.normalize(form, path.key)) for form in ("NFC", "NFD"))
+        return path if path.exists() else next((form for form in forms if form != path and form.exists()), path)
+    return path
 
 
 def is_prefix(path: RemotePath) -> bool:

@@ -18,6 +18,7 @@ from vidalign.file_kinds import (
     is_source_code,
 )
 from vidalign.files import Location, Source, local_path
+from vidalign.remote.ahead import begun_ahead
 from vidalign.remote.path import RemotePath
 from vidalign.remote.urls import is_url, remote_path
 from vidalign.store.export_records import RECORDS, exported_pictures
@@ -38,9 +39,10 @@ def named_paths(inputs: Paths) -> list[Input]:
     local, remote = _by_place(paths)
     if local and remote:
         raise UsageError(f"{local[0]} and {remote[0]} have no folder in common; give each kind an output of its own")
+    remote = [bucket_inputs.as_stored(path) for path, _ in begun_ahead(remote, RemotePath.ask)]
     if not any(map(os.path.lexists, local)) and not bucket_inputs.any_exists(remote):
         raise UsageError(f"{paths[0]}: no such {'object or prefix' if remote else 'file or folder'}")
-    return paths
+    return [*local, *remote]
 
 
 def default_root(paths: list[Input], found: list[Input]) -> str:

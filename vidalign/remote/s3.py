@@ -25,7 +25,8 @@ Answer = TypeVar("Answer")
 
 PATIENCE_SECONDS = 45.0  # for which a request is tried again
 FIRST_CONTACT_SECONDS = 10.0  # likewise, while the store has never answered: its address is then more likely wrong
-PASSING = {"SlowDown", "Throttling", "RequestTimeout", "InternalError"}  # whatever status they come with
+UPLOAD_TRIES = 5  # at the least, since a single one can outlast the patience
+PASSING = re.compile("SlowDown|Throttl|TooManyRequests|LimitExceeded|RequestTimeout|Internal")  # whatever the status
 PASSING_STATUSES = {408, 429, *range(500, 600)} - {501}
 WRONG_CREDENTIALS = {
     "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken", "TokenRefreshRequired",
@@ -46,6 +47,10 @@ class Refusal(FetchError):
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Refusal, (self.answer,)
+
+
+class NoCredentials(VidalignError):
+    """The service that gives a machine its role may only have been busy."""
 
 
 class S3:
@@ -91,8 +96,15 @@ class S3:
 
     def upload(self, file: Path, key: str) -> None:
         """The object appears whole or not at all."""
+
+        async def put() -> None:
+            try:
+                await _library()._put_file(str(file), key, max_concurrency=2)
+            except PermissionError as error:  # A refusal to abort an upload in parts would hide why it failed.
+                raise error.__context__ or error  # noqa: B904
+
         try:
-            _start(self._retrying(key, lambda: _library()._put_file(str(file), key, max_concurrency=2))).result()
+            _start(self._retrying(key, put, UPLOAD_TRIES)).result()
         except Refusal as refusal:
             raise VidalignError(f"cannot write {self.scheme}{key}: {refusal}") from None
 
@@ -117,16 +129,24 @@ class S3:
             return status
         if listed.get("Contents") or listed.get("IsTruncated"):
             return FOLDER
-        if refusal is not None:
-            raise refusal
-        return status
+        return status if refusal is None else await self._listed_status(key, refusal)
+
+    async def _listed_status(self, key: str, refusal: Refusal) -> Status | None:
+        """Where HEAD is refused, which may mean throttling or a missing object. Reading it will give the reason."""
+        try:
+            listed = await self._call("list_objects_v2", key, MaxKeys=1)
+        except Refusal:
+            raise refusal from None
+        named = (entry for entry in listed.get("Contents", ()) if entry["Key"] == key.partition("/")[2])
+        return next((_status(entry["Size"], entry["LastModified"], entry["ETag"]) for entry in named), None)
 
     async def _call(self, operation: str, key: str, **options: Any) -> Any:
         return await self._retrying(key, lambda: _request(operation, key, **options))
 
-    async def _retrying(self, key: str, attempt: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _retrying(self, key: str, attempt: Callable[[], Awaitable[Answer]], least_tries: int = 1) -> Answer:
         started = time.monotonic()
-        for tries in count():
+        for tries in count(1):
+            library = _library()
             try:
                 answer = await attempt()
                 S3._has_answered = True
@@ -135,11 +155,13 @@ class S3:
                 raise
             except Exception as error:
                 ours, may_pass = _understood(error, f"{self.scheme}{key.partition('/')[0]}")
+            if isinstance(ours, NoCredentials) and library is _library():
+                _library_for.cache_clear()  # A client that has found none never looks again.
             S3._has_answered |= isinstance(ours, FetchError)
             patience = PATIENCE_SECONDS if S3._has_answered else FIRST_CONTACT_SECONDS
-            if not may_pass or time.monotonic() - started > patience:
+            if not may_pass or (tries >= least_tries and time.monotonic() - started > patience):
                 break
-            await asyncio.sleep(random.uniform(0.5, 1) * min(4.0, 0.1 * 2**tries))
+            await asyncio.sleep(random.uniform(0.5, 1) * min(4.0, 0.05 * 2**tries))
         raise ours
 
 
@@ -154,14 +176,17 @@ def _understood(error: BaseException, bucket: str) -> tuple[VidalignError, bool]
     if isinstance(error, exceptions.ClientError):
         http_status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         answer = error.response.get("Error", {}).get("Code") or ""
-        answer = answer if re.fullmatch("[A-Za-z]{1,40}", answer) else str(http_status)
+        answer = answer if re.fullmatch("[A-Za-z.]{1,60}", answer) else str(http_status)
         if answer in WRONG_CREDENTIALS:
             return VidalignError(f"{bucket}: the store refuses the credentials ({answer}); check {CREDENTIALS}"), False
         if answer == "NoSuchBucket":
             return VidalignError(f"{bucket}: no such bucket; check its name, and AWS_ENDPOINT_URL"), False
-        return Refusal(answer), answer in PASSING or http_status in PASSING_STATUSES
-    if isinstance(error, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
-        return VidalignError(f"{bucket}: found no AWS credentials; set {CREDENTIALS}"), False
+        return Refusal(answer), bool(PASSING.search(answer)) or http_status in PASSING_STATUSES
+    not_given = exceptions.NoCredentialsError, exceptions.CredentialRetrievalError
+    if isinstance(error, (*not_given, exceptions.PartialCredentialsError)):
+        may_have_a_role = os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true"
+        ours = NoCredentials(f"{bucket}: found no AWS credentials; set {CREDENTIALS}")
+        return ours, isinstance(error, not_given) and may_have_a_role
     if isinstance(error, exceptions.ConnectionError):
         return VidalignError(
             f"{bucket}: cannot reach the store ({kind}); check the network, and AWS_ENDPOINT_URL"
@@ -209,6 +234,8 @@ def _library_for(process: int, settings: tuple) -> Any:
         raise UsageError("s3:// needs the `cloud` extra: pip install '.[cloud]' in vidalign's folder") from None
     # The retries are ours, since the library's leave out a body that breaks off.
     once = {"retries": {"total_max_attempts": 1}, "max_pool_connections": 32}
-    library = s3fs.S3FileSystem(config_kwargs=once, skip_instance_cache=True)
+    # Google's store refuses the checksum that would follow an upload's body.
+    plain = {"request_checksum_calculation": "when_required"}
+    library = s3fs.S3FileSystem(config_kwargs=once | plain, skip_instance_cache=True)
     library.retries = 1
     return library

@@ -3,12 +3,14 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from vidalign.arguments import checked
 from vidalign.errors import UsageError, VidalignError
 from vidalign.files import Location, source_at, sync
 from vidalign.remote.path import RemotePath
+from vidalign.remote.store import FetchError
 from vidalign.store.keys import digest
 from vidalign.store.layout import PEOPLE, PEOPLE_FILE, new_stem, table_file
 from vidalign.store.manifest import NAME, Manifest
@@ -55,8 +57,9 @@ def _publish(result: Result, manifest: Manifest, target: RemotePath) -> None:
     from vidalign.remote.s3 import S3
 
     as_object = RemotePath(target.store, target.key.removesuffix("/"))
-    if as_object.is_file() and as_object.stat().st_size:  # Some stores would turn it into a folder.
-        raise UsageError(f"{as_object}: is an object; choose another prefix")
+    with suppress(FetchError):  # A grant on the prefix does not cover it.
+        if as_object.is_file() and as_object.stat().st_size:  # Some stores would turn it into a folder.
+            raise UsageError(f"{as_object}: is an object; choose another prefix")
     state = digest(ascii([manifest.result_id, sorted(result.catalog.videos.items())]))
     groups = {f"part-{digest(f'{number} {state}')[:20]}": group for number, group in enumerate(_groups(result))}
     own_names = {table_file(Path(), table, stem).as_posix() for table in TABLES for stem in groups}
