@@ -6,7 +6,7 @@ import pickle
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 from typing import Generic
 
 from vidalign.engine import units
@@ -15,6 +15,8 @@ from vidalign.engine.worker import serve
 from vidalign.errors import InputError, VidalignError
 
 ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system"}  # Arrow's own keeps what a long video's row groups have freed.
+MOST_WAITED = 60  # pipes in one call; on Windows, Python 3.11 cannot wait for more than 63 handles
+TURN_SECONDS = 0.005  # between looks at all of them, where there are more
 
 
 class _Worker:
@@ -67,7 +69,7 @@ class LocalWorkers(Generic[Work, Value]):
 
     def wait(self, seconds: float) -> list[tuple[Unit[Work], Outcome[Value]]]:
         busy = self._busy()
-        ready = wait([worker.pipe for worker in busy], seconds)
+        ready = readable([worker.pipe for worker in busy], seconds)
         ended = []
         for worker in busy:
             if worker.pipe in ready:
@@ -122,6 +124,17 @@ class LocalWorkers(Generic[Work, Value]):
         else:
             error = InputError("crashed", f"its worker died {ATTEMPTS} times, last with status {status}")
         return [(worker.unit, error)]
+
+
+def readable(pipes: list[Connection], seconds: float) -> list:
+    """Those that have something to read, as soon as any has, or none after that long."""
+    groups = [pipes[first : first + MOST_WAITED] for first in range(0, len(pipes), MOST_WAITED)]
+    if len(groups) <= 1:
+        return wait(pipes, seconds)
+    deadline = time.monotonic() + seconds
+    while not (ready := [pipe for group in groups for pipe in wait(group, 0)]) and time.monotonic() < deadline:
+        wait(groups[0], TURN_SECONDS)
+    return ready
 
 
 @contextmanager
