@@ -14,7 +14,6 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from pathlib import Path
-from types import SimpleNamespace
 
 import av
 import cv2
@@ -27,8 +26,10 @@ from bench.speed import command_cpu, h264_1080p
 from bench.synthetic import looped
 from vidalign.arrays import Array
 from vidalign.people.embedder import Embedder
-from vidalign.people.embeddings import SCHEMA, Embeddings
-from vidalign.people.table import people_table
+from vidalign.people.embeddings import SCHEMA, Embedded, Embeddings
+from vidalign.people.table import group_tracks
+from vidalign.store import places
+from vidalign.store.people import PeopleTable
 
 EMBEDDER = Path(os.environ.get("VIDALIGN_EMBEDDER", DATA / "models/face_reidentification_retail_0095.onnx"))
 LFW = Path(os.environ.get("VIDALIGN_LFW", DATA / "lfw"))
@@ -102,6 +103,33 @@ def accuracy() -> None:
     table(["", *HEADER], [["LFW", *lfw], ["VoxCeleb", *voxceleb]])
 
 
+def names() -> None:
+    """`--known` on the people of `threshold`: with a photo of each of the names between them, who are strangers; and
+    with a photo that is in no clip, of each person who has several.
+    """
+    people = sorted(LFW.glob("[A-C]*"))
+    videos, out = CACHE / "lfw_named", CACHE / "lfw_named_result"
+    shutil.copytree(_lfw_clips("lfw_validation", "A-C", 2), videos, dirs_exist_ok=True)
+    present = [person for person in people[::2] if len(list(person.iterdir())) > 1]
+    for person in present:
+        (videos / person.name / f"{person.name}_0001.mp4").unlink()
+    vidalign.track_videos(videos, out, root=videos)
+    rows = []
+    for label, photographed in {"Strangers": people[1::2], "People in the clips": present}.items():
+        with tempfile.TemporaryDirectory() as known:
+            for person in photographed:
+                photo = cv2.imread(str(person / f"{person.name}_0001.jpg"))
+                if len(vidalign.align_image(photo[..., ::-1])) == 1:
+                    cv2.imwrite(f"{known}/{person.name}.png", photo)
+            summary, photos = vidalign.find_people(out, embedder=EMBEDDER, known=known), len(os.listdir(known))
+        table_rows = vidalign.Result(out).table("people").to_pylist()
+        in_own_clips = {row["name"] for row in table_rows if row["name"] == row["video"].partition("/")[0]}
+        given = {match.name for match in summary.matches if match.is_named}
+        needed = summary.matches[0].needed
+        rows.append([label, photos, summary.people, needed, len(in_own_clips), len(given - in_own_clips)])
+    table(["Photos of", "Photos", "People", "Score needed", "Named rightly", "Named wrongly"], rows)
+
+
 def generated(tracks: int, length: int) -> tuple[pa.Table, Array]:
     """People of one track to thousands, at random on the sphere. One person's tracks have a mean cosine of 0.65."""
     rng = np.random.default_rng(0)
@@ -121,15 +149,16 @@ def generated(tracks: int, length: int) -> tuple[pa.Table, Array]:
     return pa.table(columns, SCHEMA), truth
 
 
+def grouped(tracks: pa.Table, threshold: float | None) -> PeopleTable:
+    embedded, embedder = Embedded(tracks, tracks[:0]), Embedder(Path(), "generated")
+    return group_tracks(embedded, None, places.SCHEMA.empty_table(), embedder, threshold, None, threads=1).table
+
+
 def _group(out: Path, videos: int) -> tuple[list[object], float, float]:
     """In a process of its own, from the embeddings' files to the table."""
     started = time.process_time()
-    catalog = SimpleNamespace(
-        videos={f"{number:06}.mp4": SimpleNamespace(rows_digest="digest") for number in range(videos)}
-    )
-    people = people_table(
-        Embeddings(out, "generated").gathered(catalog), None, Embedder(out, "generated"), None, None, threads=1
-    )
+    digests = {f"{number:06}.mp4": "digest" for number in range(videos)}
+    people = grouped(Embeddings(out, "generated").gathered(digests).current, None)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     return people.rows["person"].to_pylist(), time.process_time() - started, megabytes
 
@@ -174,4 +203,4 @@ def cost() -> None:
 
 
 if __name__ == "__main__":
-    main(threshold, accuracy, scale, cost)
+    main(threshold, accuracy, names, scale, cost)

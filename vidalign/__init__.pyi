@@ -20,6 +20,7 @@ from .jobs.photos import align_photos as align_photos
 from .jobs.tracking import track_videos as track_videos
 from .people.job import PeopleSummary as PeopleSummary
 from .people.job import find_people as find_people
+from .people.naming import Match as Match
 from .settings import Settings as Settings
 from .store.arrays import Frames as Frames
 from .store.arrays import Landmarks as Landmarks

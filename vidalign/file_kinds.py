@@ -17,11 +17,20 @@ PHOTO_ENDINGS = frozenset({
     ".webp",
 })  # fmt: skip
 SOURCE_CODE_ENDINGS = ".ts", ".mts"  # TypeScript shares them with transport streams.
+# What network drives and operating systems keep among users' files: thumbnails, deleted files and snapshots.
+SYSTEM_NAMES = frozenset({
+    "#recycle", "#snapshot", "$recycle.bin", "@eadir", "@recently-snapshot", "@recycle", "__macosx", "desktop.ini",
+    "system volume information", "thumbs.db",
+})  # fmt: skip
 NUMBER = re.compile(r"[0-9]+")
 
 
 def ending_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in SYSTEM_NAMES
 
 
 def is_numbered_picture(name: str) -> bool:

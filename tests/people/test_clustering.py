@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
 
-from bench.people import b_cubed, generated
+from bench.people import b_cubed, generated, grouped
 from vidalign.people import neighbours
 from vidalign.people.clustering import Tracks, cluster
-from vidalign.people.embedder import Embedder
-from vidalign.people.naming import KnownFace, name_people
-from vidalign.people.table import people_table
 
 ANN, BEN, NOISE, MORE_NOISE = np.eye(4, dtype=np.float32)
 
@@ -56,14 +53,7 @@ def test_a_large_collection_is_searched_by_its_codes(monkeypatch):
 
 
 def test_the_usual_threshold_rises_among_many_people_but_a_chosen_one_does_not():
-    embedder = Embedder(None, "generated")
-
     def threshold(tracks, chosen=None):
-        return people_table(generated(tracks, 128)[0], None, embedder, chosen, None, 1).grouping.threshold
+        return grouped(generated(tracks, 128)[0], chosen).grouping.threshold
 
     assert threshold(100) == threshold(5000, chosen=0.4) == 0.4 and 0.44 < threshold(5000) < 0.47
-
-
-def test_a_name_goes_to_a_split_person_but_not_to_a_weak_match_or_a_companion():
-    tracks = tracks_of([ANN + 0.8 * NOISE, ANN + 0.9 * BEN, ANN - 0.9 * NOISE, ANN + 2 * MORE_NOISE], together=(0, 1))
-    assert name_people([KnownFace("Ann", ANN)], tracks, np.arange(4), 0.363) == {0: "Ann", 2: "Ann"}

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -21,6 +22,7 @@ vidalign.cli.main()
 @pytest.fixture
 def hub(work, monkeypatch):
     """Serves the tint embedder as SFace, and gives the paths that were asked for."""
+    shutil.rmtree("out/people")  # which remembers another embedder
     body, requests = Path("tint.onnx").read_bytes(), []
 
     class Hub(BaseHTTPRequestHandler):
@@ -68,6 +70,7 @@ def test_a_file_with_another_sum_is_not_used(hub):
 
 
 def test_offline_the_error_names_the_repository_the_file_and_the_way_out(work):
+    shutil.rmtree("out/people")
     told = run("people", "out", env=os.environ | {"HF_HOME": str(work / "hub")})
     error = told.stderr.splitlines()[-1]
     assert told.returncode == 1 and all(word in error for word in (SFACE_REPOSITORY, SFACE_FILE, "--embedder"))

@@ -11,7 +11,7 @@ from tests.footage import PROJECT, flip_bit, largest, photo, rows, run, scene, w
 from tests.people.cast import EMBEDDER, film, find, labels, picture, save_photo, write_embedder
 from vidalign.engine.units import Context, Unit
 from vidalign.people.embedder import Embedder
-from vidalign.people.naming import EmbedPhoto
+from vidalign.people.known import EmbedPhoto
 
 FOUND = {"alone.mp4": [0], "both.mp4": [1, 0], "mirror.mp4": [2, 2], "nobody.mp4": []}
 

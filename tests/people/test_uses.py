@@ -37,8 +37,7 @@ def test_crop_takes_a_person_by_name_or_id_and_its_manifests_say_who(work):
     stretches = pq.read_table("crops/manifest/tracks").to_pylist()
     assert {(row["person"], row["name"], row["reason"]) for row in stretches} == {
         (0, "Ann", None),
-        (1, "2", "not chosen by --person"),
-        (2, None, "not chosen by --person"),
+        (None, None, "not chosen by --person"),
     }
     assert pq.read_table("crops/manifest/frames")["name"].to_pylist() == ["Ann"] * 60
     result = vidalign.Result("out")

@@ -11,12 +11,13 @@ import pytest
 
 import vidalign
 from tests.footage import PROJECT, largest, rows, run, swaying, write_video
-from vidalign import Result, track_videos
+from vidalign import Filters, Result, track_videos
 from vidalign.store.publisher import Publisher
 from vidalign.store.schema import TABLES
 from vidalign.store.workspace import Workspace
 
 FROZEN = PROJECT / "tests/store/format1"
+ONE = vidalign.Placement(1)
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +59,7 @@ def test_every_reader_leaves_it_untouched():
     shown = run("info", "out", "--verify")
     assert shown.returncode == 0 and "format           1" in shown.stdout
     compacted = vidalign.compact_result("out", "small")
-    assert compacted.manifest.format_version == 2 and not compacted.damage(verify=True)
+    assert compacted.manifest.format_version == 3 and not compacted.damage(verify=True)
     assert_holds_the_old_rows("small")
     assert contents("out") == contents(FROZEN)
 
@@ -120,3 +121,22 @@ def test_a_damaged_one_is_mended_as_it_is_upgraded():
     largest("out/landmarks").unlink()
     assert Result("out").damage()[0].videos == ["astronaut.mp4"]
     assert track_videos("videos", "out", root="videos").frames == 100 == len(rows("out"))
+
+
+def test_a_filter_on_what_it_never_measured_is_refused_and_deletes_nothing():
+    def crop(**options):
+        return vidalign.crop_tracks("out", "crops", "auto-avsr", root="videos", placement=ONE, **options)
+
+    write_video(Path("videos/new.mp4"), swaying(10))
+    track_videos("videos", "out", root="videos", placement=ONE)
+    assert Result("out").load("new.mp4").info["measures"] == ["pose", "openness", "visibility", "speaking"]
+    assert crop().clips.count == 2
+    clips = contents("crops")
+    for options in {"filters": Filters(speaking=True)}, {"filters": Filters(mouth_visible=True)}, {"sync": True}:
+        with pytest.raises(vidalign.UsageError, match=r"never measured in astronaut\.mp4: .* --redo"):
+            crop(**options)
+    assert contents("crops") == clips
+
+    track_videos("videos/astronaut.mp4", "out", redo=True, placement=ONE)
+    told = run("crop", "out", "-o", "crops", "--preset", "auto-avsr", "--speaking", "--workers", "1")
+    assert told.returncode == 0 and "Deleted 2 files that an earlier run made" in told.stderr

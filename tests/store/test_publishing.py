@@ -1,5 +1,5 @@
 import os
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import count
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import pytest
 
 import vidalign
 from tests.footage import rows
+from vidalign.store import in_use
 from vidalign.store.part import only_videos
 from vidalign.store.publisher import Publisher, StagedVideo
 from vidalign.store.schema import ROW_TABLES, TABLES
@@ -61,3 +62,22 @@ def test_a_journal_cannot_name_a_file_that_is_not_ours(work):
     with pytest.raises(vidalign.VidalignError, match="did not write"):
         Workspace(work / "out")
     assert os.path.exists("videos/one.mp4")
+
+
+@pytest.mark.parametrize("refusals", [3, 10**6])
+def test_a_commit_waits_for_a_reader_that_holds_a_file_as_on_windows(work, monkeypatch, refusals):
+    out, before, real, left = work / "out", rows("out"), Path.replace, iter(range(refusals))
+    video, stem = staged(vidalign.Result(out), "one.mp4"), vidalign.Result(out).catalog.videos["one.mp4"].stem
+
+    def replace(source, target):
+        if target == out / f"landmarks/{stem}.parquet" and next(left, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return real(source, target)
+
+    monkeypatch.setattr(in_use, "PATIENCE", 1.0)
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(PermissionError, match="is open in another program") if refusals > 3 else nullcontext():
+        publish(out, video, stem)
+    monkeypatch.setattr(Path, "replace", real)
+    Workspace(out).close()
+    assert rows(out).equals(before) and vidalign.Result(out).catalog.videos["one.mp4"].stem != stem

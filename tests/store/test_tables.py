@@ -59,7 +59,7 @@ def test_the_tables_agree_with_each_other(library):
 def test_every_file_says_how_it_was_made(library):
     for file in (library / "out").glob("*/*.parquet"):
         made = json.loads(pq.read_schema(file).metadata[b"vidalign"])
-        assert made["format_version"] == 2 and made["settings"]["model"].startswith("default-")
+        assert made["format_version"] == 3 and made["settings"]["model"].startswith("default-")
 
 
 def test_coordinates_are_stored_split_into_byte_planes(library):
@@ -83,7 +83,7 @@ def test_compacting_keeps_every_row_and_can_be_resumed(work):
 
 def test_a_result_of_a_later_format_is_refused(work):
     manifest = work / "out/vidalign.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 3}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 4}))
     with pytest.raises(vidalign.UsageError, match="newer vidalign"):
         vidalign.Result("out")
 

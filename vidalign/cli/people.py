@@ -11,7 +11,8 @@ from vidalign.cli.shared import Ray, ResultFolder, Root, Shard, Workers, conclud
 def people(
     out: ResultFolder,
     embedder: Annotated[
-        str | None, Option(metavar="FILE.onnx", help="The network that embeds a face. [default: SFace, downloaded]")
+        str | None,
+        Option(metavar="FILE.onnx", help="The network that embeds a face. [default: the last one given, or SFace]"),
     ] = None,
     threshold: Annotated[
         float | None,
@@ -42,4 +43,16 @@ def people(
     else:
         found = f"{summary.people:,} {'person' if summary.people == 1 else 'people'}"
         outcome = f"{found}, at a threshold of {summary.threshold:g}. {counted(summary.unclear, 'track')} too unclear."
-    conclude(summary, "video", f"Looked at {counted(summary.tracks, 'track')}", [outcome])
+    conclude(
+        summary, "video", f"Looked at {counted(summary.tracks, 'track')}", [*map(_match_line, summary.matches), outcome]
+    )
+
+
+def _match_line(match: "vidalign.Match") -> str:
+    from vidalign.engine.progress import printable
+
+    score = f"person {match.person}, score {match.score:.2f}"
+    if match.is_named:
+        return printable(f"{match.name}: {score}")
+    why = f"a name needs {match.needed:.2f}" if match.score < match.needed else "another name fits better"
+    return printable(f"{match.name}: nobody. The closest is {score}, but {why}.")

@@ -24,7 +24,7 @@ def info(
     """
     from vidalign.engine.progress import printable
     from vidalign.jobs.provenance import count_outdated
-    from vidalign.store.layout import PEOPLE_FILE
+    from vidalign.store.layout import PEOPLE_FILE, PLACES_FILE
     from vidalign.store.salvage import LOST
 
     with stoppable("nothing was changed"):
@@ -40,7 +40,7 @@ def info(
     for file, cause, hit in damage:
         lines += [f"{file}: {cause}", *(f"  {video}" for video in hit)]
     has_lost_rows = any(video.error_code == LOST.code for video in result.catalog.videos.values())
-    is_people_file = [file == result.path / PEOPLE_FILE for file, _, _ in damage]
+    is_people_file = [file in (result.path / PEOPLE_FILE, result.path / PLACES_FILE) for file, _, _ in damage]
     if has_lost_rows or not all(is_people_file):
         lines.append("The result is damaged. Run the `vidalign track` command that made it again, to mend it.")
     if any(is_people_file):

@@ -67,6 +67,11 @@ def conclude(summary: "Summary", noun: str, made: str, details: Iterable[str] = 
     print(f"{counted(summary.inputs, noun)}: {tally}{skipped}. {made} in {summary.seconds:.1f} s.", file=sys.stderr)
     for line in details:
         print(line, file=sys.stderr)
+    if summary.deleted:
+        print(
+            f"Deleted {counted(summary.deleted, 'file')} that an earlier run made, and this one does not.",
+            file=sys.stderr,
+        )
     if summary.crowded:
         print(f"--max-faces dropped faces in {counted(len(summary.crowded), noun)}.", file=sys.stderr)
     if summary.outdated:

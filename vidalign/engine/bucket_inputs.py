@@ -6,7 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from vidalign.errors import InputError, VidalignError
-from vidalign.file_kinds import SOURCE_CODE_ENDINGS, ending_of, is_source_code
+from vidalign.file_kinds import SOURCE_CODE_ENDINGS, ending_of, is_hidden, is_source_code
 from vidalign.remote.path import RemotePath
 from vidalign.remote.store import FOLDER, FetchError, Status
 
@@ -61,7 +61,7 @@ def common_prefix(folders: list[str]) -> str:
 
 
 def _is_hidden(name: str) -> bool:
-    return any(part.startswith(".") and part not in (".", "..") for part in name.split("/"))
+    return any(is_hidden(part) and part not in (".", "..") for part in name.split("/"))
 
 
 def _is_source_code(path: RemotePath) -> bool:

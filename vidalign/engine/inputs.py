@@ -14,6 +14,7 @@ from vidalign.file_kinds import (
     SOURCE_CODE_ENDINGS,
     VIDEO_ENDINGS,
     ending_of,
+    is_hidden,
     is_numbered_picture,
     is_source_code,
 )
@@ -92,6 +93,11 @@ def find_photos(paths: list[Input]) -> list[Input]:
     return found
 
 
+def files_under(folder: str) -> list[Input]:
+    """Whatever their endings."""
+    return list(_walk(folder, None, set()))
+
+
 def as_source(file: Input) -> Source:
     return Path(file) if isinstance(file, str) else file
 
@@ -140,7 +146,7 @@ def _files_in(folder: Input, endings: frozenset[str]) -> Sequence[Input]:
     return [file for file in files if file not in exported] or files
 
 
-def _walk(top: str, endings: frozenset[str], export_folders: set[str]) -> Iterator[str]:
+def _walk(top: str, endings: frozenset[str] | None, export_folders: set[str]) -> Iterator[str]:
     """Each folder once, under its own name rather than a link's. Hidden names, such as `._a.mp4`, are passed over.
 
     Folders that an export has written to are added to `export_folders`.
@@ -161,13 +167,14 @@ def _walk(top: str, endings: frozenset[str], export_folders: set[str]) -> Iterat
         for entry in entries:
             if entry.name == RECORDS:
                 export_folders.add(folder)
-            if entry.name.startswith("."):
+            if is_hidden(entry.name):
                 continue
             if entry.is_symlink() and os.path.isdir(entry.path):
                 folders.append(entry.path)
             elif entry.is_dir(follow_symlinks=False):
                 folders.appendleft(entry.path)
-            elif (ending := ending_of(entry.name)) in endings and not (
-                ending in SOURCE_CODE_ENDINGS and is_source_code(Path(entry.path))
+            elif endings is None or (
+                (ending := ending_of(entry.name)) in endings
+                and not (ending in SOURCE_CODE_ENDINGS and is_source_code(Path(entry.path)))
             ):
                 yield entry.path

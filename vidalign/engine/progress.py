@@ -50,6 +50,7 @@ class Summary:
     frames: int = 0
     tracks: int = 0
     files: int = 0  # written by an export
+    deleted: int = 0  # files of an earlier export that it no longer makes
     seconds: float = 0.0
     problems: list[Problem] = field(default_factory=list)
     crowded: list[str] = field(default_factory=list)  # videos in which `max_faces` dropped faces

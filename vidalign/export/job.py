@@ -21,7 +21,7 @@ from vidalign.remote.ahead import begun_ahead
 from vidalign.remote.path import RemotePath
 from vidalign.store.export_records import RECORDS
 from vidalign.store.keys import digest, file_of, in_shard
-from vidalign.store.layout import EMBEDDINGS, PEOPLE
+from vidalign.store.layout import EMBEDDINGS, PEOPLE, PLACES
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part
 from vidalign.store.reading import DamagedFile
@@ -60,6 +60,7 @@ class ExportedVideo(NamedTuple):
     frames: int
     names: list[str]  # of its files
     written: Written
+    deleted: int
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class ExportTask:
         else:
             outputs = Outputs(context.disk.outbox(self.inbox / digest(unit.name)))
             written = unit.work.export.write(video, unit.work.name, outputs)
-        return ExportedVideo(len(video.frames), outputs.names, written)
+        return ExportedVideo(len(video.frames), outputs.names, written, outputs.deleted)
 
 
 def open_for_export(out: Location | Result) -> Result:
@@ -113,7 +114,7 @@ def run_export(
     export_for: ExportFor, result: Result, destination: Location, placement: Placement | None, root: Location | None
 ) -> Summary:
     placement, folder = placement or Placement(), Path(local_path(destination))
-    own_folders = ((result.path / name).resolve() for name in (*TABLES, PEOPLE, EMBEDDINGS))
+    own_folders = ((result.path / name).resolve() for name in (*TABLES, PEOPLE, PLACES, EMBEDDINGS))
     in_a_table = any(folder.resolve().is_relative_to(str(own)) for own in own_folders)
     if in_a_table or folder.resolve() == result.path.resolve():
         raise UsageError(f"{destination}: a result's folder holds only its tables; choose another -o")
@@ -197,6 +198,7 @@ class ExportJob:
             return
         self._summary.frames += outcome.frames
         self._summary.files += len(outcome.names)
+        self._summary.deleted += outcome.deleted
         self._summary.tracks += outcome.written.tracks
         if outcome.written.clips is not None:
             self._summary.clips.add(outcome.written.clips)
@@ -215,6 +217,7 @@ class ExportJob:
                 outputs = OwnedOutputs(self._folder, unit.work.export.kind, unit.name, lambda: None)
                 with outputs.writing(unit.work.provenance):
                     outputs.adopt(received, outcome.names)
+                return outcome._replace(deleted=outputs.deleted)
             return outcome
         except InputError as error:
             return error

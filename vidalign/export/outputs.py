@@ -49,6 +49,7 @@ class Outputs:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self.names: list[str] = []  # of the new files
+        self.deleted = 0  # earlier files that are no longer made
 
     def file(self, name: str) -> Path:
         """Where to write the file that will get this name."""
@@ -131,6 +132,7 @@ class OwnedOutputs(Outputs):
             self._alive()
             if self._is_ours(name, trust_time=False):
                 self._target(name).unlink()
+                self.deleted += 1
         ExportRecord(provenance.signature, provenance.owners, tuple(new_files)).write(self._record_path)
 
     def _is_ours(self, name: str, trust_time: bool) -> bool:

@@ -80,7 +80,7 @@ def run_photo_export(
                 yield unit
 
     def on_end(unit: Unit[PhotoWork], outcome: bytes | InputError) -> None:
-        error = outcome if isinstance(outcome, InputError) else _put_in_place(folder, unit, outcome)
+        error = outcome if isinstance(outcome, InputError) else _put_in_place(folder, unit, outcome, summary)
         progress.finished(None if error is None else Problem(unit.name, "failed", str(error)))
         if error is None and unit.work.file is not None:
             summary.frames += 1
@@ -93,7 +93,7 @@ def run_photo_export(
     return summary
 
 
-def _put_in_place(folder: Path, unit: Unit[PhotoWork], data: bytes) -> InputError | None:
+def _put_in_place(folder: Path, unit: Unit[PhotoWork], data: bytes, summary: Summary) -> InputError | None:
     outputs = OwnedOutputs(folder, unit.work.export.kind, unit.name, lambda: None)
     try:
         with outputs.writing(unit.work.provenance):
@@ -101,6 +101,7 @@ def _put_in_place(folder: Path, unit: Unit[PhotoWork], data: bytes) -> InputErro
                 outputs.file(unit.work.file).write_bytes(data)
     except InputError as error:
         return error
+    summary.deleted += outputs.deleted
     return None
 
 

@@ -16,6 +16,7 @@ from vidalign.files import Location, Source, VideoInput, source_at
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.tracker_run import Reader, TrackerRun, chosen_frames, open_reader
+from vidalign.measures import measures_of
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek
 from vidalign.media.indexing import chosen_excerpt, index_for
@@ -68,6 +69,7 @@ def _track_into_memory(video: VideoInput, settings: Settings, may_seek: bool) ->
         for some_rows in rows:
             spool.add(some_rows)
         row = video_row(name, FileState.of(video), manifest.settings["model"], run.problem(reader), decoded=True)
+        row["measures"] = measures_of(run.model)
         info, tables, _ = spool.staged(row | reader.facts(), speaking.sync_offsets())
     return VideoTracks(
         info, Frames.of(tables["frames"]), Landmarks.of(tables["landmarks"]), tables["tracks"].to_pylist()

@@ -15,6 +15,7 @@ from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.seams import Renumbering
 from vidalign.jobs.tracker_run import TrackerRun, require_unchanged
 from vidalign.jobs.work import JoinWork, Segment, SegmentDone, SegmentWork, TrackedVideo, TrackingSetup
+from vidalign.measures import measures_of
 from vidalign.media.excerpt import CannotSeek
 from vidalign.media.reader import VideoReader
 from vidalign.models.model import load_model
@@ -80,7 +81,7 @@ def join_segments(setup: TrackingSetup, video: str, path: Source, work: JoinWork
         require_unchanged(path, work.state)
         problem = next((InputError(*report["problem"]) for report in reports if report["problem"]), None)
         row = video_row(video, work.state, setup.manifest.settings["model"], problem, decoded=True)
-        row |= reports[0]["facts"]
+        row |= reports[0]["facts"] | {"measures": measures_of(model)}
         row["cpu_seconds"] = time.process_time() - started + sum(report["cpu_seconds"] for report in reports)
         return TrackedVideo(spool.staged(row, speaking.sync_offsets()), any(report["crowded"] for report in reports))
 

@@ -16,6 +16,7 @@ from vidalign.jobs.tracker_run import (
     seconds_to_track,
 )
 from vidalign.jobs.work import SPLIT_FROM, SegmentPlan, TrackedVideo, TrackingSetup
+from vidalign.measures import measures_of
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt
 from vidalign.media.indexing import chosen_excerpt, index_for
@@ -72,5 +73,5 @@ def _track(
             spool.add(some_rows)
         require_unchanged(path, state)
         row = video_row(video, state, setup.manifest.settings["model"], run.problem(reader), decoded=True)
-        row |= reader.facts() | {"cpu_seconds": time.process_time() - started}
+        row |= reader.facts() | {"measures": measures_of(run.model), "cpu_seconds": time.process_time() - started}
         return TrackedVideo(spool.staged(row, speaking.sync_offsets()), run.dropped_faces)

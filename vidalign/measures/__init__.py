@@ -25,6 +25,11 @@ PHOTO_COLUMNS = tuple(
 )
 
 
+def measures_of(model: "Model") -> list[str]:
+    """The names that a video's row records, so that what was never measured is not taken for "no"."""
+    return [measure.name for measure in MEASURES if measure.is_possible(model)]
+
+
 def measure_faces(
     model: "Model", shapes: Shapes, fits: Sequence["Fit"], ends: tuple[Array, Array] | None = None
 ) -> dict[str, Array]:

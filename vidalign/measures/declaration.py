@@ -25,8 +25,10 @@ class Column(NamedTuple):
 class ShapeMeasure(NamedTuple):
     """Reads the final shapes, interpolated ones too, in square pixels. Gives (rows, columns), NaN where unknown."""
 
+    name: str
     columns: tuple[Column, ...]
     compute: Callable[["Model", Shapes], Array]
+    is_possible: Callable[["Model"], bool] = lambda model: True
 
 
 class FitMeasure(NamedTuple):
@@ -35,11 +37,15 @@ class FitMeasure(NamedTuple):
     An interpolated row gets the lower of the values before and after its gap.
     """
 
+    name: str
     columns: tuple[Column, ...]
     compute: Callable[["Model", Sequence["Fit"]], Array]
+    is_possible: Callable[["Model"], bool] = lambda model: True
 
 
 class SoundMeasure(NamedTuple):
     """Reads finished rows and the video's sound. Its columns are NaN until a job that has the sound fills them."""
 
+    name: str
     columns: tuple[Column, ...]
+    is_possible: Callable[["Model"], bool] = lambda model: True

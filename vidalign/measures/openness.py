@@ -29,10 +29,12 @@ def gaps_over_widths(shapes: Shapes) -> Array:
 
 
 MEASURE = ShapeMeasure(
+    "openness",
     (
         Column("left_eye_open", 1024, visibility="left_eye_visible"),
         Column("right_eye_open", 1024, visibility="right_eye_visible"),
         Column("mouth_open", 1024, visibility="mouth_visible"),
     ),
     openness,
+    is_possible=lambda model: model.markup.is_ibug,
 )

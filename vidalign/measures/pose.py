@@ -32,4 +32,9 @@ def head_pose(model: "Model", shapes: Shapes) -> Array:
     return angles
 
 
-MEASURE = ShapeMeasure(tuple(Column(name, 32) for name in ("yaw", "pitch", "roll")), head_pose)
+MEASURE = ShapeMeasure(
+    "pose",
+    tuple(Column(name, 32) for name in ("yaw", "pitch", "roll")),
+    head_pose,
+    is_possible=lambda model: model.head_pose is not None,
+)

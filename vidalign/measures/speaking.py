@@ -12,7 +12,7 @@ from vidalign.speech.ticks import RATE, window_sum
 from vidalign.speech.voice import voice_changes
 
 SPEAKING = Column("speaking", 256, visibility="mouth_visible")
-MEASURE = SoundMeasure((SPEAKING,))
+MEASURE = SoundMeasure("speaking", (SPEAKING,), is_possible=lambda model: model.speaking is not None)
 SHORTEST_SPEECH = 1.0  # seconds for which a track must speak to have a `sync_offset`
 
 

@@ -19,4 +19,9 @@ def visibility(model: "Model", fits: Sequence["Fit"]) -> Array:
     return np.array([fit.visibility for fit in fits]).reshape(len(fits), len(PARTS))
 
 
-MEASURE = FitMeasure(tuple(Column(f"{part}_visible", 256) for part in PARTS), visibility)
+MEASURE = FitMeasure(
+    "visibility",
+    tuple(Column(f"{part}_visible", 256) for part in PARTS),
+    visibility,
+    is_possible=lambda model: not np.isnan(model.cascade.visibility_forest.bias).any(),
+)

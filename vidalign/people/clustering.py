@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +38,22 @@ class Clusters(NamedTuple):
     threshold: float
 
 
-def cluster(tracks: Tracks, threshold: float, settled: Array, may_rise: bool = False, threads: int = 1) -> Clusters:
+def cluster(
+    tracks: Tracks,
+    threshold: float,
+    settled: Array,
+    may_rise: bool = False,
+    threads: int = 1,
+    absent: Sequence[int] = (),
+) -> Clusters:
     """With `may_rise`, the threshold is raised if it gives many people.
 
-    `settled` has a person for each track that has one already, and -1 for the others. Those people only gain tracks.
+    `settled` has a person for each track that has one already, and -1 for the others. Those people only gain tracks,
+    unless they were `absent` when the others were grouped: then they may also join one of those.
     """
-    groups = Groups(tracks, threshold, settled)
-    changed, rounds = np.flatnonzero(settled < 0), []
+    is_fixed = (settled >= 0) & ~np.isin(settled, absent)
+    groups = Groups(tracks, threshold, settled, is_fixed)
+    changed, rounds = np.unique(groups.group_of[~is_fixed]), []
     # A person's many tracks in one video are each other's only neighbours, until they have become one group.
     while len(changed):
         present = np.unique(groups.group_of)
@@ -54,7 +64,7 @@ def cluster(tracks: Tracks, threshold: float, settled: Array, may_rise: bool = F
     if may_rise and people > FEW_PEOPLE:
         threshold = round(threshold + RISE_FOR_TENFOLD * math.log10(people / FEW_PEOPLE), 3)
         del groups
-        groups = Groups(tracks, threshold, settled)
+        groups = Groups(tracks, threshold, settled, is_fixed)
         for pairs, likenesses in rounds:  # A higher threshold only takes pairs away, so no new search is needed.
             groups.join_closest_first(pairs, likenesses)
     return Clusters(groups.group_of, threshold)
@@ -63,14 +73,14 @@ def cluster(tracks: Tracks, threshold: float, settled: Array, may_rise: bool = F
 class Groups:
     """A group goes by the index of one of its tracks."""
 
-    def __init__(self, tracks: Tracks, threshold: float, settled: Array) -> None:
+    def __init__(self, tracks: Tracks, threshold: float, settled: Array, is_fixed: Array) -> None:
         self._tracks, self._threshold = tracks, threshold
         self.group_of = np.arange(len(settled))
         self.means = tracks.embeddings.copy()
         self._members = {track: [track] for track in range(len(settled))}
-        self._is_settled = settled >= 0
+        self._is_fixed = is_fixed.copy()
         first_tracks: dict[int, int] = {}
-        for track in np.flatnonzero(self._is_settled).tolist():
+        for track in np.flatnonzero(settled >= 0).tolist():
             first = first_tracks.setdefault(settled[track], track)
             if first != track:
                 self._join(first, track)
@@ -96,7 +106,7 @@ class Groups:
         return np.unique(self.group_of[grown])
 
     def _may_join(self, large: int, small: int) -> bool:
-        if self._is_settled[large] and self._is_settled[small]:
+        if self._is_fixed[large] and self._is_fixed[small]:
             return False
         if any(self.group_of[rival] == large for track in self._members[small] for rival in self._tracks.rivals[track]):
             return False
@@ -116,4 +126,4 @@ class Groups:
         self._members[large] += moved
         self.means[large] += (self.means[small] - self.means[large]) * (len(moved) / len(self._members[large]))
         self.group_of[moved] = large
-        self._is_settled[large] |= self._is_settled[small]
+        self._is_fixed[large] |= self._is_fixed[small]

@@ -3,10 +3,12 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import UsageError, VidalignError
+from vidalign.store.people import Grouping
 
 SFACE_REPOSITORY, SFACE_FILE = "opencv/face_recognition_sface", "face_recognition_sface_2021dec.onnx"
 SFACE_SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
@@ -29,6 +31,23 @@ class Embedder(NamedTuple):
     @property
     def usual_threshold(self) -> float:
         return SFACE_THRESHOLD if self.sha256 == SFACE_SHA256 else OTHER_THRESHOLD
+
+
+def chosen_embedder(given: Path | None, earlier: Grouping | None, say: Callable[[str], None]) -> Embedder:
+    """Without one given, that of the earlier run, since another would group everyone anew."""
+    if given is not None:
+        return Embedder.of(given)
+    if earlier is not None and earlier.embedder_file is not None:
+        with suppress(UsageError):
+            if (same := Embedder.of(Path(earlier.embedder_file))).sha256 == earlier.embedder:
+                return same
+    if earlier is None or earlier.embedder == SFACE_SHA256:
+        return sface(say)
+    which = f"{earlier.embedder_file}, which is gone or has changed" if earlier.embedder_file else "another embedder"
+    raise UsageError(
+        f"these people were found with {which} (SHA-256 {earlier.embedder[:12]}...). Give that file with --embedder; "
+        "any other groups all tracks anew"
+    )
 
 
 def sface(say: Callable[[str], None]) -> Embedder:

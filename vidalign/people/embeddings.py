@@ -3,14 +3,18 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vidalign.files import replacing
-from vidalign.store.catalog import Catalog
+from vidalign.store.in_use import PATIENCE, when_free
 from vidalign.store.layout import EMBEDDINGS, new_stem, stems_in, table_file
 from vidalign.store.part import only_videos
+from vidalign.store.people import Digests, in_order, still_true
 from vidalign.store.reading import DamagedFile, row_groups
 from vidalign.store.schema import TableWriter, concatenated
 
@@ -25,9 +29,13 @@ SCHEMA = pa.schema(
         "embedding": pa.list_(pa.field("element", pa.float32())),  # null if it was never clear enough
     }
 )
-KEY = ["video", "rows_digest", "embedder"]
 BATCH_SECONDS = 10.0  # of work that a kill can cost
 ROWS_A_WRITE = 4096
+
+
+class Embedded(NamedTuple):
+    current: pa.Table  # by video and track
+    former: pa.Table  # of videos that have been tracked anew since
 
 
 class Embeddings:
@@ -50,35 +58,34 @@ class Embeddings:
             self._write(concatenated(self._waiting, SCHEMA))
         self._waiting, self._flushed = [], time.monotonic()
 
-    def videos(self, catalog: Catalog) -> set[str]:
+    def videos(self, digests: Digests) -> set[str]:
         """Those that are embedded as they are now."""
         files = self._sound_files(stems_in(self._out, EMBEDDINGS))
-        return {video for rows in files for video in self._current(rows, catalog)}
+        return {video for rows in files for video in still_true(self._of_embedder(rows), digests)["video"].to_pylist()}
 
-    def gathered(self, catalog: Catalog) -> pa.Table:
-        """Under the result's lock, every current row, by video and track. One file of them replaces all the others."""
+    def gathered(self, digests: Digests) -> Embedded:
+        """Under the result's lock. One file of the current rows replaces all the others."""
         stems = stems_in(self._out, EMBEDDINGS)
         found: set[str] = set()
-        tables, rows_read = [], 0
+        current, former, rows_read = [], [], 0
         for rows in self._sound_files(stems):
-            videos = self._current(rows, catalog) - found
-            tables.append(only_videos(rows, videos))
-            found |= videos
             rows_read += len(rows)
-        gathered = concatenated(tables, SCHEMA).sort_by([("video", "ascending"), ("track", "ascending")])
-        if len(stems) > 1 or len(tables) < len(stems) or rows_read > len(gathered):
-            self._write(gathered)
+            rows = self._of_embedder(rows)
+            up_to_date = still_true(rows, digests)
+            videos = set(up_to_date["video"].to_pylist())
+            current.append(only_videos(up_to_date, videos - found))
+            former.append(only_videos(rows, set(rows["video"].to_pylist()) - videos))
+            found |= videos
+        gathered = Embedded(in_order([SCHEMA.empty_table(), *current]), concatenated(former, SCHEMA))
+        if len(stems) > 1 or len(current) < len(stems) or rows_read > len(gathered.current):
+            self._write(gathered.current)
             for stem in stems:
-                table_file(self._out, EMBEDDINGS, stem).unlink(missing_ok=True)
+                file = table_file(self._out, EMBEDDINGS, stem)
+                when_free(partial(file.unlink, missing_ok=True), file, PATIENCE)
         return gathered
 
-    def _current(self, rows: pa.Table, catalog: Catalog) -> set[str]:
-        keys = zip(*(rows[name].to_pylist() for name in KEY), strict=True)
-        return {
-            video
-            for video, digest, embedder in keys
-            if embedder == self._embedder and video in catalog.videos and catalog.videos[video].rows_digest == digest
-        }
+    def _of_embedder(self, rows: pa.Table) -> pa.Table:
+        return rows.filter(pc.equal(rows["embedder"], self._embedder))
 
     def _sound_files(self, stems: set[str]) -> Iterator[pa.Table]:
         for stem in sorted(stems):
@@ -88,6 +95,6 @@ class Embeddings:
     def _write(self, rows: pa.Table) -> None:
         path = table_file(self._out, EMBEDDINGS, new_stem())
         path.parent.mkdir(exist_ok=True)
-        with replacing(path) as partial, TableWriter(partial, SCHEMA) as writer:
+        with replacing(path) as file, TableWriter(file, SCHEMA) as writer:
             for start in range(0, len(rows), ROWS_A_WRITE):
                 writer.write(rows.slice(start, ROWS_A_WRITE))

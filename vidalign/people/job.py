@@ -1,8 +1,8 @@
 """`vidalign people`: embeds the tracks of the videos that are new, then groups all tracks into people."""
 
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,17 +18,18 @@ from vidalign.export.job import source_root, tracking_problem
 from vidalign.files import Location, Source, local_path, source_at
 from vidalign.jobs.provenance import terms_of
 from vidalign.models.terms import Terms
-from vidalign.people.embedder import Embedder, sface
+from vidalign.people.embedder import Embedder, chosen_embedder
 from vidalign.people.embeddings import Embeddings
-from vidalign.people.naming import EmbedPhoto, KnownFace, read_known
-from vidalign.people.table import people_table
+from vidalign.people.known import EmbedPhoto, KnownPhotos, read_known
+from vidalign.people.naming import Match
+from vidalign.people.table import Grouped, group_tracks
 from vidalign.people.task import EmbedVideo
 from vidalign.settings import BuiltIn, Settings
-from vidalign.store.journal import Step
+from vidalign.store import places
 from vidalign.store.keys import file_of, in_shard
 from vidalign.store.layout import PEOPLE_FILE
-from vidalign.store.people import DamagedPeople, write_people
-from vidalign.store.publisher import Publisher
+from vidalign.store.people import DamagedPeople
+from vidalign.store.publisher import Publisher, people_steps
 from vidalign.store.result import Result
 from vidalign.store.workspace import Workspace
 
@@ -41,6 +42,7 @@ class PeopleSummary(Summary):
     unclear: int = 0  # tracks without a person
     threshold: float | None = None  # None if the table was not written
     waiting: int = 0  # videos that other shards have yet to embed
+    matches: list[Match] = field(default_factory=list)  # with `known`: who got each name, or else came closest
 
 
 @checked
@@ -56,7 +58,7 @@ def find_people(
     """Write the result's `people` table. `known` is a folder of photos, `NAME.jpg` or in `NAME/`, to name them by.
 
     Two groups of tracks are one person if their mean cosine reaches `threshold`. Left out, it is the last one given,
-    or else the embedder's usual one, raised among over 100 people.
+    or else the embedder's usual one, raised among over 100 people. The embedder too is the last one given.
     """
     placement = placement or Placement()
     folder = out.path if isinstance(out, Result) else source_at(out)
@@ -70,7 +72,10 @@ def find_people(
     if not find_spec("faiss") or (embedder is None and not find_spec("huggingface_hub")):
         raise UsageError("`vidalign people` needs the `people` extra: pip install '.[people]' in vidalign's folder")
     videos_root = source_root(result, root)
-    network = sface(say) if embedder is None else Embedder.of(Path(local_path(embedder)))
+    earlier = None
+    with suppress(DamagedPeople):
+        earlier = result.people_table and result.people_table.grouping
+    network = chosen_embedder(None if embedder is None else Path(local_path(embedder)), earlier, say)
     known_faces = None
     if known is not None:
         # The photos must not bring the research model's terms into a result that is free of them.
@@ -100,7 +105,7 @@ class PeopleJob:
         self._folder, self._result, self._embedder, self._placement = folder, result, embedder, placement
         self._embeddings = Embeddings(folder, embedder.sha256)
         videos = [video for video in result.videos if self._is_in_shard(video)]
-        done = self._embeddings.videos(result.catalog)
+        done = self._embeddings.videos(result.catalog.digests())
         committed = result.catalog.videos
         self._weights = {
             video: committed[video].state.bytes or 0
@@ -125,12 +130,12 @@ class PeopleJob:
         finally:
             self._embeddings.flush()
 
-    def group(self, workspace: Workspace, threshold: float | None, known: list[KnownFace] | None) -> None:
+    def group(self, workspace: Workspace, threshold: float | None, known: KnownPhotos | None) -> None:
         """Under the result's lock. Of several shards only the last does it, so their order changes nothing."""
         result = Result(self._folder)  # Videos may have been tracked anew meanwhile.
         if self._placement.shard is not None:
             with_tracks = {video for video, committed in result.catalog.videos.items() if committed.tracks}
-            left = with_tracks - self._embeddings.videos(result.catalog)
+            left = with_tracks - self._embeddings.videos(result.catalog.digests())
             self.summary.waiting = sum(not self._is_in_shard(video) for video in left)
             if self.summary.waiting:
                 return
@@ -139,13 +144,13 @@ class PeopleJob:
         except DamagedPeople as damage:
             earlier = None
             self.progress.note(PEOPLE_FILE, f"{damage.cause}, so people get new ids, and names only from --known")
-        embedded, threads = self._embeddings.gathered(result.catalog), min(self._placement.workers or cores(), cores())
-        people = people_table(embedded, earlier, self._embedder, threshold, known, threads)
-        staged = workspace.scratch_file()
-        write_people(staged, people)
-        workspace.commit([Step(staged, self._folder / PEOPLE_FILE)])
-        self._sum_up(people.rows, known or [])
-        self.summary.threshold = people.grouping.threshold
+        seen_at = places.SCHEMA.empty_table() if earlier is None else places.places_for(earlier.rows, result.catalog)
+        embedded = self._embeddings.gathered(result.catalog.digests())
+        threads = min(self._placement.workers or cores(), cores())
+        grouped = group_tracks(embedded, earlier, seen_at, self._embedder, threshold, known and known.faces, threads)
+        seen_at = places.renewed(seen_at, grouped.table.rows, result.catalog, grouped.successors)
+        workspace.commit(people_steps(self._folder, workspace, grouped.table, seen_at))
+        self._sum_up(grouped, known)
 
     def _on_end(self, unit: Unit[str], outcome: pa.Table | InputError) -> None:
         if isinstance(outcome, InputError):
@@ -155,11 +160,15 @@ class PeopleJob:
             self.summary.tracks += len(outcome)
             self.progress.finished(tracking_problem(self._result, unit.name))
 
-    def _sum_up(self, people: pa.Table, known: list[KnownFace]) -> None:
-        self.summary.people = len(people["person"].drop_null().unique())
-        self.summary.unclear = people["person"].null_count
-        for name in sorted({face.name for face in known} - set(people["name"].unique().to_pylist())):
-            self.progress.note(name, "nobody in the result looks like this person's photos")
+    def _sum_up(self, grouped: Grouped, known: KnownPhotos | None) -> None:
+        persons = grouped.table.rows["person"]
+        self.summary.people, self.summary.unclear = len(persons.drop_null().unique()), persons.null_count
+        self.summary.threshold, self.summary.matches = grouped.table.grouping.threshold, grouped.matches
+        if known is not None:
+            for file in known.passed_over:
+                self.progress.note(file, "passed over, since it is not named as a photo is; save it as JPEG or PNG")
+            for name in sorted({face.name for face in known.faces} - set(grouped.table.names.values())):
+                self.progress.note(name, "nobody in the result looks enough like this person's photos")
 
     def _is_in_shard(self, video: str) -> bool:
         return self._placement.shard is None or in_shard(video, *self._placement.shard)

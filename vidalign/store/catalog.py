@@ -71,6 +71,9 @@ class Catalog:
         self._stems_read.add(stem)
         return found
 
+    def digests(self) -> dict[str, str | None]:
+        return {video: committed.rows_digest for video, committed in self.videos.items()}
+
     def by_part(self) -> dict[str, list[str]]:
         held = defaultdict(list)
         for video in sorted(self.videos):

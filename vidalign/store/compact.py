@@ -12,10 +12,11 @@ from vidalign.files import Location, source_at, sync
 from vidalign.remote.path import RemotePath
 from vidalign.remote.store import FetchError
 from vidalign.store.keys import digest
-from vidalign.store.layout import PEOPLE, PEOPLE_FILE, new_stem, table_file
+from vidalign.store.layout import PEOPLE, PEOPLE_FILE, PLACES, PLACES_FILE, new_stem, table_file
 from vidalign.store.manifest import NAME, Manifest
 from vidalign.store.part import Part, PartWriter
 from vidalign.store.people import write_people
+from vidalign.store.places import places_for, write_places
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import reporting_damage
@@ -64,7 +65,7 @@ def _publish(result: Result, manifest: Manifest, target: RemotePath) -> None:
     groups = {f"part-{digest(f'{number} {state}')[:20]}": group for number, group in enumerate(_groups(result))}
     own_names = {table_file(Path(), table, stem).as_posix() for table in TABLES for stem in groups}
     if result.people_table is not None:
-        own_names.add(PEOPLE_FILE)
+        own_names |= {PEOPLE_FILE, PLACES_FILE}
 
     def require_nothing_else() -> None:
         if others := sorted(set(target.afresh().files()) - own_names):
@@ -91,7 +92,9 @@ def _written(result: Result, manifest: Manifest, groups: dict[str, Group], folde
     if result.people_table is not None:
         (folder / PEOPLE).mkdir()
         write_people(folder / PEOPLE_FILE, result.people_table)
-        yield folder / PEOPLE_FILE
+        (folder / PLACES).mkdir()
+        write_places(folder / PLACES_FILE, places_for(result.people_table.rows, result.catalog))
+        yield from (folder / PLACES_FILE, folder / PEOPLE_FILE)
     (folder / NAME).write_text(manifest.text())
     yield folder / NAME
 

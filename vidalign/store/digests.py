@@ -1,7 +1,7 @@
 """Digests of a video's rows, which do not depend on how they are split into row groups and files.
 
 Page checksums leave out a file's headers and its footer. A digest covers all that comes out of it, and lets whatever
-is derived from the rows know that they have changed.
+is derived from the rows know that they have changed. An upgrade, which only adds columns of nulls, leaves it the same.
 """
 
 import hashlib
@@ -12,9 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
+from vidalign.store.earlier_formats import ADDED_IN_FORMAT2, FORMAT1_COLUMNS
 from vidalign.store.schema import ROW_TABLES
 
 DIGITS = 12  # for each table; `rows_digest` is the three tables' digests in a row
+FORMAT2_NAMES = {name for table in ROW_TABLES for name in FORMAT1_COLUMNS[table] + ADDED_IN_FORMAT2[table]}
 
 
 class RowTally:
@@ -48,9 +50,25 @@ def rows_digest(tallies: dict[str, RowTally]) -> str:
 
 
 def encode_rows(rows: pa.Table) -> Array:
-    """(rows, bytes) uint8: the values of every column but `video`. Stored digests depend on this layout."""
+    """(rows, bytes) uint8: the values of every column but `video`. Stored digests depend on this layout.
+
+    The columns of format 2 stand side by side. A later one is added onto the first of those, where it is not null.
+    """
+    names = rows.column_names[1:]
+    encoded = encode_columns(rows.select([name for name in names if name in FORMAT2_NAMES]))
+    first_column = encoded[:, :8].view("<u8")
+    for name in set(names) - FORMAT2_NAMES:
+        odd_factor = np.uint64(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) | 1)
+        value = encode_columns(rows.select([name])).view("<u8")
+        is_known = rows[name].is_valid().to_numpy()[:, None]
+        first_column += (value + np.uint64(1)) * odd_factor * is_known
+    return encoded
+
+
+def encode_columns(rows: pa.Table) -> Array:
+    """(rows, bytes) uint8: eight for each number or text, and then the lists."""
     lists, scalars = [], []
-    for name in rows.column_names[1:]:
+    for name in rows.column_names:
         column = rows[name].combine_chunks()
         if pa.types.is_fixed_size_list(column.type):
             size = column.type.list_size

@@ -10,6 +10,7 @@ from vidalign.store.journal import JOURNAL
 from vidalign.store.layout import PART_FILE, SUSPECTS, names_in, stems_in
 from vidalign.store.manifest import Manifest
 from vidalign.store.people import DamagedPeople, read_people
+from vidalign.store.places import read_places
 from vidalign.store.reading import missing_or_cut
 from vidalign.store.schema import ROW_TABLES, TABLES
 
@@ -47,10 +48,11 @@ def find_damage(catalog: Catalog, read_everything: bool) -> list[Damage]:
             found += damage
     if not found and _is_left_over(catalog.out / JOURNAL):
         found.append(Damage(catalog.out / JOURNAL, "a job was stopped in the middle of a commit", []))
-    try:
-        read_people(catalog.out)
-    except DamagedPeople as error:
-        found.append(Damage(error.path, error.cause, []))
+    for read in read_people, read_places:
+        try:
+            read(catalog.out)
+        except DamagedPeople as error:
+            found.append(Damage(error.path, error.cause, []))
     return found
 
 

@@ -1,12 +1,14 @@
 """Makes several renames one: once the journal that lists them is written, whoever finds it completes them."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import VidalignError
 from vidalign.files import Source, replacing, sync
-from vidalign.store.layout import PART_FILE, PEOPLE_FILE, SUSPECTS, WORK, stems_in
+from vidalign.store.in_use import when_free
+from vidalign.store.layout import PART_FILE, PEOPLE_FILE, PLACES_FILE, SUSPECTS, WORK, stems_in
 from vidalign.store.manifest import NAME
 from vidalign.store.schema import TABLES
 
@@ -18,18 +20,18 @@ class Step(NamedTuple):
     target: Path
 
 
-def commit(out: Path, steps: list[Step], scratch: Path) -> None:
+def commit(out: Path, steps: list[Step], scratch: Path, patience: float) -> None:
     """Under the result's lock, do all the steps in order, even if this process dies half-way."""
     for step in steps:
         if step.staged is not None:
             sync(step.staged)
     names = [[path and path.relative_to(out).as_posix() for path in step] for step in steps]
-    with replacing(out / JOURNAL, beside=scratch) as partial:
-        partial.write_text(json.dumps(names))
-    replay(out)
+    with replacing(out / JOURNAL, beside=scratch) as file:
+        file.write_text(json.dumps(names))
+    replay(out, patience)
 
 
-def replay(out: Path) -> None:
+def replay(out: Path, patience: float) -> None:
     """Under the result's lock, complete the commit that is in the journal, if there is one."""
     if not (out / JOURNAL).exists():
         return
@@ -40,15 +42,15 @@ def replay(out: Path) -> None:
             (out / SUSPECTS / stem).touch()
     for staged, target in steps or []:
         table, _, name = target.partition("/")
-        is_ours = target in (NAME, PEOPLE_FILE) or (table in TABLES and PART_FILE.fullmatch(name))
+        is_ours = target in (NAME, PEOPLE_FILE, PLACES_FILE) or (table in TABLES and PART_FILE.fullmatch(name))
         if not is_ours or (staged and (not staged.startswith(f"{WORK}/job-") or ".." in staged or "\0" in staged)):
             raise VidalignError(f"{out / JOURNAL}: names a file that vidalign did not write; delete it")
         if staged is None:
-            (out / target).unlink(missing_ok=True)
+            when_free(partial((out / target).unlink, missing_ok=True), out / target, patience)
         elif (out / staged).is_file():
             (out / target).parent.mkdir(exist_ok=True)
-            (out / staged).replace(out / target)
-    (out / JOURNAL).unlink()
+            when_free(partial((out / staged).replace, out / target), out / target, patience)
+    when_free((out / JOURNAL).unlink, out / JOURNAL, patience)
 
 
 def stems_in_transit(out: Source) -> set[str]:

@@ -16,11 +16,11 @@ from vidalign.models.terms import Terms
 from vidalign.remote.path import RemotePath
 from vidalign.remote.urls import is_url
 from vidalign.settings import Settings
-from vidalign.store import format1
+from vidalign.store.earlier_formats import FORMAT1_COLUMNS, completed_format1
 from vidalign.store.schema import METADATA_KEY, TABLES, column_types
 
 NAME = "vidalign.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 COLUMNS = {table: list(types) for table, types in column_types(points=1).items()}
 
 
@@ -45,7 +45,7 @@ class Manifest:
         try:
             stored = json.loads(text)
             if stored["format_version"] <= FORMAT_VERSION:
-                manifest = _checked(format1.completed(stored) if stored["format_version"] == 1 else stored)
+                manifest = _checked(completed_format1(stored) if stored["format_version"] == 1 else stored)
                 if all(set(manifest.columns[table]) <= set(COLUMNS[table]) for table in TABLES):
                     return manifest
         except (ValueError, KeyError, TypeError, UsageError) as error:
@@ -119,17 +119,20 @@ def _settings_of(stored: dict[str, Any]) -> Settings:
 
 
 def _checked(stored: dict[str, Any]) -> Manifest:
-    stored = {"terms": []} | stored
+    """A setting that is newer than the result had its default there."""
+    defaults = {name: value for name, value in vars(Settings()).items() if name != "model"}
+    missing = {name: value for name, value in defaults.items() if name not in stored["settings"]}
+    stored = {"terms": []} | stored | {"settings": stored["settings"] | missing}
     manifest = Manifest(**{field.name: stored[field.name] for field in fields(Manifest)})
     check_fields(manifest)
     Terms.of(manifest.terms, "")  # Raises if one is unknown.
-    _settings_of(manifest.settings)  # Raises if one is missing, or of the wrong kind.
+    _settings_of(manifest.settings)  # Raises if one is of the wrong kind.
     if not isinstance(manifest.settings["model"], str) or not isinstance(manifest.settings["detector"], str | None):
         raise ValueError("model and detector must be names")
     if not 0 < manifest.points < 2**16 or manifest.format_version < 1:
         raise ValueError("points or format_version is out of range")
     if not manifest.root or "\0" in manifest.root + manifest.root_from_result:
         raise ValueError("root must be a folder's path")
-    if not all(set(format1.COLUMNS[table]) <= set(manifest.columns[table]) for table in TABLES):
+    if not all(set(FORMAT1_COLUMNS[table]) <= set(manifest.columns[table]) for table in TABLES):
         raise ValueError("it lacks a column")
     return manifest

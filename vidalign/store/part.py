@@ -129,7 +129,7 @@ class PartWriter(ExitStack):
                 self._writers[table].write(rows)
         for video, row in videos.items():
             written = {table: tallies[table][video] for table in ROW_TABLES}
-            if part.manifest.is_current:
+            if row.get("rows_digest") is not None:
                 for table in ROW_TABLES:
                     if not written[table].matches(table, row):
                         raise DamagedFile(part.file(table), OTHER_ROWS)

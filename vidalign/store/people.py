@@ -1,16 +1,17 @@
 """The `people` table: one file, whose rows each carry the digest of the rows that they describe."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vidalign.errors import InputError
 from vidalign.files import Source
-from vidalign.store.digests import RowTally, encode_rows
+from vidalign.store.digests import RowTally, encode_columns
 from vidalign.store.layout import PEOPLE_FILE
 from vidalign.store.reading import DamagedFile, row_groups, stored_metadata
 from vidalign.store.schema import METADATA_KEY, concatenated, write_table
@@ -18,6 +19,9 @@ from vidalign.store.schema import METADATA_KEY, concatenated, write_table
 SCHEMA = pa.schema(
     {"video": pa.string(), "track": pa.int32(), "person": pa.int32(), "name": pa.string(), "rows_digest": pa.string()}
 )
+
+
+Digests = Mapping[str, str | None]  # by video, its `rows_digest`
 
 
 class Person(NamedTuple):
@@ -36,11 +40,21 @@ class Grouping(NamedTuple):
     chosen_threshold: float | None  # by the user
     threshold: float  # that the last run used
     next_person: int  # No id is ever given twice.
+    embedder_file: str | None = None
+    names: Sequence[tuple[int, str]] = ()  # by id, since a person can be without a row for a time
+    absent: Sequence[int] = ()  # the people who had no embedding, so that new tracks could not be compared with them
 
 
 class PeopleTable(NamedTuple):
     rows: pa.Table
     grouping: Grouping
+
+    @property
+    def names(self) -> dict[int, str]:
+        named = self.rows.filter(self.rows["name"].is_valid())
+        return dict(self.grouping.names) | dict(
+            zip(named["person"].to_pylist(), named["name"].to_pylist(), strict=True)
+        )
 
 
 class DamagedPeople(InputError):
@@ -50,30 +64,44 @@ class DamagedPeople(InputError):
 
 
 def read_people(out: Source) -> PeopleTable | None:
-    path = out / PEOPLE_FILE
-    if not path.exists():
+    if not (out / PEOPLE_FILE).exists():
         return None
+    rows, grouping = read_checked(out / PEOPLE_FILE, SCHEMA)
+    return PeopleTable(rows, Grouping(**grouping))
+
+
+def write_people(path: Path, people: PeopleTable) -> None:
+    write_checked(path, people.rows, people.grouping._asdict())
+
+
+def read_checked(path: Source, schema: pa.Schema) -> tuple[pa.Table, dict[str, Any]]:
+    """What `write_checked` was given."""
     try:
         stored = json.loads(stored_metadata(path)[METADATA_KEY])
-        people = PeopleTable(concatenated(row_groups(path, SCHEMA), SCHEMA), Grouping(**stored["grouping"]))
-        if _digest(people) == stored["digest"]:
-            return people
+        rows = concatenated(row_groups(path, schema), schema)
+        if _digest(rows, stored["grouping"]) == stored["digest"] and set(stored["grouping"]) <= set(Grouping._fields):
+            return rows, stored["grouping"]
     except DamagedFile as damage:
         raise DamagedPeople(path, damage.cause) from None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         pass
     raise DamagedPeople(path, "it holds other rows than were written")
 
 
-def write_people(path: Path, people: PeopleTable) -> None:
-    stored = {"grouping": people.grouping._asdict(), "digest": _digest(people)}
-    write_table(path, people.rows.replace_schema_metadata({METADATA_KEY: json.dumps(stored)}))
+def write_checked(path: Path, rows: pa.Table, grouping: dict[str, Any]) -> None:
+    stored = {"grouping": grouping, "digest": _digest(rows, grouping)}
+    write_table(path, rows.replace_schema_metadata({METADATA_KEY: json.dumps(stored)}))
 
 
-def still_true(rows: pa.Table, digests: Mapping[str, str | None]) -> pa.Table:
-    """Without the rows of those videos that now have another digest. Videos that are not listed stay."""
-    pairs = zip(rows["video"].to_pylist(), rows["rows_digest"].to_pylist(), strict=True)
-    return rows.filter(pa.array([digests.get(video, digest) == digest for video, digest in pairs], pa.bool_()))
+def still_true(rows: pa.Table, digests: Digests) -> pa.Table:
+    """The rows that describe their video as it is now."""
+    videos = rows["video"].unique()
+    now = pa.array([digests.get(video) for video in videos.to_pylist()], pa.string())
+    return rows.filter(pc.equal(now.take(pc.index_in(rows["video"], videos)), rows["rows_digest"]))
+
+
+def in_order(tables: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables).sort_by([("video", "ascending"), ("track", "ascending")])
 
 
 def by_video(rows: pa.Table) -> dict[str, dict[int, Person]]:
@@ -86,9 +114,9 @@ def by_video(rows: pa.Table) -> dict[str, dict[int, Person]]:
     return found
 
 
-def _digest(people: PeopleTable) -> str:
+def _digest(rows: pa.Table, grouping: dict[str, Any]) -> str:
     tally = RowTally()
-    tally.add(np.frombuffer(json.dumps(people.grouping).encode(), np.uint8))
-    if len(people.rows):
-        tally.add(encode_rows(people.rows.append_column("key", people.rows["video"])))  # It leaves the first out.
+    tally.add(np.frombuffer(json.dumps(list(grouping.values())).encode(), np.uint8))
+    if len(rows):
+        tally.add(encode_columns(rows.select([*rows.column_names[1:], "video"])))
     return tally.digest

@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from vidalign.errors import UsageError, VidalignError
+from vidalign.errors import UsageError
+from vidalign.store.boxes import BOX_COLUMNS, Boxes
 from vidalign.store.catalog import Catalog
 from vidalign.store.health import suspect_parts
 from vidalign.store.journal import Step
-from vidalign.store.layout import PEOPLE_FILE, SUSPECTS, names_in, new_stem, stems_in, table_file
+from vidalign.store.layout import PEOPLE_FILE, PLACES_FILE, SUSPECTS, names_in, new_stem, stems_in, table_file
 from vidalign.store.manifest import FORMAT_VERSION, NAME, Manifest
 from vidalign.store.part import Inspection, PartWriter, VideoRow
-from vidalign.store.people import DamagedPeople, read_people, still_true, write_people
+from vidalign.store.people import DamagedPeople, PeopleTable, in_order, read_people, still_true, write_people
+from vidalign.store.places import NewTracks, followed, places_for, write_places
+from vidalign.store.reading import row_groups
 from vidalign.store.salvage import drop_mended, salvage
 from vidalign.store.schema import TABLES, write_table
 from vidalign.store.upgrade import upgrade
@@ -40,6 +43,13 @@ def check_vacant(out: Path) -> None:
     for table in TABLES:
         if (out / table).exists() and any(not name.match("part-*.parquet") for name in (out / table).iterdir()):
             raise UsageError(f"{out / table}: holds files that vidalign did not write; choose another -o")
+
+
+def people_steps(out: Path, workspace: Workspace, people: PeopleTable, places: pa.Table) -> list[Step]:
+    people_file, places_file = workspace.scratch_file(), workspace.scratch_file()
+    write_people(people_file, people)
+    write_places(places_file, places)
+    return [Step(places_file, out / PLACES_FILE), Step(people_file, out / PEOPLE_FILE)]
 
 
 class Publisher:
@@ -96,8 +106,9 @@ class Publisher:
             self.catalog.refresh()
             videos = [video for video, replaces in self._waiting if self._is_wanted(video, replaces)]
             videos.sort(key=lambda video: video.row["video"])
-            steps = self._people_removals(videos)
-            steps += self._removals([video.row["video"] for video in videos])
+            # Between the old tracks and the new, so that not even an outside reader can join people to the wrong ones.
+            of_people = self._people_steps(videos)
+            steps = self._removals([video.row["video"] for video in videos]) + of_people
             if short_videos := [video for video in videos if not video.files]:
                 steps += self._addition(short_videos)
             for video in videos:
@@ -123,8 +134,6 @@ class Publisher:
     def _upgrade(self) -> None:
         self.catalog = Catalog(self._out, Manifest.read(self._out))  # Another job may have come first.
         if not self.manifest.is_current:
-            if self._workspace.has_older_release_running():
-                raise VidalignError(f"{self._out}: an older vidalign is writing there; run again when it has finished")
             self._say(
                 f"Upgrading {self._out} to result format {FORMAT_VERSION}. If it is stopped, the next run goes on."
             )
@@ -141,21 +150,33 @@ class Publisher:
             self.catalog.refresh()
         (self._out / SUSPECTS / stem).unlink(missing_ok=True)
 
-    def _people_removals(self, videos: list[StagedVideo]) -> list[Step]:
-        """Before the new tracks appear, so that not even an outside reader can join old people to them."""
+    def _people_steps(self, videos: list[StagedVideo]) -> list[Step]:
+        """People follow their faces to the new tracks, in the commit that replaces the old ones."""
+        videos = [video for video in videos if video.row["video"] in self.catalog.videos]
         try:
-            people = read_people(self._out)
+            people = read_people(self._out) if videos else None
         except DamagedPeople as damage:
             self._say(str(damage))
             return [Step(None, self._out / PEOPLE_FILE)]
         if people is None:
             return []
-        rows = still_true(people.rows, {video.row["video"]: video.row.get("rows_digest") for video in videos})
-        if len(rows) == len(people.rows):
+        digests = dict(zip(people.rows["video"].to_pylist(), people.rows["rows_digest"].to_pylist(), strict=True))
+        kept = still_true(people.rows, digests | {video.row["video"]: video.row.get("rows_digest") for video in videos})
+        unchanged = set(kept["video"].to_pylist())
+        changed = [video for video in videos if video.row.get("tracks") and video.row["video"] not in unchanged]
+        if not changed and len(kept) == len(people.rows):
             return []
-        staged = self._workspace.scratch_file()
-        write_people(staged, people._replace(rows=rows))
-        return [Step(staged, self._out / PEOPLE_FILE)]
+        places = places_for(people.rows, self.catalog)
+        rows = in_order([kept, *followed(people, places, map(self._new_tracks, changed))])
+        grouping = people.grouping._replace(names=list(people.names.items()))
+        return people_steps(self._out, self._workspace, PeopleTable(rows, grouping), places)
+
+    def _new_tracks(self, video: StagedVideo) -> NewTracks:
+        if video.files:
+            boxes = Boxes.of(row_groups(video.files["landmarks"], self.manifest.schemas["landmarks"], BOX_COLUMNS))
+        else:
+            boxes = Boxes.of([video.tables["landmarks"]])
+        return NewTracks(video.row["video"], video.row["fingerprint"], video.row["rows_digest"], boxes)
 
     def _removals(self, videos: list[str]) -> list[Step]:
         """Take the videos' old rows out, so that no reader ever sees a video twice."""

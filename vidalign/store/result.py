@@ -96,11 +96,7 @@ class Result:
     def people_table(self) -> PeopleTable | None:
         """With only the rows that describe these videos as they are now. None until `vidalign people` has run."""
         people = read_people(self.path)
-        if people is None:
-            return None
-        digests: dict[str, str | None] = dict.fromkeys(people.rows["video"].unique().to_pylist())
-        digests |= {video: committed.rows_digest for video, committed in self.catalog.videos.items()}
-        return people._replace(rows=still_true(people.rows, digests))
+        return people and people._replace(rows=still_true(people.rows, self.catalog.digests()))
 
     @cached_property
     def _people_by_video(self) -> dict[str, dict[int, Person]]:

@@ -85,6 +85,7 @@ def column_types(points: int) -> dict[str, dict[str, pa.DataType]]:
             "vidalign_version": pa.string(),
             "model": pa.string(),
             "rows_digest": pa.string(),
+            "measures": pa.list_(pa.field("element", pa.string())),
         },
     }
 

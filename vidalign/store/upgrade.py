@@ -5,9 +5,11 @@ Whole folders then change places, so no folder ever holds files of two formats.
 """
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 from vidalign.files import replacing, sync
+from vidalign.store import in_use
 from vidalign.store.catalog import Catalog
 from vidalign.store.layout import PART_FILE, WORK, names_in, stems_in, table_file
 from vidalign.store.manifest import NAME, Manifest
@@ -32,9 +34,9 @@ def upgrade(out: Path, catalog: Catalog) -> Manifest:
         built = Part(building, stem, manifest)
         if not _is_built(built, held.get(stem, [])):
             _build(catalog.part(stem), building, manifest, catalog)
-    with replacing(building / NAME) as partial:
-        partial.write_text(manifest.text())
-    finish_upgrade(out)
+    with replacing(building / NAME) as file:
+        file.write_text(manifest.text())
+    finish_upgrade(out, in_use.PATIENCE)
     return manifest
 
 
@@ -42,7 +44,7 @@ def is_changing_places(out: Path) -> bool:
     return (out / BUILDING / NAME).exists()
 
 
-def finish_upgrade(out: Path) -> None:
+def finish_upgrade(out: Path, patience: float) -> None:
     """Under the result's lock. Each step shows by the folders themselves whether it has been done."""
     building = out / BUILDING
     if is_changing_places(out):
@@ -50,18 +52,18 @@ def finish_upgrade(out: Path) -> None:
             old = building / f"old-{table}"
             if (building / table).exists():
                 if (out / table).exists():
-                    (out / table).replace(old)
+                    in_use.when_free(partial((out / table).replace, old), out / table, patience)
                 (building / table).replace(out / table)
             for name in names_in(old):
                 if not PART_FILE.fullmatch(name):  # The user's own.
                     (old / name).replace(out / table / name)
-        (building / NAME).replace(out / NAME)
+        in_use.when_free(partial((building / NAME).replace, out / NAME), out / NAME, patience)
     if building.exists() and Manifest.read(out).is_current:
         shutil.rmtree(building)
 
 
 def _is_built(built: Part, videos: list[str]) -> bool:
-    """An older vidalign may since have taken videos out of the part, but it never changes a part otherwise."""
+    """Whether an upgrade that was stopped had finished this part."""
     if not built.file("videos").exists():
         return False
     found = built.inspect()

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from vidalign.errors import VidalignError
-from vidalign.store import journal
+from vidalign.store import in_use, journal
 from vidalign.store.layout import WORK, names_in, new_stem
 from vidalign.store.locks import HEARTBEAT, Heartbeat, ResultLock, any_still_beats
 from vidalign.store.schema import TABLES
@@ -24,6 +24,7 @@ class Workspace:
         self._kept_segments = self._work / "segments"  # those that stopped jobs finished
         self._kept_segments.mkdir(parents=True, exist_ok=True)
         self._lock = ResultLock(self._work, say)
+        self._patience = in_use.PATIENCE
         self.folder = self._work / f"job-{os.urandom(8).hex()}"
         self._alive = FileLock(self.folder.with_suffix(".lock"))
         with self._lock.held():
@@ -52,23 +53,20 @@ class Workspace:
 
     @contextmanager
     def locked(self, timeout: float | None = None) -> Iterator[None]:
-        """Hold the result's lock, having first finished whatever its last holder began."""
+        """Hold the result's lock, having first finished whatever its last holder began. `timeout` bounds every wait."""
         with self._lock.held(timeout):
+            self._patience = in_use.PATIENCE if timeout is None else timeout
             self._finish_interrupted()
             yield
 
     def commit(self, steps: list[journal.Step]) -> None:
-        journal.commit(self._out, steps, self.folder)
+        journal.commit(self._out, steps, self.folder, self._patience)
 
     def scratch_file(self) -> Path:
         return self.folder / new_stem()
 
     def scratch_part(self) -> dict[str, Path]:
         return {table: self.scratch_file() for table in TABLES}
-
-    def has_older_release_running(self) -> bool:
-        """Under the lock. The jobs of a release that writes format 1 never had a heartbeat."""
-        return any(not (job / HEARTBEAT).exists() and not _is_unlocked(job) for job in self._other_jobs())
 
     def segments(self, name: str) -> Path:
         """This job's folder for a long video's segments, taking over any that a stopped job finished."""
@@ -89,8 +87,8 @@ class Workspace:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _finish_interrupted(self) -> None:
-        finish_upgrade(self._out)
-        journal.replay(self._out)
+        finish_upgrade(self._out, self._patience)
+        journal.replay(self._out, self._patience)
 
     def _other_jobs(self) -> list[Path]:
         jobs = {path.with_suffix("") for path in self._work.glob("job-*")}

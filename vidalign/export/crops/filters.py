@@ -97,5 +97,5 @@ def frame_tests(filters: Filters, track: TrackFrames, has_sound: bool) -> list[F
 
 
 def _unless_known(column: str, values: Array, has_row: Array) -> FrameTest:
-    """For rows from an older model, or from too few frames a second."""
+    """As in a video of too few frames a second, or whose sound cannot be decoded."""
     return FrameTest(f"{column} unknown", has_row & np.isnan(values).all())

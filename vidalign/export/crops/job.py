@@ -1,5 +1,7 @@
 """`vidalign crop`: an aligned clip, or pictures, for each stretch of a track that passes the filters."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,9 +26,13 @@ from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.files import Location, local_path
+from vidalign.speech.lips import LONGEST_STEP
 from vidalign.store.keys import digest
+from vidalign.store.measured import lacking
 from vidalign.store.people import Person
 from vidalign.store.result import Result
+
+LEAST_SPEAKING_RATE = 1 / LONGEST_STEP
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Crop:
     # For one video:
     segments: tuple[ListedSegment, ...] | None = None  # its part of the user's list
     people: dict[int, Person] = field(default_factory=dict)  # by track
-    person_tracks: tuple[int, ...] | None = None  # those of `--person`
+    only_people: bool = False  # With `--person`, they are that one's, and no other track is cut or named.
     lacks_people: bool = False  # so `--person` cannot tell
 
     @property
@@ -51,13 +57,13 @@ class Crop:
         return f"crop-{self.preset}"
 
     def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
-        if self.lacks_people and video.tracks:
+        if self.lacks_people:
             raise InputError(
                 "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
             )
         framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
         part = f"{digest(video.name)}.parquet"
-        of_person = set(video.chosen("all") if self.person_tracks is None else self.person_tracks)
+        of_person = set(self.people if self.only_people else video.chosen("all"))
         with outputs.scratch() as scratch:
             if self.segments is None:
                 faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
@@ -140,44 +146,60 @@ def crop_tracks(
     if rate is not None:
         _require_frames_for(rate, result)
     face = LIP_READING_FACE if mean_face is None else _read_mean_face(mean_face)
-    _require_columns(result, filters, sync)
     choice = track_choice(track, result)
     crop = Crop(preset, choice, filters, bool(images), tuple(face.tolist()), side, float(margin), rate, bool(sync))
     listed = None if segments is None else read_segment_list(Path(local_path(segments)), result)
+    _require_measures(result, result.catalog.videos if listed is None else listed, filters, sync)
     ids = None if person is None else person_choice(person, result)
-
-    with_people = set() if ids is None else set(result.table("people", ["video"])["video"].unique().to_pylist())
+    with_people = Counter(() if ids is None else result.table("people", ["video"])["video"].to_pylist())
 
     def crop_for(video: str) -> Crop:
-        people = result.people(video)
+        people = {track: one for track, one in result.people(video).items() if ids is None or one.id in ids}
         return replace(
             crop,
             segments=None if listed is None else listed.get(video, ()),
             people=people,
-            person_tracks=None if ids is None else tuple(track for track in people if people[track].id in ids),
-            lacks_people=ids is not None and video not in with_people,
+            only_people=ids is not None,
+            lacks_people=ids is not None and with_people[video] < result.catalog.videos[video].tracks,
         )
 
     return run_export(crop_for, result, destination, placement, root)
 
 
-def _require_columns(result: Result, filters: Filters, sync: bool) -> None:
-    for option, is_given, column in (
-        ("--mouth-visible", filters.mouth_visible, "mouth_visible"),
+def _require_measures(result: Result, videos: Collection[str], filters: Filters, sync: bool) -> None:
+    """A filter on what was never measured would keep nothing, and so delete the clips of an earlier run."""
+    for option, is_given, measure in (
+        ("--mouth-visible", filters.mouth_visible, "visibility"),
         ("--speaking", filters.speaking, "speaking"),
         ("--sync", sync, "speaking"),
     ):
-        if is_given:
-            require_ibug(result, option)
-            if column not in result.manifest.columns["landmarks"]:
-                raise UsageError(f"{option} needs `{column}`, which {result.path} lacks; run `vidalign track --redo`")
+        if not is_given:
+            continue
+        require_ibug(result, option)
+        if without := lacking(result.catalog, measure, videos):
+            others = f" and {len(without) - 1:,} more" if len(without) > 1 else ""
+            raise UsageError(
+                f"{option} needs {measure}, which was never measured in {without[0]}{others}: an older vidalign or "
+                "model tracked them. Run `vidalign track --redo` on them, with a model that measures it"
+            )
+        if measure == "speaking" and (too_few := _fewer_frames_than(LEAST_SPEAKING_RATE, result)):
+            raise UsageError(
+                f"{option} needs speaking, which is not measured with {too_few}. "
+                "Track every frame into another result; --redo would keep this one's settings"
+            )
+
+
+def _fewer_frames_than(rate: float, result: Result) -> str | None:
+    """The option of `track` that gave the result fewer frames a second, if any did."""
+    settings = result.manifest.tracked_with
+    if settings.keyframes:
+        return "--keyframes"
+    return f"--fps {settings.fps:g}" if settings.fps is not None and settings.fps < rate else None
 
 
 def _require_frames_for(rate: float, result: Result) -> None:
     """A clip made of a few frames, each shown over and over, would pass for a real one."""
-    settings = result.manifest.tracked_with
-    if settings.keyframes or (settings.fps is not None and settings.fps < rate):
-        option = "--keyframes" if settings.keyframes else f"--fps {settings.fps:g}"
+    if option := _fewer_frames_than(rate, result):
         raise UsageError(
             f"{result.path} was tracked with {option}, which is too few frames for clips of {rate:g} a second. "
             "Track every frame, or crop with --preset arcface, which takes the frames that there are"

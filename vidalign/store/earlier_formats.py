@@ -1,10 +1,13 @@
-"""Result format 1, frozen. It has no page checksums and no digests, and its manifest lists no columns."""
+"""The columns of the result formats that were released before this one. They never change.
+
+Format 1 has no page checksums and no digests, and its manifest lists no columns.
+"""
 
 from typing import Any
 
 from vidalign.store.keys import digest
 
-COLUMNS = {
+FORMAT1_COLUMNS = {
     "landmarks": [
         "video", "frame", "time", "track", "x", "y", "confidence", "source", "box_x", "box_y", "box_width",
         "box_height", "yaw", "pitch", "roll", "left_eye_open", "right_eye_open", "mouth_open",
@@ -20,13 +23,14 @@ COLUMNS = {
         "cpu_seconds", "vidalign_version", "model",
     ],
 }  # fmt: skip
-EVERY_FRAME = {"start": 0.0, "end": None, "fps": None, "keyframes": False, "sequences": None}
+ADDED_IN_FORMAT2 = {
+    "landmarks": ["mouth_visible", "left_eye_visible", "right_eye_visible", "speaking"],
+    "frames": [],
+    "tracks": ["speaking_share", "sync_offset"],
+    "videos": ["rows_digest"],
+}
 
 
-def completed(fields: dict[str, Any]) -> dict[str, Any]:
+def completed_format1(fields: dict[str, Any]) -> dict[str, Any]:
     """A format 1 manifest, with the fields that later formats state."""
-    return fields | {
-        "columns": COLUMNS,
-        "settings": fields["settings"] | EVERY_FRAME,
-        "result_id": digest(ascii([fields["root"], fields["settings"]])),
-    }
+    return fields | {"columns": FORMAT1_COLUMNS, "result_id": digest(ascii([fields["root"], fields["settings"]]))}
