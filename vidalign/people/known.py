@@ -152,13 +152,13 @@ def _likeness_within(photos: dict[str, Array]) -> float:
 def _likeness_between(faces: list[KnownFace]) -> float:
     """The median cosine of the pairs of photos that have different names."""
     pairs = combinations(faces[:: 1 + len(faces) // MOST_COMPARED], 2)
-    cosines = [first.embedding @ second.embedding for first, second in pairs if first.name != second.name]
+    cosines = [float(first.embedding @ second.embedding) for first, second in pairs if first.name != second.name]
     return float(np.median(cosines or [1.0]))
 
 
 def _is_a_name(entry: str) -> bool:
     """Not `1.jpg`, nor a camera's `IMG_0042.jpg`."""
-    return any(map(str.isalpha, PurePosixPath(entry).stem)) and not re.search(r"^\w{0,4}\d{4}", entry)
+    return any(map(str.isalpha, PurePosixPath(entry).stem)) and not re.search(r"^[A-Z_-]{0,5}\d{4}", entry)
 
 
 def _cleaned(entry: str, is_file: bool) -> str:
