@@ -1,6 +1,7 @@
 """The tracker's two uses of the detector: on a whole frame, and on a small patch around one face."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,6 +30,28 @@ class Candidate(NamedTuple):
     rough: Shape
     size: float  # of its box
     turns: int = 0  # the quarter turns of the picture in which it was found
+
+
+def scan(
+    model: Model, frame: Frame, smallest: float, min_score: float, known: Sequence[tuple[complex, float]] = ()
+) -> list[Candidate]:
+    """Faces of any roll, each once in its best turn, the largest first.
+
+    `known` are the centres and widths of faces that are followed already, which are left out.
+    """
+    frame = _halved(frame, smallest)
+    candidates = _detect_turned(model, frame, 0, smallest, min_score)
+    for turns in 1, 2, 3:
+        candidates += _detect_turned(model, frame, turns, smallest, max(min_score, model.thresholds.min_score_clear))
+    taken, kept = list(known), []
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        centre, size = complex(candidate.rough.mean()), candidate.size
+        if size >= MIN_SIZE_SHARE * smallest and not any(
+            abs(centre - other) < 0.5 * width and 0.5 < size / width < 3 for other, width in taken
+        ):
+            taken.append((centre, size / BOX_OVER_FACE))
+            kept.append(candidate)
+    return sorted(kept, key=lambda candidate: -candidate.size)
 
 
 def detect_everywhere(model: Model, frame: Frame, smallest: float, scan: Scan) -> list[Candidate]:
