@@ -17,6 +17,7 @@ from skimage import data
 import vidalign
 from vidalign.arrays import to_points
 from vidalign.markup import IBUG
+from vidalign.media.encoder import AAC_OPTIONS
 
 PROJECT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("VIDALIGN_DATA", PROJECT.parent / "shared/data"))
@@ -67,7 +68,7 @@ def write_video(path, pictures, times=None, codec="libx264", rotation=0, aspect=
         settings = {"crf": "18", "preset": "veryfast", "g": "25", "threads": "1"} | options
         stream = container.add_stream(codec, 25, settings if codec == "libx264" else {})
         stream.codec_context.time_base = stream.time_base = base = Fraction(1, 25 if times is None else 1000)
-        audio = container.add_stream("aac", 44100, layout="mono") if click else None
+        audio = container.add_stream("aac", 44100, dict(AAC_OPTIONS), layout="mono") if click else None
         for number, picture in enumerate(pictures):
             if not number:
                 stream.codec_context.height, stream.codec_context.width = picture.shape[:2]

@@ -13,6 +13,7 @@ from vidalign.media.sound import Sound
 
 TICKS = 90_000  # a second
 BT601 = 6  # the matrix that the conversion from BGR uses; untagged HD would be shown with another
+AAC_OPTIONS = {"aac_coder": "twoloop"}  # The default coder of PyAV 19 can loop for ever on a click amid silence.
 
 
 class ClipWriter(ExitStack):
@@ -49,9 +50,8 @@ class ClipWriter(ExitStack):
         self.loudest = 0  # sample so far
         self._lead: float | None = None  # of the source's clock over the clip's
         if sound is not None:
-            self._audio = self._container.add_stream(
-                "aac", sound.rate, layout="mono" if sound.channels == 1 else "stereo"
-            )
+            layout = "mono" if sound.channels == 1 else "stereo"
+            self._audio = self._container.add_stream("aac", sound.rate, dict(AAC_OPTIONS), layout=layout)
             if wav is not None:
                 self._wav = self.enter_context(wave.open(str(wav), "wb"))  # noqa: SIM115
                 self._wav.setparams((sound.channels, 2, sound.rate, 0, "NONE", ""))
