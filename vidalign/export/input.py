@@ -116,13 +116,13 @@ class ExportInput(StoredVideo):
                 self.context.beat(count, count / len(rows))
                 yield int(row), picture
 
-    def picture_names(self) -> list[str] | None:
+    def picture_files(self) -> list[Source] | None:
         """By frame number, if the video is a folder of pictures. Only the folder knows them."""
         if not self._is_sequence:
             return None
         self._require_source()
         with reading_input():
-            return [picture.name for picture in sequence_pictures(self.path)]
+            return sequence_pictures(self.path)
 
     def decoding_starts(self) -> Array:
         """The numbers of the frames from which `pictures` can start to decode, rising from 0."""

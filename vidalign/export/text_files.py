@@ -93,14 +93,19 @@ def _openface_pose(faces: Landmarks) -> dict[str, Array]:
 
 
 def write_pts(video: ExportInput, tracks: list[int], name: str, outputs: Outputs) -> None:
-    """A picture's file has that picture's name. A video's frames count from 1."""
-    pictures = video.picture_names()
+    """A picture's file has that picture's name, and is in its pixels. A video's frames count from 1."""
+    from vidalign.media.photo import photo_size
+
+    pictures, tracked_size = video.picture_files(), (video.info["width"], video.info["height"])
     for faces in video.faces(tracks):
-        for frame, points in zip(faces.frame, faces.points + 1, strict=True):
+        for frame, points in zip(faces.frame, faces.points, strict=True):
             video.context.alive()
-            coordinates = [f"{x:.4f} {y:.4f}" for x, y in points.tolist()]
+            stem = f"{frame + 1:06}"
+            if pictures is not None:  # The rows are in the pixels of the first picture.
+                stem, scale = pictures[frame].stem, np.divide(photo_size(pictures[frame]), tracked_size)
+                points = (points + 0.5) * scale - 0.5
+            coordinates = [f"{x:.4f} {y:.4f}" for x, y in (points + 1).tolist()]
             lines = ["version: 1", f"n_points: {len(points)}", "{", *coordinates, "}"]
-            stem = f"{frame + 1:06}" if pictures is None else Path(pictures[frame]).stem
             outputs.file(f"{name}/annot/{stem}.pts").write_text("\n".join(lines) + "\n")
 
 
