@@ -10,7 +10,7 @@ import numpy as np
 PROJECT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("VIDALIGN_DATA", PROJECT.parent / "shared/data")).absolute()
 CLIPS = DATA / "video/clips"
-CACHE = PROJECT / "bench/.cache"
+CACHE = Path(os.environ.get("VIDALIGN_BENCH_CACHE", PROJECT / "bench/.cache")).absolute()
 
 
 def clip(name: str) -> Path:

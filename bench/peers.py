@@ -18,7 +18,7 @@ from vidalign.store.keys import FileState
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.evaluation import is_on
 
-ENVIRONMENT = PROJECT / "bench/.peers"
+ENVIRONMENT = CACHE / "peers"
 PACKAGES = ["mediapipe==0.10.21", "dlib-bin", "face-recognition-models", "av", "setuptools<80"]
 
 
