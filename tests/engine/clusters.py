@@ -1,6 +1,7 @@
 """Runs jobs on Ray clusters that it starts. Start it only where there is just loopback."""
 
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -76,12 +77,13 @@ def from_a_bucket():
         assert not any(summary.problems for summary in summaries) and ray.is_initialized()
 
 
-def interrupt_an_endless_task(placement, processes):
-    def endless(unit, context):
-        while True:
-            time.sleep(0.05)
-            context.alive()
+def endless(unit, context):
+    while True:
+        time.sleep(0.05)
+        context.alive()
 
+
+def interrupt_an_endless_task(placement, processes):
     def interrupt():
         if busy_workers(processes):
             raise KeyboardInterrupt
@@ -123,6 +125,36 @@ def terminate():
     job.terminate()
     assert job.wait() == 1
     await_idle(processes)
+
+
+def under_uv():
+    """The job is the child of a shell, named `uv`, that runs a script named `run`. Ray goes by those names."""
+    head()
+    Path("run").write_text(f"{shlex.join(COMMAND)} track videos/one.mp4 -o on_ray --ray {ADDRESS}; exit $?")
+    Path("pyproject.toml").touch()
+    subprocess.run(["uv", "run", "python"], executable="/bin/sh", check=True, timeout=60)
+    assert not list(Path(os.environ["RAY_TMPDIR"]).rglob("_ray_pkg_*"))
+
+
+def ask_for_nodes():
+    """The cluster has one core, and the job enough work for a hundred."""
+    import ray
+    from ray.autoscaler.v2.sdk import get_cluster_status
+
+    head()
+    ray.init(ADDRESS)
+    deadline = time.monotonic() + 30
+
+    def look_at_the_demand():
+        demands = get_cluster_status(ADDRESS).resource_demands.ray_task_actor_demand
+        wanted = sum(bundle.count for demand in demands for bundle in demand.bundles_by_count)
+        assert time.monotonic() < deadline, f"an autoscaler would add {wanted} cores"
+        if wanted >= 60:
+            raise KeyboardInterrupt
+
+    units, progress = [Unit("", Path("/"), 1, None)] * 100, Progress(Summary(), 1, False)
+    with suppress(KeyboardInterrupt):
+        run_units(endless, units, print, vidalign.Placement(ray=ADDRESS), progress, look_at_the_demand)
 
 
 def main(scenario, scratch):

@@ -73,3 +73,12 @@ def test_sigterm_on_a_cluster_commits_what_is_finished(work):
         (work / f"many/{number}.mp4").hardlink_to("videos/one.mp4")
     on_a_cluster("terminate")
     assert 0 < len(rows("on_ray", "videos")) < 2000 and "stopped; run the same command" in Path("stderr").read_text()
+
+
+def test_under_uv_run_the_current_folder_is_not_uploaded(work):
+    on_a_cluster("under_uv")
+    assert len(rows("on_ray")) == 30
+
+
+def test_an_autoscaler_sees_the_work_that_is_left(work):
+    on_a_cluster("ask_for_nodes")

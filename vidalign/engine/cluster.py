@@ -11,10 +11,22 @@ from typing import Any, Generic
 
 from vidalign import __version__
 from vidalign.engine.relay import STOPPED, Relay, RelayedDisk, ServedDisk, unanswered
-from vidalign.engine.units import ATTEMPTS, HANG_SECONDS, ONE_THREAD, Context, Outcome, Task, Unit, Value, Work, attempt
+from vidalign.engine.units import (
+    ATTEMPTS,
+    HANG_SECONDS,
+    ONE_THREAD,
+    Access,
+    Context,
+    Outcome,
+    Task,
+    Unit,
+    Value,
+    Work,
+    attempt,
+)
 from vidalign.errors import InputError, UsageError, VidalignError
 
-QUEUED = 2  # units in flight for each core of the cluster
+LEAST_QUEUED = 64  # units that wait for a core, which is all the demand that an autoscaler sees; or one for each core
 WATCH_SECONDS = 1.0  # between a task's looks at its own progress, and at whether its job still runs
 STOP_SECONDS = 5.0  # for which a job that ends waits for its tasks
 MOST_QUESTIONS = 100_000  # that the relay holds; at Ray's usual limit, they could keep the driver from answering any
@@ -35,7 +47,7 @@ class RayCluster(Generic[Work, Value]):
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
         lasting = {"max_restarts": -1, "max_task_retries": -1, "max_concurrency": MOST_QUESTIONS}
         self._relay = ray.remote(num_cpus=0, scheduling_strategy=here, **lasting)(Relay).remote()
-        self._disk, self._questions = ServedDisk(), self._relay.take.remote()
+        self._disk, self._questions = ServedDisk(getattr(task, "access", Access())), self._relay.take.remote()
         self._answers: list[Any] = []
         self._arguments = ray.put(task), self._relay, __version__
         # Retries are counted here: allowed any, Ray retries a task that it kills for want of memory without end.
@@ -45,11 +57,13 @@ class RayCluster(Generic[Work, Value]):
 
     def has_room(self) -> bool:
         if time.monotonic() - self._counted > 5:  # Nodes come and go.
-            self._room = self._workers or QUEUED * max(1, int(self._ray.cluster_resources().get("CPU", 1)))
+            cores = int(self._ray.cluster_resources().get("CPU", 0))
+            self._room = self._workers or cores + max(cores, LEAST_QUEUED)
             self._counted = time.monotonic()
         return len(self._running) < self._room
 
     def submit(self, unit: Unit[Work], alone: bool, attempts: int = 1) -> None:
+        self._disk.allow(unit)
         self._running[self._remote.remote(*self._arguments, unit)] = unit, attempts
 
     def wait(self, seconds: float) -> list[tuple[Unit[Work], Outcome[Value]]]:
@@ -98,10 +112,13 @@ class RayCluster(Generic[Work, Value]):
 
     def _join(self, address: str) -> None:
         local = {"num_cpus": self._workers, "include_dashboard": False} if address == "local" else {}
+        # Under `uv run`, Ray would upload the current folder. It reads this setting only once, as it is imported.
+        constants = self._ray._private.ray_constants
+        constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = os.environ.get("RAY_ENABLE_UV_RUN_RUNTIME_ENV") == "1"
         on_sigterm = signal.getsignal(signal.SIGTERM)
         try:
             self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
-        except (ConnectionError, ValueError, RuntimeError, self._ray.exceptions.RayError) as error:
+        except (ConnectionError, ImportError, ValueError, RuntimeError, self._ray.exceptions.RayError) as error:
             raise VidalignError(f"cannot join the Ray cluster at {address}: {error}") from error
         finally:
             if on_sigterm is not None and threading.current_thread() is threading.main_thread():

@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from vidalign.engine.units import DriverDisk
+from vidalign.engine.units import Access, DriverDisk, Unit
 from vidalign.errors import InputError, VidalignError, reading_input
+from vidalign.file_kinds import is_numbered_picture
 from vidalign.files import Source
 from vidalign.remote.path import RemotePath
 from vidalign.remote.store import REPLACED, FetchError, Status
@@ -77,28 +78,45 @@ class Relay:
 
 
 class ServedDisk:
-    """In the driver. A failure to read costs one input, and a failure to write ends the job."""
+    """In the driver. A failure to read costs one input. A failure to write ends the job, as does a path not its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, access: Access) -> None:
+        self._inputs: set[str] = set()
+        self._reads = set(map(str, access.reads))
+        self._scratch = [Path(os.path.realpath(folder)) for folder in access.writes]
         self._inboxes: set[Path] = set()
 
+    def allow(self, unit: Unit) -> None:
+        self._inputs.add(str(unit.path))
+
     def answer(self, question: Question) -> Any:
+        methods: dict[str, Callable[..., Any]] = {
+            method.__name__: method for method in (self.status, self.files, self.read, self.write, self.unpack)
+        }
         try:
-            return getattr(self, question[0])(*question[1])
+            _require(question[0] in methods, question[0])
+            return methods[question[0]](*question[1])
         except InputError as error:
             return FetchError(error.code, error.reason)
+        except VidalignError as refusal:
+            return refusal
 
     def status(self, path: str) -> Status | None:
+        _require(self._may_read(path) or path in map(os.path.dirname, self._reads), path)
         with reading_input():
             return _status_of(path)
 
     def files(self, folder: str) -> dict[str, Status]:
-        """Only those that lie directly in it."""
+        """Only those that lie directly in it, and may be read."""
+        folder = folder.removesuffix("/")
+        _require(folder in self._inputs or folder in self._reads or self._is_scratch(folder), folder)
         with reading_input():
-            found = {name: _status_of(os.path.join(folder, name)) for name in os.listdir(folder)}
+            paths = {name: os.path.join(folder, name) for name in os.listdir(folder)}
+            found = {name: _status_of(path) for name, path in paths.items() if self._may_read(path)}
         return {name: status for name, status in found.items() if status and stat.S_ISREG(status.st_mode)}
 
     def read(self, path: str, version: str, start: int, stop: int) -> bytes:
+        _require(self._may_read(path), path)
         with reading_input(), open(path, "rb") as file:
             file.seek(start)
             data = file.read(stop - start)
@@ -107,6 +125,8 @@ class ServedDisk:
         return data
 
     def write(self, inbox: Path, pieces: list[Piece]) -> None:
+        for path in inbox.parent, inbox, *(inbox / piece.name for piece in pieces):
+            _require(self._is_scratch(path), path)
         self._inboxes.add(inbox)
         inbox.mkdir(parents=True, exist_ok=True)
         for name, offset, data in pieces:
@@ -125,6 +145,22 @@ class ServedDisk:
     def close(self) -> None:
         for inbox in self._inboxes:
             shutil.rmtree(inbox, ignore_errors=True)
+
+    def _may_read(self, path: str) -> bool:
+        """An input is known by its name, since the user may have made it a link. A sequence is its pictures."""
+        folder, name = os.path.split(path)
+        if path in self._inputs or path in self._reads or (folder in self._inputs and is_numbered_picture(name)):
+            return True
+        return (folder in self._reads and name != os.pardir) or self._is_scratch(path)
+
+    def _is_scratch(self, path: str | Path) -> bool:
+        """By where it leads, past links and `..`."""
+        return any(map(Path(os.path.realpath(path)).is_relative_to, self._scratch))
+
+
+def _require(is_allowed: bool, asked: object) -> None:
+    if not is_allowed:
+        raise VidalignError(f"a worker asked for {asked}, which is not among the job's inputs and folders")
 
 
 class DriverStore(NamedTuple):

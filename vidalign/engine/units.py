@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -37,6 +37,11 @@ class Placement:
         check_fields(self)
         if self.workers is not None and self.workers < 1:
             raise UsageError(f"--workers must be at least 1, not {self.workers}")
+        if self.ray is not None and "://" in self.ray:
+            raise UsageError(
+                f"--ray {self.ray}: Ray Client is not supported. Run vidalign on one of the cluster's nodes, or under "
+                "`ray job submit`, with --ray auto or --ray HEAD:6379"
+            )
         if self.shard is not None:
             if len(self.shard) != 2:
                 raise UsageError(f"shard must be a pair, (I, N), not {self.shard!r:.60}")
@@ -53,6 +58,13 @@ class Unit(NamedTuple, Generic[Work]):
     path: Source
     weight: int  # its share of the job's progress
     work: Work
+
+
+class Access(NamedTuple):
+    """What a cluster's workers may ask of the driver's disk, besides their units' inputs."""
+
+    reads: Iterable[Source] = ()  # files, and folders with the files that lie directly in them
+    writes: Iterable[Path] = ()  # the job's scratch folders, which are read and written at any depth
 
 
 class DriverDisk:
@@ -80,6 +92,7 @@ class Context(NamedTuple):
 
 
 # Picklable, as is its value. One that runs kernels has an attribute `compiles`, which is true.
+# One that uses `context.disk` has an attribute `access`.
 Task = Callable[[Unit[Work], Context], Value]
 # An InputError costs one input, and any other error ends the job.
 Outcome: TypeAlias = Value | VidalignError | OSError

@@ -16,8 +16,10 @@ from vidalign.file_kinds import sequence_pictures
 from vidalign.files import Source
 from vidalign.store.arrays import Landmarks, main_tracks
 from vidalign.store.keys import FileState
+from vidalign.store.manifest import NAME
 from vidalign.store.part import Part
 from vidalign.store.result import Result
+from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import StoredVideo
 
 if TYPE_CHECKING:
@@ -58,6 +60,11 @@ def _exists(path: Source) -> bool:
     with suppress(OSError):
         return path.exists()
     return False
+
+
+def result_files(out: Source) -> list[Source]:
+    """All that an `ExportInput` reads of a result. Names and embeddings are not among them."""
+    return [out / name for name in (NAME, *TABLES)]
 
 
 class ExportInput(StoredVideo):

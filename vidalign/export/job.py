@@ -11,9 +11,9 @@ from typing import NamedTuple, Protocol
 from vidalign import __version__
 from vidalign.engine.progress import ClipTally, Problem, Progress, Summary
 from vidalign.engine.run import run_units
-from vidalign.engine.units import Context, Placement, Unit
+from vidalign.engine.units import Access, Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, VidalignError, writing_to
-from vidalign.export.input import CHANGED, ExportInput, has_changed
+from vidalign.export.input import CHANGED, ExportInput, has_changed, result_files
 from vidalign.export.outputs import Outputs, OwnedOutputs, Provenance, export_names, is_done
 from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
 from vidalign.files import Location, Source, local_path, source_at
@@ -69,6 +69,10 @@ class ExportTask:
     manifest: Manifest
     folder: Path
     inbox: Path | None = None  # on a cluster: where the driver gets each video's files, to put them in place itself
+
+    @property
+    def access(self) -> Access:
+        return Access(result_files(self.out), [self.inbox] if self.inbox else [])
 
     def __call__(self, unit: Unit[ExportWork], context: Context) -> ExportedVideo:
         video = ExportInput(Part(self.out, unit.work.stem, self.manifest), unit.name, unit.path, context)

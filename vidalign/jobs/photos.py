@@ -16,12 +16,12 @@ from vidalign.engine.inputs import Paths, as_source, default_root, find_photos, 
 from vidalign.engine.prefetch import with_contents
 from vidalign.engine.progress import Problem, Progress, Summary
 from vidalign.engine.run import run_units
-from vidalign.engine.units import Context, Placement, Unit
+from vidalign.engine.units import Access, Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
 from vidalign.files import Location, local_path, replacing
 from vidalign.jobs.provenance import manifest_for, terms_of
-from vidalign.jobs.task import with_files_here
+from vidalign.jobs.task import model_files, with_files_here
 from vidalign.measures import PHOTO_COLUMNS, measure_faces
 from vidalign.settings import Settings
 from vidalign.store.keys import escape
@@ -59,6 +59,10 @@ def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
 class AlignTask:
     settings: Settings
     compiles: ClassVar = True
+
+    @property
+    def access(self) -> Access:
+        return Access(model_files(self.settings).values())
 
     def __call__(self, unit: Unit[None], context: Context) -> PhotoFaces:
         from vidalign.media.photo import read_photo_in_worker

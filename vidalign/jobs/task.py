@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from vidalign.engine.units import Context, Unit
+from vidalign.engine.units import Access, Context, Unit
 from vidalign.jobs.work import (
     JoinWork,
     NewVideoWork,
@@ -17,10 +17,15 @@ from vidalign.jobs.work import (
 from vidalign.settings import Settings
 
 
-def with_files_here(settings: Settings, context: Context) -> Settings:
-    """Naming copies of the user's model and detector that this machine can read. Every node has the built-in models."""
+def model_files(settings: Settings) -> dict[str, Path]:
+    """The user's own model and detector. Every node has the built-in models."""
     files = {"model": settings.model, "detector": settings.detector}
-    copies: dict[str, Any] = {name: context.disk.copy(path) for name, path in files.items() if isinstance(path, Path)}
+    return {name: path for name, path in files.items() if isinstance(path, Path)}
+
+
+def with_files_here(settings: Settings, context: Context) -> Settings:
+    """Naming copies of those that this machine can read."""
+    copies: dict[str, Any] = {name: context.disk.copy(path) for name, path in model_files(settings).items()}
     return replace(settings, **copies) if copies else settings
 
 
@@ -28,6 +33,10 @@ def with_files_here(settings: Settings, context: Context) -> Settings:
 class TrackingTask:
     setup: TrackingSetup
     compiles: ClassVar = True
+
+    @property
+    def access(self) -> Access:
+        return Access(model_files(self.setup.settings).values(), [self.setup.scratch])
 
     def __call__(self, unit: Unit[TrackingWork], context: Context) -> TrackingOutcome:
         # Imported here, since the parent process makes the task and needs no decoder or kernel.

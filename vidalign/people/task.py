@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
-from vidalign.engine.units import Context, Unit
-from vidalign.export.input import ExportInput
+from vidalign.engine.units import Access, Context, Unit
+from vidalign.export.input import ExportInput, result_files
 from vidalign.people.embedder import Embedder
 from vidalign.people.embeddings import SCHEMA
 from vidalign.people.views import View, ViewChooser, views_wanted
@@ -37,6 +37,10 @@ class EmbedVideo:
     out: Path
     manifest: Manifest
     embedder: Embedder
+
+    @property
+    def access(self) -> Access:
+        return Access([*result_files(self.out), self.embedder.path])
 
     def __call__(self, unit: Unit[str], context: Context) -> pa.Table:
         """The unit's work is the stem of the part that holds the video."""

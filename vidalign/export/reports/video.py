@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.engine.units import Context, Unit
+from vidalign.engine.units import Access, Context, Unit
 from vidalign.errors import InputError
 from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
-from vidalign.export.input import ExportInput
+from vidalign.export.input import ExportInput, result_files
 from vidalign.export.reports.totals import VideoTotals
 from vidalign.files import Source
 from vidalign.media.colour import Picture, scaling
@@ -94,6 +94,10 @@ class DescribeVideo:
     out: Source
     manifest: Manifest
     detail: Detail
+
+    @property
+    def access(self) -> Access:
+        return Access(result_files(self.out))
 
     def __call__(self, unit: Unit[VideoWork], context: Context) -> Described:
         video = ExportInput(Part(self.out, unit.work.stem, self.manifest), unit.name, unit.path, context)
