@@ -13,11 +13,10 @@ from tests.training.tiny import TINY, TINY_ENSEMBLE
 from vidalign.arrays import to_points
 from vidalign.models.folder import ModelFolder
 from vidalign.models.terms import Terms
-from vidalign.training import train
+from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.markups import stated_markup
 from vidalign.training.ensemble.svr import choose_cascades
-from vidalign.training.forests import stages
 from vidalign.training.forests.trees import predict, ridge_leaves
 from vidalign.training.recipes import PaperRecipe, Plan
 from vidalign.training.train import train_model
@@ -45,8 +44,8 @@ def six_point_error(model, library, **settings):
 def test_a_run_that_is_stopped_and_resumed_gives_the_same_working_model(faces, library, tmp_path, monkeypatch):
     plan = Plan(TINY, TINY_ENSEMBLE)
     whole = train_model(faces, tmp_path / "whole", plan)
-    for module, name, calls in (stages, "_stage", 2), (train, "train_appearance", 0), (stages, "_stage", 3):
-        left, real = iter(range(calls)), getattr(module, name)
+    for steps in 3, 8, 13:  # Each run repeats the finished ones, and stops further on.
+        left, real = iter(range(steps)), Checkpoints.step
 
         def stopping(*arguments, left=left, real=real):
             if next(left, None) is None:
@@ -54,7 +53,7 @@ def test_a_run_that_is_stopped_and_resumed_gives_the_same_working_model(faces, l
             return real(*arguments)
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(module, name, stopping)
+            patch.setattr(Checkpoints, "step", stopping)
             train_model(faces, tmp_path / "broken", plan)
     assert train_model(faces, tmp_path / "broken", plan)["files"] == whole["files"]
     assert six_point_error(tmp_path / "whole", library, refine=True) < 2
