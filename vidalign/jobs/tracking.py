@@ -81,6 +81,7 @@ def track_videos(
             for video in _with_lost_rows(publisher):
                 file = file_of(source_at(found_root), video)
                 videos.setdefault(video, file if isinstance(file, RemotePath) else str(file))
+            publisher.drop_missing(videos)
             if placement.shard:
                 videos = {video: path for video, path in videos.items() if in_shard(video, *placement.shard)}
             return TrackingJob(publisher, workspace, settings, redo).run(videos, placement)

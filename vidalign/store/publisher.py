@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,16 @@ from vidalign.store.boxes import BOX_COLUMNS, Boxes
 from vidalign.store.catalog import Catalog
 from vidalign.store.health import suspect_parts
 from vidalign.store.journal import Step
-from vidalign.store.layout import PEOPLE_FILE, PLACES_FILE, SUSPECTS, names_in, new_stem, stems_in, table_file
+from vidalign.store.layout import (
+    PEOPLE_FILE,
+    PLACES_FILE,
+    SET_ASIDE,
+    SUSPECTS,
+    names_in,
+    new_stem,
+    stems_in,
+    table_file,
+)
 from vidalign.store.manifest import FORMAT_VERSION, NAME, Manifest
 from vidalign.store.part import Inspection, PartWriter, VideoRow
 from vidalign.store.people import DamagedPeople, PeopleTable, in_order, read_people, still_true, write_people
@@ -85,6 +94,21 @@ class Publisher:
             if manifest != self.manifest:
                 self._workspace.commit([self._manifest_step(manifest)])
                 self.catalog.manifest = manifest
+
+    def drop_missing(self, named: Container[str]) -> None:
+        """Take out the rows of missing files that a job no longer names, such as a list's mistyped line."""
+
+        def unnamed() -> list[str]:
+            missing = (video for video, row in self.catalog.videos.items() if row.error_code == "missing")
+            return [video for video in missing if video not in named]
+
+        if unnamed() and not names_in(self._out / SET_ASIDE):  # Else a row may be the only sign that others were lost.
+            with self._workspace.locked():
+                self.catalog.refresh()
+                self._workspace.commit(self._removals(videos := unnamed()))
+            for video in videos:
+                del self.catalog.videos[video]
+            self._say(f"Rows taken out, of missing files that are no longer named: {len(videos):,}.")
 
     def add(self, video: StagedVideo, replaces: str | None) -> None:
         """`replaces` is the stem that held the video when this job chose to do it."""
