@@ -10,9 +10,8 @@ import numpy as np
 import vidalign
 from bench import peers
 from bench.average_precision import average_precision
-from bench.common import DATA, clip, main, percent, table
-from bench.frames import FPS, track_frames
-from bench.hard_faces import HARD
+from bench.common import DATA, HARD, clip, main, percent, table
+from bench.frames import numbered, track_frames
 from pipelines.models.breakdown import YAW_BANDS, scores_by_yaw
 from pipelines.models.data import corpus
 from pipelines.models.detector.scenes import read_scenes
@@ -184,11 +183,11 @@ def detector() -> None:
     table(["", "At the scale of `align`", "At the scale of `track`"], rows)
 
 
-def _tracked_angles(frame: Frame, truth: Shapes) -> Array:
+def _tracked_angles(photo: Array, truth: Shapes) -> Array:
     """The angles that `track` writes for a video of this photo; NaN if it writes no row."""
-    rows = track_frames(frame._replace(time=number / FPS, number=number) for number in range(15)).rows
+    rows = track_frames(numbered([photo] * 15)).rows
     on_face = [is_on(points[:, 0] + 1j * points[:, 1], truth) for points in rows.points]
-    angles = np.column_stack([rows.measures[name] for name in ("yaw", "pitch", "roll")])[on_face]
+    angles = np.column_stack([getattr(rows, name) for name in ("yaw", "pitch", "roll")])[on_face]
     return angles[len(angles) // 2] if any(on_face) else np.full(3, np.nan)
 
 
@@ -199,9 +198,7 @@ def pose() -> None:
     truth, faces = angles_of(turned.rotations[kept_out]), turned.faces.where(kept_out).faces
     seeded = np.array([model.aligner().follow(Frame.of(face.image), face.shape).shape for face in faces])
     ways = {
-        "Found by the detector, then tracked": np.array(
-            [_tracked_angles(Frame.of(face.image), face.shape) for face in faces]
-        ),
+        "Found by the detector, then tracked": np.array([_tracked_angles(face.image, face.shape) for face in faces]),
         "Seeded at the true place, as by a previous frame": head_pose(model, seeded),
     }
     rows = [

@@ -1,13 +1,12 @@
 """The faces that YuNet sees clearly in a clip, by OpenCV's own call on colour frames. They are model-labelled."""
 
-import pickle
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from bench.common import CACHE, DATA
+from bench.common import DATA, computed_once
 from vidalign.arrays import Array, Shapes
 
 YUNET = DATA / "yunet/face_detection_yunet_2023mar.onnx"
@@ -18,11 +17,7 @@ FRAMES_JUDGED = 60  # up to twice this many of each clip, evenly spaced
 
 def clear_faces(path: Path) -> dict[int, Array]:
     """By frame number, (faces, 4) boxes in upright pixels."""
-    cached = CACHE / f"clear_faces-{path.parent.name}-{path.stem}.pickle"
-    if not cached.exists():
-        CACHE.mkdir(exist_ok=True)
-        cached.write_bytes(pickle.dumps(_detect(path)))
-    return pickle.loads(cached.read_bytes())
+    return computed_once("clear_faces", path.parts[-2:], lambda: _detect(path))
 
 
 def _detect(path: Path) -> dict[int, Array]:

@@ -1,30 +1,26 @@
-"""Error, flicker and lag on stills under known motion; what smoothing does to blinks; and recovery from jumps."""
+"""Error, flicker and lag on stills under known motion, and recovery from jumps."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
-import vidalign
 from bench import peers
-from bench.common import CACHE, clip, percent, table
-from bench.real_clips import tracked
-from bench.synthetic import HEIGHT, WIDTH, Puppet, backdrop, film, perform, test_stills
-from vidalign.arrays import Array, Shapes, bounds, to_points
-from vidalign.frame import Frame
+from bench.common import made_once
+from bench.figures import Table, less, near, share
+from bench.frames import Picture, Trial, numbered, read_frames
+from bench.synthetic import HEIGHT, WIDTH, Puppet, backdrop, film, performed, test_stills
+from vidalign.arrays import Array, Shapes, to_points
 from vidalign.markup import IBUG
-from vidalign.media import reader
-from vidalign.models.model import load_model
-from vidalign.track.follower import Follower
 from vidalign.training.data.annotations import Annotation
-from vidalign.training.data.faces import load_faces
 from vidalign.training.evaluation import is_on
 
 FPS, SECONDS, STILLS = 30, 3, 24
+JUMPS, JUMPING_SIZE = 100, 80
 
 
-def moving_still(still: Annotation, number: int, path: Path) -> Shapes:
+def moving_still(still: Annotation, number: int) -> tuple[Path, Shapes]:
     """Sways of up to 1 Hz: a quarter of the face's width, 8 degrees of roll and 6 % of size."""
     rng, puppet = np.random.default_rng(number), Puppet(still)
     rates, phases, size = rng.uniform(0.2, 1.0, 4), rng.uniform(0, 6.3, 4), rng.uniform(100, 160)
@@ -37,11 +33,8 @@ def moving_still(still: Annotation, number: int, path: Path) -> Shapes:
         )
         return canvas, {0: puppet.draw(canvas, place, size * np.exp(complex(0.06 * scale, 0.14 * roll)), whole=True)}
 
-    return np.array([shapes[0] for shapes in perform(path, script, SECONDS, FPS)])
-
-
-def ours(path: Path, **settings: bool | str) -> list[Shapes]:
-    return [to_points(frame.faces.points) for frame in vidalign.iter_frames(path, vidalign.Settings(**settings))]
+    path, truth = performed(f"still{number}", script, SECONDS, FPS)
+    return path, np.array([shapes[0] for shapes in truth])
 
 
 def misses(found: list[Shapes], truth: Shapes) -> Shapes:
@@ -53,113 +46,71 @@ def misses(found: list[Shapes], truth: Shapes) -> Shapes:
     return 100 * (np.array(chosen) - truth) / IBUG.eye_distance(truth)[:, None]
 
 
-def motion() -> None:
+def motion(trial: Trial) -> Table:
     """Test stills under known motion, with noise and H.264. Flicker is the change of the error from frame to frame."""
     trackers = {
-        "vidalign": ours,
-        "vidalign `--no-smooth`": lambda path: ours(path, smooth=False),
-        "vidalign `--refine`": lambda path: ours(path, refine=True),
-        "MediaPipe": peers.mediapipe,
-        "dlib (trained on these faces)": peers.dlib,
+        "vidalign": lambda path: trial.file(path).by_frame(),
+        "vidalign `--no-smooth`": lambda path: trial.file(path, smooth=False).by_frame(),
+        "vidalign `--refine`": lambda path: trial.file(path, refine=True).by_frame(),
     }
-    errors, speeds = {name: [] for name in trackers}, []
-    for number, still in enumerate(test_stills(STILLS)):
-        truth = moving_still(still, number, path := CACHE / f"still{number}.mp4")
-        speeds.append(100 * np.gradient(truth, 1 / FPS, axis=0) / IBUG.eye_distance(truth)[:, None])
-        for name, tracker in trackers.items():
-            errors[name].append(misses(tracker(path), truth))
-    rows = []
-    for name, parts in errors.items():
-        miss = np.array(parts)
+    if trial.with_peers:
+        trackers |= {"MediaPipe": peers.mediapipe, "dlib (trained on these faces)": peers.dlib}
+    films = [moving_still(still, number) for number, still in enumerate(test_stills(STILLS))]
+    speeds = [100 * np.gradient(truth, 1 / FPS, axis=0) / IBUG.eye_distance(truth)[:, None] for _, truth in films]
+    rows = {}
+    for name, tracker in trackers.items():
+        miss = np.array([misses(tracker(path), truth) for path, truth in films])
         lag = -1000 * np.nanmean((miss * np.conj(speeds)).real) / np.mean(np.abs(speeds) ** 2)
-        flicker = np.nanmean(np.abs(np.diff(miss, axis=1)))
-        rows.append([name, percent(np.isfinite(miss).mean()), np.nanmean(np.abs(miss)), flicker, f"{lag:.1f}"])
-    table(["Tracker", "Found", "Error", "Flicker", "Lag, ms"], rows)
+        rows[name] = [share(np.isfinite(miss).mean()), *_error_and_flicker(miss), near(0, lag, 1)]
+    return Table(["Tracker", "Found", "Error", "Flicker", "Lag, ms"], rows)
 
 
-def loop_filter() -> None:
-    """Four test faces of 60 to 200 px in 720p, through 200 frames without a keyframe: error, and flicker."""
-    puppets, wall, rows = [Puppet(still) for still in test_stills(4)], backdrop(3, (1280, 720)), []
+def _error_and_flicker(miss: Shapes) -> list:
+    return [less(np.nanmean(np.abs(miss)), 2), less(np.nanmean(np.abs(np.diff(miss, axis=1))), 2)]
+
+
+def loop_filter(trial: Trial) -> Table:
+    """Four test faces of 60 to 200 px in 720p, through 200 frames without a keyframe."""
+    puppets, wall, rows = [Puppet(still) for still in test_stills(4)], backdrop(3, (1280, 720)), {}
     times, people = np.arange(200)[:, None] / FPS, np.arange(4)
     places = 170 + 310 * people + 30 * np.sin(2 * times + people) + 1j * (360 + 25 * np.sin(3 * times))
-    scale_rotations, truth = np.array([60, 90, 140, 200]) * np.exp(0.12j * np.sin(2.5 * times + people)), {}
+    scale_rotations = np.array([60, 90, 140, 200]) * np.exp(0.12j * np.sin(2.5 * times + people))
+    truths = [puppets[n].shape * scale_rotations[:, n, None] + places[:, n, None] for n in people]
 
     def images() -> Iterator[Array]:
         for number in range(200):
             canvas = np.roll(wall, number // 2, axis=1)
-            truth[number] = [puppets[n].draw(canvas, places[number, n], scale_rotations[number, n]) for n in people]
+            for n in people:
+                puppets[n].draw(canvas, places[number, n], scale_rotations[number, n])
             yield canvas
 
     for quality in 23, 33:
-        path = film(CACHE / "hd.mp4", images(), FPS, quality=quality)
-        rows.append([f"CRF {quality}"])
-        for skipped in "none", "all":
-            with patch.object(reader, "UNFILTERED_IN_HD", skipped):
-                found = ours(path)
-            miss = np.array([misses(found, shapes) for shapes in np.array(list(truth.values())).swapaxes(0, 1)])
-            rows[-1].append(f"{np.nanmean(np.abs(miss)):.2f}, {np.nanmean(np.abs(np.diff(miss, axis=1))):.2f}")
-    table(["", "With the loop filter", "Without"], rows)
+        path = made_once(f"scripted/crf{quality}.mp4", partial(film, images=images(), fps=FPS, quality=quality))
+        both = trial.pictures(path.name, partial(read_frames, path)), trial.file(path)
+        missed = [np.array([misses(shapes, truth) for truth in truths]) for shapes in (one.by_frame() for one in both)]
+        rows[f"CRF {quality}"] = [figure for miss in missed for figure in _error_and_flicker(miss)]
+    return Table(["", "With the loop filter: error", "flicker", "Without: error", "flicker"], rows)
 
 
-def closures(raw: Array, smooth: Array, least: float) -> list[tuple[float, float]]:
-    """For each raw dip of at least this depth: the share of it that is kept, and its shift in frames."""
-    events = []
-    for at in range(6, len(raw) - 6):
-        around = slice(at - 6, at + 7)
-        level = min(np.sort(raw[at - 6 : at])[-2], np.sort(raw[at + 1 : at + 7])[-2])
-        if raw[at] == raw[around].min() and level - raw[at] >= least:
-            dips = [np.maximum(0, level - series[at - 3 : at + 4]) for series in (raw, smooth)]
-            centres = [np.arange(7) @ dip / max(dip.sum(), 1e-9) for dip in dips]
-            events.append(((level - smooth[at - 1 : at + 2].min()) / (level - raw[at]), centres[1] - centres[0]))
-    return events
+def _jumping(puppet: Puppet, place: complex, lead_in: int) -> Iterator[Picture]:
+    before, after = backdrop(1, (320, 240)), backdrop(1, (320, 240))
+    puppet.draw(before, 160 + 120j, JUMPING_SIZE)
+    puppet.draw(after, place, JUMPING_SIZE)
+    return numbered([before] * lead_in + [after] * 4)
 
 
-def blinks() -> None:
-    """Depth of blinks and lip closures in real clips after smoothing, against the raw points."""
-    names = (
-        "talking_face_franck",
-        "phone_selfie_glasses",
-        "portrait_1080p_hevc",
-        "grid_talking_dark_skin",
-        "expressions_hand_occlusion",
-    )
-    eyes, lips = [], []
-    for name in names:
-        raw, smooth = (tracked(clip(name), smooth).track(0) for smooth in (False, True))
-        eyes += closures(*((rows.left_eye_open + rows.right_eye_open) / 2 for rows in (raw, smooth)), least=0.1)
-        lips += closures(raw.mouth_open, smooth.mouth_open, least=0.08)
-    rows = [
-        [
-            name,
-            len(events),
-            percent(np.mean(events, axis=0)[0]),
-            percent(np.percentile(events, 10, axis=0)[0]),
-            np.mean(events, axis=0)[1],
-        ]
-        for name, events in (("Blinks", eyes), ("Lip closures", lips))
-    ]
-    table(["", "Events", "Depth kept, mean", "Tenth percentile", "Mean shift, frames"], rows)
-
-
-def jumps() -> None:
-    """Faces that jump between two frames, without the detector: the share that is found again within 10 % error."""
-    model, stills = load_model(), test_stills(277)
-    follower, rng, rows = Follower(model), np.random.default_rng(0), []
+def jumps(trial: Trial) -> Table:
+    """Test faces that stand still, then jump between two frames at 25 frames/s. A good row is within 10 % error."""
+    puppets, rows = [Puppet(still) for still in test_stills(JUMPS)], {}
     for widths in 0.25, 0.4:
-        found = []
-        for face in load_faces(stills, IBUG).faces:
-            frame = Frame.of(face.image)
-            before = follower.fit_from_seed(frame, face.shape).shape + widths * bounds(face.shape)[2] * np.exp(
-                2j * np.pi * rng.random()
-            )
-            fit = follower.fit_from_seed(frame, before)
-            again = (
-                fit
-                if fit.presence >= model.thresholds.min_presence_trusted
-                else follower.fit_from_many_starts(frame, before)
-            )
-            found.append(
-                [IBUG.error(f.shape, face.shape) < 10 for f in (follower.aligner.follow(frame, before), fit, again)]
-            )
-        rows.append([f"{widths:g} face widths", *map(percent, np.mean(found, axis=0))])
-    table(["Jump", "Plain seeding", "Repeated when it moves far", "With reinitialization"], rows)
+        outcomes = []
+        for number, puppet in enumerate(puppets):
+            place, lead_in = 160 + 120j + widths * JUMPING_SIZE * np.exp(2.4j * number), 9 + number % 4
+            found = trial.pictures(("jump", widths, number), partial(_jumping, puppet, place, lead_in)).rows
+            ids = []
+            for frame, there in (lead_in - 1, 160 + 120j), (lead_in, place):
+                errors = IBUG.error(to_points(found.points), puppet.shape * JUMPING_SIZE + there)
+                ids.append(set(found.track[(found.frame == frame) & (errors < 10)]))
+            outcomes.append([bool(ids[0]), bool(ids[1]), bool(ids[0] & ids[1])])
+        rows[f"{widths:g} face widths"] = [*map(share, np.mean(outcomes, axis=0))]
+    return Table(["Jump", "A good row just before", "just after", "both, with one id"], rows)

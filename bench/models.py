@@ -12,10 +12,10 @@ import vidalign
 from bench import speaking as speaking_bench
 from bench.accuracy import SETS, test_set
 from bench.average_precision import average_precision
-from bench.common import CACHE, DATA, clip, main, percent, table
-from bench.frames import Found, read_frames, track_frames
-from bench.hard_faces import FACELESS, HARD, real_footage
-from bench.known_motion import STILLS, misses, moving_still, ours
+from bench.common import DATA, HARD, clip, main, percent, table
+from bench.frames import Found, Trial
+from bench.hard_faces import FACELESS, real_footage
+from bench.known_motion import STILLS, misses, moving_still
 from bench.synthetic import test_stills
 from pipelines.models.breakdown import scores_by_yaw
 from pipelines.models.data import corpus
@@ -83,14 +83,14 @@ def profiles() -> None:
 @cache
 def _tracked(path: Path, name: BuiltIn) -> tuple[Found, float]:
     """And the CPU seconds that it took, with decoding."""
-    model, start = load_model(name), time.process_time()
-    return track_frames(read_frames(path), model), time.process_time() - start
+    start = time.process_time()
+    return Trial(model=name).file(path), time.process_time() - start
 
 
 def clips() -> None:
     """Rows on the real clips, tracks on the faceless ones, and CPU time."""
     for name in BuiltIn:
-        track_frames(read_frames(clip("carphone_qcif")), load_model(name))  # Loads the kernels.
+        Trial(model=name).file(HARD / "wink_1.mp4")  # Loads the kernels.
     counts = {path.stem: [len(_tracked(path, name)[0].rows.frame) for name in BuiltIn] for path in real_footage()}
     fewer = [
         [f"`{stem}`", *pair, percent(pair[1] / pair[0])] for stem, pair in counts.items() if pair[1] < 0.9 * pair[0]
@@ -122,7 +122,7 @@ def _agreement() -> None:
             if same:
                 errors.append(error_by_size(others[same[0]], shapes[row]))
                 angles.append(
-                    [other.measures[a][same[0]] - research.measures[a][row] for a in ("yaw", "pitch", "roll")]
+                    [getattr(other, a)[same[0]] - getattr(research, a)[row] for a in ("yaw", "pitch", "roll")]
                 )
     print(f"\n`open` has {percent(len(errors) / rows)} of the rows of `research`.")
     print(f"Their points are {np.median(errors):.2f} % of the face's size apart, in the median.")
@@ -132,11 +132,10 @@ def _agreement() -> None:
 
 def motion() -> None:
     """Test stills under known motion, as in docs/tracking.md."""
-    paths = [CACHE / f"still{number}.mp4" for number in range(STILLS)]
-    truths = [moving_still(still, number, paths[number]) for number, still in enumerate(test_stills(STILLS))]
+    films = [moving_still(still, number) for number, still in enumerate(test_stills(STILLS))]
 
     def figures(name: BuiltIn) -> dict[str, object]:
-        miss = np.array([misses(ours(path, model=name), truth) for path, truth in zip(paths, truths, strict=True)])
+        miss = np.array([misses(Trial(model=name).file(path).by_frame(), truth) for path, truth in films])
         return {"Found": percent(np.isfinite(miss).mean()), "Flicker": np.nanmean(np.abs(np.diff(miss, axis=1)))}
 
     _side_by_side(figures)

@@ -73,19 +73,23 @@ def viola_jones(paths):
     ]
 
 
-def seconds_a_frame(path, form, work, limit=None):
-    started = time.process_time()
-    frames = sum(1 for image in pictures(path, form, limit) if work(image) or True)
-    return (time.process_time() - started) / frames
+def cost_of(work, items):
+    """CPU and wall seconds."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    for item in items:
+        work(item)
+    return time.process_time() - cpu, time.perf_counter() - wall
 
 
-def time_mediapipe(path, faces):
-    return seconds_a_frame(path, "rgb24", face_mesh(max_num_faces=faces).process)
+def time_mediapipe(paths):
+    """One mesh serves all the videos, so only its first frame's start-up is left out."""
+    images = (image for path in paths for image in pictures(path, "rgb24"))
+    return cost_of(face_mesh(max_num_faces=10).process, images)
 
 
-def time_dlib(path, frames):
-    detect, predict = dlib_models()
-    return seconds_a_frame(path, "gray", lambda image: [predict(image, box) for box in detect(image)], frames)
+def time_mediapipe_photos(paths):
+    images = (cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2RGB) for path in paths)
+    return cost_of(face_mesh(static_image_mode=True, max_num_faces=10).process, images)
 
 
 def time_dlib_predictor(path, frames):

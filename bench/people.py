@@ -22,8 +22,9 @@ import pyarrow as pa
 
 import vidalign
 from bench.common import CACHE, DATA, clip, main, table
-from bench.speed import command_cpu, h264_1080p
+from bench.footage import phone_1080p, with_sound
 from bench.synthetic import looped
+from bench.versions import Version
 from vidalign.arrays import Array
 from vidalign.people.embedder import Embedder
 from vidalign.people.embeddings import SCHEMA, Embedded, Embeddings
@@ -184,7 +185,7 @@ def cost() -> None:
     """CPU seconds of the whole commands, start-up included, on one video of a minute or more."""
     videos = {
         "One face, 360p": looped(clip("expressions_hand_occlusion"), 4),
-        "One face, 1080p": h264_1080p(),
+        "One face, 1080p": with_sound(phone_1080p(), 8),
         "Three faces, 480p": looped(clip("three_people_office"), 3),
         "A cut every two seconds": looped(clip("stage_cuts_lowlight"), 7),
     }
@@ -194,7 +195,10 @@ def cost() -> None:
         for _ in range(2):
             with tempfile.TemporaryDirectory() as out:
                 times.append(
-                    [command_cpu("track", path, "-o", out), command_cpu("people", out, "--embedder", EMBEDDER)]
+                    [
+                        Version().command(*job)[0]
+                        for job in (("track", path, "-o", out), ("people", out, "--embedder", EMBEDDER))
+                    ]
                 )
                 video = vidalign.Result(out).load().info
         tracking, finding = np.min(times, axis=0)

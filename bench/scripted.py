@@ -7,12 +7,11 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-import vidalign
 from bench import peers
-from bench.common import CACHE, percent, table
-from bench.synthetic import WIDTH, Puppet, Script, backdrop, perform, test_stills
-from vidalign.arrays import Array, Shape, Shapes, to_points
-from vidalign.training.data.annotations import Annotation
+from bench.figures import Table, less, share
+from bench.frames import Trial
+from bench.synthetic import WIDTH, Puppet, Script, backdrop, performed, test_stills
+from vidalign.arrays import Array, Shape, Shapes
 from vidalign.training.evaluation import is_on
 
 SIZE, ROW = 90, 180j
@@ -90,24 +89,22 @@ def tally(truth: list[dict[int, Shape]], found: list[Shapes], ids: list[Array]) 
     return np.array([sum(map(len, truth)), missed, switches])
 
 
-def scenes(stills: list[Annotation] | None = None, with_peers: bool = True) -> None:
+def scenes(trial: Trial) -> Table:
     """Each scene with four pairs of test faces. For the peers, a face's place in their list stands for an id."""
-    puppets, totals = (
-        [Puppet(still) for still in stills or test_stills(2 * CASTS)],
-        defaultdict(lambda: np.zeros((3, 3))),
-    )
-    for number in range(len(puppets) // 2):
-        for name, (script, seconds, fps) in scenes_of(puppets[2 * number :], number).items():
-            truth = perform(path := CACHE / "scene.mp4", script, seconds, fps)
-            frames = [frame.faces for frame in vidalign.iter_frames(path)]
-            totals[name][0] += tally(
-                truth, [to_points(faces.points) for faces in frames], [faces.track for faces in frames]
-            )
-            for row, peer in enumerate([peers.mediapipe, peers.dlib] * with_peers, 1):
-                found = peer(path)
-                totals[name][row] += tally(truth, found, [np.arange(len(shapes)) for shapes in found])
-    rows = [
-        [name, *(f"{switches:.0f}, {percent(missed / max(1, faces))}" for faces, missed, switches in total)]
+    puppets, totals = [Puppet(still) for still in test_stills(2 * CASTS)], defaultdict(int)
+    others = {"MediaPipe": peers.mediapipe, "dlib": peers.dlib} if trial.with_peers else {}
+    for number in range(CASTS):
+        for name, scene in scenes_of(puppets[2 * number :], number).items():
+            path, truth = performed(f"{name.replace('/', ' a ')} {number}", *scene)
+            found = trial.file(path)
+            ids = [found.rows.track[found.rows.frame == frame] for frame in range(found.frames)]
+            tallies = [tally(truth, found.by_frame(), ids)]
+            for shapes in (peer(path) for peer in others.values()):
+                tallies.append(tally(truth, shapes, [np.arange(len(some)) for some in shapes]))
+            totals[name] += np.array(tallies)
+    rows = {
+        name: [figure for faces, missed, switches in total for figure in (less(switches), share(missed / faces, less))]
         for name, total in totals.items()
-    ]
-    table(["Id switches, frames missed", "vidalign", "MediaPipe", "dlib"], rows)
+    }
+    header = [title for name in ("vidalign", *others) for title in (f"{name}: id switches", "frames missed")]
+    return Table(["", *header], rows)

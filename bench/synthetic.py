@@ -1,13 +1,14 @@
 """Videos with exact truth, made by moving annotated stills along known paths."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from bench.common import CACHE, DATA
+from bench.common import CACHE, DATA, computed_once, made_once
 from vidalign.arrays import Array, Shape, bounds
 from vidalign.files import replacing
 from vidalign.training.data.annotations import Annotation, read_annotations
@@ -15,6 +16,7 @@ from vidalign.training.data.annotations import Annotation, read_annotations
 WIDTH, HEIGHT = 640, 360
 
 
+@cache
 def test_stills(count: int) -> list[Annotation]:
     stills = read_annotations([DATA / "faces/300w/common"])
     return stills[:: len(stills) // count][:count]
@@ -42,7 +44,7 @@ class Puppet:
     def __init__(self, still: Annotation) -> None:
         self._image, self._centre = cv2.imread(str(still.photo)), still.shape.mean()
         self._size = bounds(still.shape)[2:].max()
-        self._shape = (still.shape - self._centre) / self._size
+        self.shape = (still.shape - self._centre) / self._size
 
     def draw(self, canvas: Array, place: complex, scale_rotation: complex, whole: bool = False) -> Shape:
         """`scale_rotation` holds the face's size and roll. Draws the head alone, or the whole photo."""
@@ -64,7 +66,7 @@ class Puppet:
             -1,
         )
         cv2.copyTo(moved, mask, canvas)
-        return (self._shape * scale_rotation + place).astype(np.complex64)
+        return (self.shape * scale_rotation + place).astype(np.complex64)
 
 
 def backdrop(number: int, size: tuple[int, int] = (WIDTH, HEIGHT)) -> Array:
@@ -86,6 +88,14 @@ def perform(path: Path, script: Script, seconds: float, fps: int) -> list[dict[i
 
     film(path, images(), fps)
     return truth
+
+
+def performed(name: str, script: Script, seconds: float, fps: int) -> tuple[Path, list[dict[int, Shape]]]:
+    """The same, kept in the cache."""
+    truth = []
+    path = made_once(f"scripted/{name}.mp4", lambda path: truth.extend(perform(path, script, seconds, fps)))
+    times = np.arange(round(seconds * fps)) / fps
+    return path, computed_once("scripted", name, lambda: truth or [script(time)[1] for time in times])
 
 
 def looped(source: Path, times: int) -> Path:

@@ -3,15 +3,14 @@ import pytest
 
 from bench.clear_faces import YUNET, clear_faces, have_a_row
 from bench.common import clip
-from bench.frames import read_frames, track_frames
+from bench.frames import found_in
 from tests.footage import DATA, needs_data
-from vidalign.models.model import load_model
 
 pytestmark = needs_data
 
 
 def tracked(path):
-    return track_frames(read_frames(path), load_model(detector=YUNET))
+    return found_in(path, detector=YUNET)
 
 
 @pytest.mark.parametrize(

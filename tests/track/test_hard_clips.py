@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from bench import edits
-from bench.common import clip
-from bench.hard_faces import HARD, clear_faces_with_a_row, found_in, yaw_steps
+from bench.common import HARD, clip
+from bench.frames import found_in
+from bench.hard_faces import clear_faces_with_a_row, yaw_steps
 from tests.footage import needs_data
 from vidalign.arrays import to_points
 
