@@ -30,13 +30,10 @@ def measures_of(model: "Model") -> list[str]:
     return [measure.name for measure in MEASURES if measure.is_possible(model)]
 
 
-def measure_faces(
-    model: "Model", shapes: Shapes, fits: Sequence["Fit"], ends: tuple[Array, Array] | None = None
-) -> dict[str, Array]:
-    """Every column, rounded, with a row for each shape.
+def measure_faces(model: "Model", shapes: Shapes, fits: Sequence["Fit"], seen: Array | None = None) -> dict[str, Array]:
+    """Every column, rounded, with a row for each shape and its fit.
 
-    Without `ends`, each shape has its own fit. With it, a shape lies between the fits at two indices: the same one
-    twice, unless the row is interpolated.
+    `seen` is false for the rows that are interpolated, whose fit is that of another frame.
     """
     values: dict[str, Array] = {}
     for measure in MEASURES:
@@ -46,10 +43,10 @@ def measure_faces(
             computed = np.full((len(shapes), len(measure.columns)), np.nan)
         else:
             computed = measure.compute(model, fits)
-            if ends is not None:
-                computed = np.minimum(computed[ends[0]], computed[ends[1]])
         for column, series in zip(measure.columns, computed.T, strict=True):
             values[column.name] = column.rounded(series)
+            if seen is not None and (column.visibility or isinstance(measure, FitMeasure)):
+                values[column.name][~seen] = np.nan
     for column in COLUMNS:
         if column.visibility is not None:
             values[column.name][values[column.visibility] < 0.5] = np.nan

@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # The process that commits reads the columns, and must not lo
 class Column(NamedTuple):
     name: str
     steps: int  # values are rounded to 1 / steps: a power of two, so that the empty low bits compress away
-    visibility: str | None = None  # the column which, under 0.5, makes this one null
+    visibility: str | None = None  # the column which, under 0.5, makes this one null, as an interpolated row does
     dtype: type[np.floating] = np.float32
 
     def rounded(self, values: Array) -> Array:
@@ -34,7 +34,7 @@ class ShapeMeasure(NamedTuple):
 class FitMeasure(NamedTuple):
     """Reads what the forests saw in each frame. Gives (rows, columns) values, NaN where unknown.
 
-    An interpolated row gets the lower of the values before and after its gap.
+    An interpolated row has no fit, so its values are null.
     """
 
     name: str

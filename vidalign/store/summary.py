@@ -72,7 +72,7 @@ class VideoSummary:
                 "mean_confidence": sums.confidence / sums.frames,
                 "max_abs_yaw": None if np.isnan(sums.max_abs_yaw) else sums.max_abs_yaw,
                 "interpolated_share": sums.interpolated / sums.frames,
-                "speaking_share": None if sums.speaking is None else sums.speaking / sums.frames,
+                "speaking_share": None if sums.speaking is None else sums.speaking / (sums.frames - sums.interpolated),
                 "sync_offset": sync_offsets.get(track),
             }
             for track, sums in sorted(self._tracks.items())

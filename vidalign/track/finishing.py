@@ -141,15 +141,15 @@ class Finisher:
             track.id = self._next_id
             self._next_id += 1
         own_frames = [frames[index] for index in series.indices]
-        fits = [observation.fit for observation in observations]
+        fits = [observations[index].fit for index in series.before]
         return Rows(
             frame=np.array([frame.number for frame in own_frames]),
             track=np.full(len(own_frames), track.id),
             points=_in_output(series.shapes, [frame.geometry for frame in own_frames]),
             confidence=series.confidence,
             source=series.found_by,
-            measures=measure_faces(self._model, series.shapes, fits, (series.before, series.after)),
-            lips=self._lips(np.array([fits[index].shape for index in series.before])),
+            measures=measure_faces(self._model, series.shapes, fits, series.before == series.after),
+            lips=self._lips(np.array([fit.shape for fit in fits])),
         )
 
     def _lips(self, shapes: Shapes) -> Array:

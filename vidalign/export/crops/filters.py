@@ -86,7 +86,8 @@ def frame_tests(filters: Filters, track: TrackFrames, has_sound: bool) -> list[F
         if most is not None:
             tests.append(FrameTest(cause, values > most + CLOSE, LONGEST_DIP, values, most))
     if filters.mouth_visible or filters.speaking:
-        tests.append(FrameTest("mouth hidden", track.mouth_visible < 0.5, LONGEST_COVER))
+        is_hidden = (track.mouth_visible < 0.5) | (has_row & ~track.seen)
+        tests.append(FrameTest("mouth hidden", is_hidden, LONGEST_COVER))
         tests.append(_unless_known("mouth_visible", track.mouth_visible, has_row))
     if filters.speaking and has_sound:
         tests.append(_unless_known("speaking", track.speaking, has_row))

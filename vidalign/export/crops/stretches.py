@@ -129,11 +129,17 @@ class TrackJudge:
     def _activity(self, loudness: Array) -> Array:
         """Low in a pause: where it is quiet, the face does not speak, and its lips are still."""
         frames = self._frames
-        lip_speed = np.nan_to_num(np.abs(np.diff(frames.mouth_open, prepend=frames.mouth_open[0])))
-        signs = loudness[self._first : self._first + len(lip_speed)], np.nan_to_num(frames.speaking), lip_speed
-        activity = sum(weight * sign / (sign.mean() + 1e-9) for weight, sign in zip((1, 1, 0.3), signs, strict=True))
+        lip_speed = np.abs(np.diff(frames.mouth_open, prepend=frames.mouth_open[0]))
+        its_loudness = loudness[self._first : self._first + len(lip_speed)]
+        activity = _over_usual(its_loudness) + _over_usual(frames.speaking) + 0.3 * _over_usual(lip_speed)
         width = round(QUIET_SECONDS / self._video.timeline.usual_duration) | 1
         return np.convolve(np.pad(activity, width // 2, "edge"), np.ones(width), "valid")
+
+
+def _over_usual(values: Array) -> Array:
+    """In units of their mean. An unknown value counts as usual, since a face that is not seen is no sign of a pause."""
+    known = values[~np.isnan(values)]
+    return np.nan_to_num(values / (known.sum() / max(1, len(known)) + 1e-9), nan=1)
 
 
 def whole_track(video: ExportInput, track: dict[str, Any]) -> Stretch:

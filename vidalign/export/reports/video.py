@@ -75,6 +75,7 @@ class TrackCurves:
             self._sums[name] = _grown(self._sums.get(name, np.zeros(0)), np.bincount(steps, np.nan_to_num(values)))
         in_view = np.nan_to_num(np.minimum(series["mouth"], series["eyes"]), nan=100) + 1
         clearness = rows.confidence * rows.box[:, 2] ** 0.5 * np.cos(np.radians(np.nan_to_num(rows.yaw))) * in_view
+        clearness[rows.source == "interpolated"] = 0
         if clearness.max() > self._clearness:
             self._clearness, self.clearest = clearness.max(), rows[[int(clearness.argmax())]]
 
