@@ -15,6 +15,7 @@ from vidalign.arrays import Array
 from vidalign.engine.units import Context
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.tracker_run import TrackerRun
+from vidalign.media.encoder import AAC_OPTIONS
 from vidalign.media.reader import VideoReader
 from vidalign.media.sound import Sound
 from vidalign.settings import Settings
@@ -58,7 +59,7 @@ def dub(path: Path, pictures: Iterable[Array], samples: Array, rate: int = 44_10
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", 25, {"crf": "20", "preset": "veryfast", "g": "50", "threads": "1"})
-        audio = container.add_stream("aac", rate, layout=layout)
+        audio = container.add_stream("aac", rate, dict(AAC_OPTIONS), layout=layout)
         for number, picture in enumerate(pictures):
             if not number:
                 video.codec_context.height, video.codec_context.width = picture.shape[:2]

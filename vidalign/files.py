@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from vidalign.errors import UsageError
 from vidalign.remote.path import RemotePath
@@ -83,6 +83,11 @@ class FileView(io.RawIOBase):
             file.seek(offset, whence)
             self._position = file.tell()
         return self._position
+
+
+def second_reader(video: VideoInput) -> VideoInput:
+    """The same video, for another container to read while the first is open."""
+    return video if isinstance(video, Source) else cast(BinaryIO, FileView(video))
 
 
 def size_of(file: BinaryIO) -> int:

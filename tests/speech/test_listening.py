@@ -6,6 +6,7 @@ import tracemalloc
 import av
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import vidalign
@@ -48,6 +49,23 @@ def test_a_still_mouth_does_not_speak_by_any_way_in(clip):
     assert np.array_equal(from_bytes, video.landmarks.speaking) and np.array_equal(one_by_one, from_bytes)
 
 
+def test_what_was_not_seen_is_null_and_is_no_mouth_in_view(tmp_path):
+    face = scene(160 + 120j, scale=0.6)
+    path = dub(tmp_path / "a.mp4", [face] * 25 + [scene()] * 3 + [face] * 25 + [scene()] * 8 + [face] * 25, babble(4))
+    vidalign.track_videos(path, tmp_path / "out")
+    faces = rows(tmp_path / "out")
+    is_interpolated = faces["source"].to_numpy() == "interpolated"
+    assert np.flatnonzero(is_interpolated).tolist() == [*range(25, 28), *range(53, 61)] and not faces["yaw"].null_count
+    parts = [f"{part}_{what}" for part in ("left_eye", "right_eye", "mouth") for what in ("open", "visible")]
+    for name in "speaking", *parts:
+        assert np.array_equal(faces[name].is_null(), is_interpolated), name
+    vidalign.crop_tracks(
+        tmp_path / "out", tmp_path / "crops", "auto-avsr", filters=vidalign.Filters(mouth_visible=True)
+    )
+    stretches = pq.read_table(tmp_path / "crops/manifest/tracks").sort_by("start_time").to_pylist()
+    assert [stretch["frames"] for stretch in stretches if stretch["kept"]] == [53, 25]
+
+
 def test_broken_sound_costs_no_landmarks(clip, tmp_path):
     data = bytearray(clip.read_bytes())
     with av.open(str(clip)) as container:
@@ -60,9 +78,10 @@ def test_broken_sound_costs_no_landmarks(clip, tmp_path):
     assert broken.info["status"] == "ok" and np.isnan(broken.landmarks.speaking).all()
 
 
-def test_nor_does_a_fault_in_reading_it(clip, monkeypatch):
+def test_a_fault_of_our_own_is_not_taken_for_broken_sound(clip, monkeypatch):
     monkeypatch.setattr(Sound, "between", lambda *_: 1 / 0)
-    assert len(vidalign.track_file(clip).landmarks) == 50
+    with pytest.raises(ZeroDivisionError):
+        vidalign.track_file(clip)
 
 
 def test_sound_that_ends_early_is_silence_afterwards(tmp_path):

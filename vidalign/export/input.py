@@ -111,14 +111,16 @@ class ExportInput(StoredVideo):
         from vidalign.media.pictures import DECODES_DIFFERENTLY, pictures_at, sequence_pictures_at
 
         self._require_source()
+        size = self.info["width"], self.info["height"]
         if self._is_sequence:
             pictures = sequence_pictures_at(self.path, self._sequence_fps, self.frames.frame[rows])
         else:
             # What a decoder makes of damage depends on all that it has decoded before.
-            pictures = pictures_at(self.path, self.frames.time[rows], self.info["status"] == "ok", self.context.alive)
+            may_seek = self.info["status"] == "ok"
+            pictures = pictures_at(self.path, self.frames.time[rows], size, may_seek, self.context.alive)
         with closing(pictures):
             for count, (row, picture) in enumerate(zip(rows, pictures, strict=True)):
-                if picture.geometry.output_size != (self.info["width"], self.info["height"]):
+                if picture.geometry.output_size != size:
                     raise InputError("changed", DECODES_DIFFERENTLY)
                 self.context.beat(count, count / len(rows))
                 yield int(row), picture

@@ -93,7 +93,10 @@ def _frames(video: VideoInput, settings: Settings, may_seek: bool) -> Iterator[F
         for some_rows in rows:
             yield from by_frame(some_rows)
         if problem := run.problem(reader):
-            raise problem
+            try:
+                raise problem
+            finally:
+                del problem  # With its traceback it would make a cycle, which keeps the decoder alive.
 
 
 @contextmanager

@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
-from vidalign.errors import VidalignError
 from vidalign.files import VideoInput
 from vidalign.measures.speaking import SPEAKING, SpeakingTracks
 from vidalign.media.sound import Sound
@@ -35,8 +34,7 @@ class Mouths(NamedTuple):
     time: Array
     track: Array
     distances: Array
-    in_view: Array
-    seen: Array  # not interpolated
+    in_view: Array  # neither hidden nor interpolated
 
 
 class HeldRows(NamedTuple):
@@ -63,15 +61,10 @@ class BandPowers:
         self._powers, self._first_tick = self._powers[max(0, first_tick - self._first_tick) :], first_tick
         if not self._is_broken and first_tick + len(self._powers) < stop_tick:
             start, stop = sample_range(first_tick + len(self._powers), stop_tick)
-            try:
-                self._sound = self._sound or self._open(start / SAMPLE_RATE)
-                self._sound.forget(start / SAMPLE_RATE)
-                self._powers = np.concatenate([self._powers, band_powers(self._sound.between(start, stop)[:, 0])])
-                self._is_broken = not self._sound.has_samples
-            except VidalignError:  # The file cannot be had, which says nothing of its sound.
-                raise
-            except Exception:  # Whatever is wrong with the sound, the landmarks are good.
-                self._is_broken = True
+            self._sound = self._sound or self._open(start / SAMPLE_RATE)
+            self._sound.forget(start / SAMPLE_RATE)
+            self._powers = np.concatenate([self._powers, band_powers(self._sound.between(start, stop)[:, 0])])
+            self._is_broken = not self._sound.has_samples
         return None if self._is_broken else self._powers[: stop_tick - first_tick]
 
     def close(self) -> None:
@@ -135,7 +128,7 @@ class SpeakingFiller:
         ticks = np.arange(int(first_time * RATE) - MOST_LAG, int(last_time * RATE) + MOST_LAG + 2)
         lips: dict[int, Lips] = {}
         for track in np.unique(mouths.track[(mouths.time >= start) & (mouths.time < end)]).tolist():
-            rows = near & (mouths.track == track) & mouths.in_view & mouths.seen
+            rows = near & (mouths.track == track) & mouths.in_view
             its_lips = lips_at(ticks, mouths.time[rows], mouths.distances[rows])
             if its_lips.known.any():
                 lips[track] = its_lips
@@ -152,7 +145,7 @@ class SpeakingFiller:
 def _mouths(landmarks: pa.Table) -> Mouths:
     time, track, visible, source = (landmarks[name].to_numpy() for name in ("time", "track", "mouth_visible", "source"))
     distances = landmarks[LIPS.name].combine_chunks().flatten().to_numpy().reshape(-1, DISTANCES)
-    return Mouths(time, track, distances, ~(visible < 0.5), source != "interpolated")
+    return Mouths(time, track, distances, ~(visible < 0.5) & (source != "interpolated"))
 
 
 def _without_lips(rows: FrameRows) -> FrameRows:

@@ -21,9 +21,9 @@ class Picture(NamedTuple):
     hdr_transfer: int | None = None  # Only what is cut from the picture is tone-mapped, which is far less work.
 
     @staticmethod
-    def of(frame: VideoFrame, geometry: Geometry) -> "Picture":
+    def of(frame: VideoFrame, geometry: Geometry, window: tuple[slice, slice] = np.s_[:, :]) -> "Picture":
         transfer = frame.color_trc if frame.color_trc in hdr.TRANSFERS else None
-        bgr = converted(frame, "bgr24" if transfer is None else "bgr48le").to_ndarray()
+        bgr = converted(frame, "bgr24" if transfer is None else "bgr48le").to_ndarray()[window]
         if frame.interlaced_frame:  # The top field alone, which is the one that was tracked.
             doubling = np.diag([1.0, 2.0, 0.0])[:2]
             bgr = cv2.warpAffine(bgr[::2], doubling, bgr.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)

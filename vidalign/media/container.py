@@ -61,7 +61,7 @@ def picture_stream(container: InputContainer, most_pixels: int) -> VideoStream:
     streams = [stream for stream in streams if stream.codec_context is not None]
     if not streams:
         raise InputError("no_frames", "FFmpeg has no decoder for its video stream")
-    stream = max(streams, key=lambda stream: (_is_default(stream), frame_pixels(stream) * (stream.frames or 1)))
+    stream = max(streams, key=lambda stream: (is_default(stream), frame_pixels(stream) * (stream.frames or 1)))
     decoder = stream.codec_context
     check_size(decoder.width, decoder.height, most_pixels)
     decoder.thread_count = 1
@@ -73,13 +73,7 @@ def frame_pixels(stream: VideoStream) -> int:
     return stream.codec_context.width * stream.codec_context.height
 
 
-def sound_stream(container: InputContainer) -> AudioStream | None:
-    """The default audio stream, or else the first, among those that can be decoded."""
-    streams = [stream for stream in container.streams.audio if stream.codec_context is not None]
-    return max(streams, key=_is_default, default=None)
-
-
-def _is_default(stream: VideoStream | AudioStream) -> bool:
+def is_default(stream: VideoStream | AudioStream) -> bool:
     return bool(stream.disposition & Disposition.default)
 
 

@@ -10,6 +10,7 @@ import av
 
 from vidalign.arrays import Array
 from vidalign.media.sound import Sound
+from vidalign.media.sound_stream import AUDIBLE
 
 TICKS = 90_000  # a second
 BT601 = 6  # the matrix that the conversion from BGR uses; untagged HD would be shown with another
@@ -47,7 +48,7 @@ class ClipWriter(ExitStack):
         self._pts = -1  # of the latest picture
         self._seconds = 0.0  # written so far
         self._samples = 0
-        self.loudest = 0  # sample so far
+        self.is_audible = False  # anywhere so far
         self._lead: float | None = None  # of the source's clock over the clip's
         if sound is not None:
             layout = "mono" if sound.channels == 1 else "stereo"
@@ -76,7 +77,7 @@ class ClipWriter(ExitStack):
         if self._only_reader:
             sound.forget(first / sound.rate)
         samples = sound.between(first, first + count)
-        self.loudest = max(self.loudest, int(samples.max()))
+        self.is_audible = self.is_audible or bool(samples.std(axis=0).max() > AUDIBLE * 2**15)
         frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", self._audio.codec_context.layout.name)
         frame.sample_rate, frame.pts, frame.time_base = sound.rate, self._samples, Fraction(1, sound.rate)
         self._container.mux(self._audio.encode(frame))

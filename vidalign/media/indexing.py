@@ -11,10 +11,10 @@ import av
 import numpy as np
 
 from vidalign.files import VideoInput
+from vidalign.media.boxes import mp4_boxes
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt, FirstFrame, PacketIndex
 from vidalign.media.reader import VideoReader
-from vidalign.media.truncation import mp4_boxes
 from vidalign.remote.path import RemoteFile, RemotePath
 
 PROBED_FRAMES = 3  # decoded at the start, to see that each packet gives one frame
@@ -117,7 +117,7 @@ def _listing(
             keyframes = {entry.pos for entry in reader.stream.index_entries if entry.is_keyframe}
         if 0 < len(keyframes) < len(reader.stream.index_entries):  # Else the header does not say which they are.
             boxes = mp4_boxes(video.open("rb"))
-            file.blank = next((range(start + 16, end) for kind, start, end in boxes if kind == b"mdat"), range(0))
+            file.blank = next((range(start + 8, end) for kind, start, end in boxes if kind == b"mdat"), range(0))
         yield reader, keyframes if file.blank else set()
 
 

@@ -18,8 +18,13 @@ from vidalign.media.sequence import SequenceReader
 DECODES_DIFFERENTLY = "it does not decode as it did when it was tracked; run `vidalign track --redo` on it"
 
 
-def pictures_at(path: Source, times: Array, may_seek: bool, beat: Callable[[], None]) -> Generator[Picture, None, None]:
-    """The frames with exactly these rising times: by seeking as far as that works, then by decoding from the start."""
+def pictures_at(
+    path: Source, times: Array, size: tuple[int, int], may_seek: bool, beat: Callable[[], None]
+) -> Generator[Picture, None, None]:
+    """The frames with exactly these rising times: by seeking as far as that works, then by decoding from the start.
+
+    `size` is the width and height that the video was tracked at.
+    """
     done = 0
     if may_seek and len(times):
         with suppress(CannotSeek):
@@ -28,7 +33,7 @@ def pictures_at(path: Source, times: Array, may_seek: bool, beat: Callable[[], N
                 for frame in reader.pictures(excerpt):
                     if frame.picture.is_corrupt:
                         break
-                    yield Picture.of(frame.picture, reader.geometry_of(frame.picture))
+                    yield reader.in_colour(frame.picture, size)
                     done += 1
     if done == len(times):
         return
@@ -37,7 +42,7 @@ def pictures_at(path: Source, times: Array, may_seek: bool, beat: Callable[[], N
             if frame.time > times[done] + EXACT:
                 break
             if frame.time >= times[done] - EXACT:
-                yield Picture.of(frame.picture, reader.geometry_of(frame.picture))
+                yield reader.in_colour(frame.picture, size)
                 done += 1
                 if done == len(times):
                     return

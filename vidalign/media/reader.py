@@ -16,9 +16,12 @@ from vidalign.files import VideoInput
 from vidalign.frame import Frame, Geometry
 from vidalign.media.choice import FrameChoice
 from vidalign.media.clock import Clock
-from vidalign.media.container import check_size, frame_pixels, open_container, picture_stream, sound_stream
+from vidalign.media.colour import Picture
+from vidalign.media.container import check_size, frame_pixels, open_container, picture_stream
+from vidalign.media.cropping import cropping_of
 from vidalign.media.excerpt import CannotSeek, Excerpt, FirstFrame
 from vidalign.media.pixels import luma_of, orientation_of
+from vidalign.media.sound_stream import voice_stream
 from vidalign.media.truncation import is_cut_short
 from vidalign.settings import MOST_PIXELS
 
@@ -46,6 +49,7 @@ class VideoReader:
         self.container = open_container(video)
         try:
             self.stream = picture_stream(self.container, MOST_PIXELS)
+            self._cropping = cropping_of(video, self.stream)
         except InputError:
             self.container.close()
             raise
@@ -57,6 +61,7 @@ class VideoReader:
         self._clock = Clock(self.time_base, 1 / float(rate))
         # AVI stores no presentation times, and those that FFmpeg invents are scrambled.
         self.stamps_by_decode_order = self.container.format.name == "avi"
+        self._first_keyframe_stamp: int | None = None
         self.first_frame: FirstFrame | None = None
         self.last_duration = self._clock.step  # how long the latest frame counts
         self.packets_read = 0
@@ -83,6 +88,7 @@ class VideoReader:
         self.stream.codec_context.options["skip_loop_filter"] = UNFILTERED_IN_HD if large else UNFILTERED
         for picture, number, time in self.pictures(which):
             luma, full_range = luma_of(picture)
+            luma = luma[self._window(picture)]
             # Fields are different moments, and woven together a moving face has two outlines.
             one_field = picture.interlaced_frame and len(luma) >= 4
             geometry = self.geometry_of(picture, one_field)
@@ -99,6 +105,9 @@ class VideoReader:
             stamp = picture.dts if self.stamps_by_decode_order else picture.pts
             time = self._clock.tick(stamp, picture.key_frame)
             if self.first_frame is None:
+                if self.stamps_by_decode_order and picture.key_frame:
+                    # A frame has the stamp of the packet that pushed it out of the decoder, later by the B-frames.
+                    stamp = self._first_keyframe_stamp
                 self.first_frame = FirstFrame(stamp, self.geometry_of(picture), round(picture.rotation))
             if picture.duration:
                 self.last_duration = self.seconds(picture.duration)
@@ -139,7 +148,8 @@ class VideoReader:
     def _decode_all(self) -> Iterator[VideoFrame]:
         started = False  # A recording of a broadcast begins between keyframes, and that is no damage.
         for packet in self.packets():
-            started = started or packet.is_keyframe
+            if packet.is_keyframe and not started:
+                started, self._first_keyframe_stamp = True, packet.dts
             yield from self._decode(packet, counted=started)
         yield from self._decode(None, counted=started)
 
@@ -198,8 +208,24 @@ class VideoReader:
                 if self.container.format.name != "mpjpeg" or unread > LONGEST_BOUNDARY:
                     self._bad_packets += 1
 
+    def in_colour(self, picture: VideoFrame, tracked_size: tuple[int, int]) -> Picture:
+        """Whole, if it was tracked at its whole size: the points in a result of 0.2 or earlier ignore the cropping."""
+        geometry = self.geometry_of(picture)
+        if self._cropping and geometry.output_size != tracked_size:
+            first = Geometry.of((self._cropping.height, self._cropping.width), geometry.orientation, self._pixel_aspect)
+            whole = Geometry.of((picture.height, picture.width), geometry.orientation, self._pixel_aspect, first)
+            return Picture.of(picture, whole)
+        return Picture.of(picture, geometry, self._window(picture))
+
+    def _window(self, picture: VideoFrame) -> tuple[slice, slice]:
+        """The rows and columns that a player shows."""
+        if self._cropping and self._cropping[:2] == (picture.width, picture.height):
+            return self._cropping.window
+        return slice(0, picture.height), slice(0, picture.width)
+
     def geometry_of(self, picture: VideoFrame, one_field: bool = False) -> Geometry:
-        key = picture.height, picture.width, one_field
+        rows, columns = self._window(picture)
+        key = rows.stop - rows.start, columns.stop - columns.start, one_field
         if key not in self._geometries:
             check_size(picture.width, picture.height, MOST_PIXELS)
             first = self.first_frame.geometry if self.first_frame else None
@@ -231,7 +257,7 @@ class VideoReader:
         assert self.first_frame is not None
         stamp, geometry, rotation = self.first_frame
         start = None if stamp is None else float(stamp * self.time_base)
-        audio = sound_stream(self.container)
+        audio = voice_stream(self.container, self._video, self._on_packet)
         audio_offset = None
         if audio is not None and audio.start_time is not None and audio.time_base and start is not None:
             audio_offset = float(audio.start_time * audio.time_base) - start

@@ -1,23 +1,32 @@
 """A video's audio, as samples on the clock of its frames."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import BinaryIO, cast
+from typing import NamedTuple
 
 import av
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.files import FileView, Source, VideoInput
+from vidalign.files import VideoInput, second_reader
+from vidalign.media.channels import mixable, resampler_to
+from vidalign.media.choice import EXACT
 from vidalign.media.clock import RESTART
-from vidalign.media.container import open_container, sound_stream
+from vidalign.media.container import open_container
+from vidalign.media.sound_stream import decoded, voice_stream
 
 SLACK = 0.015  # seconds by which timestamps may stray from the count of samples before they are believed
 LEAD_IN = 2.0  # seconds that are decoded before the needed ones, for the decoder to settle
-GATHERED = 16_384  # samples that are converted at once, since a call costs more than a frame's worth of them
+PIECE_SECONDS = 0.5  # of sound that are mixed and converted at once, since a call costs more than a frame's samples
 SEEKABLE = ("mov", "matroska")  # formats that store each packet's time, and in which it does not restart
 INTERLEAVING = 2.0  # seconds by which the sound may be stored ahead of its pictures
+
+
+class TimedSound(NamedTuple):
+    frame: av.AudioFrame
+    time: float
+    jump: float  # seconds by which it starts later than the one before it ends
 
 
 class Sound:
@@ -34,7 +43,7 @@ class Sound:
     ) -> None:
         """`start_time` is the first frame's timestamp in seconds. Nothing before `needed_from` will be asked for."""
         self.rate, self.channels = rate, channels
-        self._video: VideoInput = video if isinstance(video, Source) else cast(BinaryIO, FileView(video))
+        self._video = second_reader(video)
         self._beat = beat
         self.has_samples = False  # whether any have been decoded so far
         self._container = open_container(self._video)
@@ -42,6 +51,7 @@ class Sound:
         self._held: list[tuple[int, Array]] = []
 
     def close(self) -> None:
+        self._chunks.close()  # It refers back to this object, and so would keep the decoder until a collection.
         self._container.close()
 
     def between(self, start: int, stop: int) -> Array:
@@ -62,22 +72,26 @@ class Sound:
             self._held = [*self._held[-1:], chunk]
         self._held = [(at, values) for at, values in self._held if at + len(values) > limit]
 
-    def _decode(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[tuple[int, Array]]:
+    def _decode(self, packets: Iterator[av.Packet], origin: float | None) -> Generator[tuple[int, Array], None, None]:
         position, layout = 0, "mono" if self.channels == 1 else "stereo"
-        for _, frames in groupby(self._with_jumps(packets, origin), key=lambda pair: _form(pair[1])):
-            resampler = av.AudioResampler("s16", layout, self.rate)
+        for _, frames in groupby(self._timed(packets, origin), key=lambda timed: _form(timed.frame)):
+            resampler = resampler_to(layout, self.rate)
             for jump, frame in _gathered(frames):
                 position += round(jump * self.rate)
-                for resampled in resampler.resample(frame):
-                    yield position, resampled.to_ndarray().reshape(-1, self.channels).copy()
-                    position += resampled.samples
+                try:
+                    pieces = resampler.resample(mixable(frame))
+                except av.FFmpegError:  # Damage can decode to a rate or a layout that FFmpeg cannot convert.
+                    resampler, pieces = resampler_to(layout, self.rate), []
+                    position += round(frame.samples / frame.sample_rate * self.rate)
+                for piece in pieces:
+                    self.has_samples = True
+                    yield position, piece.to_ndarray().reshape(-1, self.channels).copy()
+                    position += piece.samples
 
-    def _with_jumps(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[tuple[float, av.AudioFrame]]:
-        """Each frame, after the seconds by which it starts later than the one before it ends."""
+    def _timed(self, packets: Iterator[av.Packet], origin: float | None) -> Iterator[TimedSound]:
         stamp, expected = None, 0.0
-        for number, frame in enumerate(_frames(packets)):
+        for number, frame in enumerate(decoded(packets)):
             self._beat()
-            self.has_samples = True
             jump, time = 0.0, frame.time
             if time is not None and time != stamp:  # Some recorders give every frame the same time.
                 stamp = time
@@ -87,13 +101,13 @@ class Sound:
                     origin += stray
                 elif abs(stray) > SLACK or not number:
                     jump = stray
-            expected += jump + frame.samples / frame.sample_rate
             frame.pts = None
-            yield jump, frame
+            yield TimedSound(frame, expected + jump, jump)
+            expected += jump + frame.samples / frame.sample_rate
 
     def _packets(self, origin: float | None, needed_from: float, may_seek: bool = True) -> Iterator[av.Packet]:
         """Passes over those that play well before the needed time, unless their timestamps restart on the way."""
-        stream = sound_stream(self._container)
+        stream = voice_stream(self._container, self._video, self._beat)
         if stream is None:
             return
         if origin is None or needed_from <= LEAD_IN:
@@ -126,25 +140,19 @@ class Sound:
         return True
 
 
-def _frames(packets: Iterator[av.Packet]) -> Iterator[av.AudioFrame]:
-    with suppress(av.FFmpegError):  # The picture's reader reports damage; here it is silence.
-        for packet in packets:
-            with suppress(av.FFmpegError):
-                yield from packet.decode()
-
-
 def _form(frame: av.AudioFrame) -> tuple[str, str, int]:
     return frame.format.name, frame.layout.name, frame.sample_rate
 
 
-def _gathered(frames: Iterator[tuple[float, av.AudioFrame]]) -> Iterator[tuple[float, av.AudioFrame]]:
-    """The same sound and jumps, in longer frames."""
-    waiting, waiting_jump = av.AudioFifo(), 0.0
-    for jump, frame in frames:
-        if (jump or waiting.samples >= GATHERED) and (gathered := waiting.read()):
+def _gathered(frames: Iterator[TimedSound]) -> Iterator[tuple[float, av.AudioFrame]]:
+    """The same sound and jumps, in longer frames that end at the same times wherever reading began."""
+    waiting, waiting_jump, waiting_piece = av.AudioFifo(), 0.0, 0.0
+    for frame, time, jump in frames:
+        piece = (time + EXACT) // PIECE_SECONDS
+        if (jump or piece != waiting_piece) and (gathered := waiting.read()):
             yield waiting_jump, gathered
             waiting_jump = 0.0
-        waiting_jump += jump
+        waiting_jump, waiting_piece = waiting_jump + jump, piece
         waiting.write(frame)
     if gathered := waiting.read():
         yield waiting_jump, gathered

@@ -17,7 +17,6 @@ from vidalign.media.sound import Sound
 
 QUALITY = 15  # models train on these
 SOUND_RATE = 16_000
-SILENCE = 4  # the loudest 16-bit sample of a clip that has no sound; dither is quieter
 
 
 class ClipFrame(NamedTuple):
@@ -99,7 +98,7 @@ class Cutter:
 
         def write_frame(image: Array, frame: ClipFrame) -> None:
             writer.write(image, frame.time + clip.sound_lag, frame.duration)
-            if writer.loudest > SILENCE:
+            if writer.is_audible:
                 self.audible.add(clip.path)
 
         opened = OpenClip(blocks, self._framing, write_frame)
