@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench.common import CACHE, CLIPS, DATA, main, table
 from tests.isolation import ISOLATED, enter_loopback
-from tests.remote.servers import s3_server, upload
+from tests.sources.servers import s3_server, upload
 from vidalign.files import replacing
 
 DELAY = 0.030  # seconds that are added to each request

@@ -14,7 +14,7 @@ import numpy as np
 
 from bench.common import CACHE, DATA, PROJECT
 from vidalign.arrays import Array, Shapes, to_points
-from vidalign.store.keys import FileState
+from vidalign.sources.state import FileState
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.evaluation import is_on
 

@@ -1,5 +1,6 @@
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 
@@ -18,8 +19,10 @@ LAYERS = [
     ["models"],
     ["refine"],
     ["align", "detect", "speech"],
+    ["sources"],
 ]
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
+REMOTE_NAMES = r"\b(RemotePath|RemoteFile|is_url|remote_path)\b"
 
 
 def imports(file):
@@ -36,9 +39,33 @@ def test_imports_run_one_way():
         own = file.relative_to(PROJECT / "vidalign").parts[0]
         for name in imports(file) if own != "__main__.py" else ():
             other = name.split(".")[1] if name.startswith("vidalign.") else None
-            if other in DEPTH and other != own and DEPTH[other] <= DEPTH.get(own, len(LAYERS)):
+            if other in DEPTH and other != own and DEPTH[other] <= DEPTH.get(own, DEPTH["sources"] - 1):
                 wrong.append(f"{file.name} imports {name}")
     assert wrong == []
+
+
+def questions_of_place(file):
+    """Uses of `sources.remote`, and tests of whether something is a path."""
+    yield from (name for name in imports(file) if name.startswith("vidalign.sources.remote"))
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Name | ast.Attribute | ast.alias) and re.search(REMOTE_NAMES, ast.unparse(node)):
+            yield ast.unparse(node)
+        if isinstance(node, ast.Call) and re.fullmatch(r"isinstance\(.*, (Path|Source)\)", ast.unparse(node)):
+            yield ast.unparse(node)
+
+
+def test_only_sources_asks_where_an_input_lies():
+    files = {file.relative_to(PROJECT / "vidalign").as_posix(): file for file in PROJECT.glob("vidalign/**/*.py")}
+    asked = {(name, question) for name, file in files.items() for question in questions_of_place(file)}
+    assert any(name.startswith("sources/") for name, _ in asked)
+    # The relay is itself a store, and training data tells files from the members of a zip file.
+    assert {
+        (name, question)
+        for name, question in asked
+        if not name.startswith("sources/")
+        and not (name == "engine/relay.py" and question.startswith("vidalign.sources.remote.store."))
+        and not (name.startswith("training/data/") and question.endswith(", Path)"))
+    } == set()
 
 
 def test_the_tracker_knows_no_files_or_processes():

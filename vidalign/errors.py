@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from typing import Literal
+from typing import Final, Literal
 
 ErrorCode = Literal[
     "missing",
@@ -51,6 +51,14 @@ class InputError(VidalignError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class FetchError(InputError):
+    """A file could not be fetched. That says nothing of what it holds, so it must never be taken for damage."""
+
+
+REPLACED: Final = "changed", "the file changed while it was being read; run again once it is whole"
+GONE: Final = "missing", "the file was moved or deleted while it was being read"
 
 
 @contextmanager

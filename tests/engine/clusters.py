@@ -12,7 +12,7 @@ import psutil
 
 import vidalign
 from tests.isolation import enter_loopback, hiding
-from tests.remote.servers import s3_server, upload
+from tests.sources.servers import s3_server, upload
 from vidalign.engine.progress import Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Unit

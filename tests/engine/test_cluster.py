@@ -12,7 +12,7 @@ import vidalign
 from tests.footage import PROJECT, rows, swaying, write_video
 from tests.isolation import ISOLATED, can_isolate
 from tests.people.cast import film, find, picture, save_photo, write_embedder
-from tests.remote.servers import contents
+from tests.sources.servers import contents
 from vidalign.models.folder import DEFAULT_MODEL
 
 pytestmark = pytest.mark.slow

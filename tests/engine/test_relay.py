@@ -11,13 +11,13 @@ import pytest
 
 import vidalign
 from tests.footage import rows
-from tests.remote.servers import contents
+from tests.sources.servers import contents
 from vidalign.engine import relay
 from vidalign.engine.relay import DriverStore, Piece, RelayedDisk, ServedDisk
 from vidalign.engine.units import Access, Context, Unit
 from vidalign.jobs import tracking
-from vidalign.remote import blocks
-from vidalign.remote.path import RemotePath
+from vidalign.sources.remote import blocks
+from vidalign.sources.remote.path import RemotePath
 from vidalign.store import spool
 
 

@@ -9,8 +9,9 @@ import pytest
 import vidalign
 from tests.footage import rows, scene, swaying, write_video
 from vidalign import Settings, UsageError, track_videos
-from vidalign.engine.inputs import find_videos
-from vidalign.store.keys import FileState
+from vidalign.sources.finding import find_videos
+from vidalign.sources.state import FileState
+from vidalign.store.export_records import without_exports
 
 
 def statuses(out="out"):
@@ -119,6 +120,6 @@ def test_our_own_overlays_and_crops_are_not_tracked_unless_they_are_asked_for(wo
     vidalign.render_videos("out", "videos/overlays", track="main")
     vidalign.crop_tracks("out", "videos", "arcface")
     assert track_videos("videos", "out").inputs == 3 and track_videos("videos/sub", "out").inputs == 2
-    assert len(find_videos([str(work / "videos/overlays")])) == 3
+    assert len(find_videos([str(work / "videos/overlays")], without_exports)) == 3
     shutil.copy("videos/one.mp4", "videos/overlays/one.mp4")
-    assert len(find_videos([str(work / "videos")])) == 4
+    assert len(find_videos([str(work / "videos")], without_exports)) == 4

@@ -18,7 +18,7 @@ from vidalign.jobs.work import JoinWork, NewVideoWork, SegmentWork, TrackingSetu
 from vidalign.markup import IBUG
 from vidalign.media.choice import FrameChoice
 from vidalign.media.indexing import read_index
-from vidalign.store.keys import FileState
+from vidalign.sources.state import FileState
 
 SPLIT = Settings(segment_seconds=5)
 

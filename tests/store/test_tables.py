@@ -11,7 +11,7 @@ import pytest
 
 import vidalign
 from tests.footage import PROJECT, rows, scene, write_video
-from vidalign.store.keys import escape, relative_path, unescape
+from vidalign.sources.names import escape, relative_path, unescape
 from vidalign.store.schema import TABLES
 
 COUNTS = {"landmarks": 70, "frames": 60, "tracks": 3, "videos": 3}

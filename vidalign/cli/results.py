@@ -86,7 +86,8 @@ def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str,
 
 
 def _people_facts(result: "vidalign.Result", tracks: int) -> dict[str, str]:
-    from vidalign.store.layout import EMBEDDINGS, names_in
+    from vidalign.sources.source import names_in
+    from vidalign.store.layout import EMBEDDINGS
 
     facts = {}
     with suppress(vidalign.InputError):  # It is listed with the damage.

@@ -21,8 +21,8 @@ from vidalign.cli.shared import (
     stoppable,
 )
 from vidalign.errors import UsageError
-from vidalign.files import local_path
 from vidalign.settings import Settings
+from vidalign.sources.source import local_path
 from vidalign.times import parse_seconds
 
 

@@ -59,7 +59,7 @@ def train(
         _fine_tune(data, images, base, output)
         return
     with stoppable():
-        from vidalign.files import local_path
+        from vidalign.sources.source import local_path
         from vidalign.training.card import Credit
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_backgrounds, load_faces
@@ -90,9 +90,9 @@ def train(
 
 def _fine_tune(data: list[Path], images: Path | None, model: str, output: str) -> None:
     with stoppable("nothing was written"):
-        from vidalign.files import local_path
         from vidalign.models.folder import ModelFolder
         from vidalign.models.model import load_model
+        from vidalign.sources.source import local_path
         from vidalign.training.card import Credit
         from vidalign.training.data.annotations import read_annotations
         from vidalign.training.data.faces import load_faces

@@ -10,18 +10,16 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from vidalign.engine.units import Access, DriverDisk, Unit
-from vidalign.errors import InputError, VidalignError, reading_input
-from vidalign.file_kinds import is_numbered_picture
-from vidalign.files import Source
-from vidalign.remote.path import RemotePath
-from vidalign.remote.store import REPLACED, FetchError, Status
+from vidalign.errors import REPLACED, FetchError, InputError, VidalignError, reading_input
+from vidalign.sources.kinds import is_numbered_picture
+from vidalign.sources.remote.store import Status
+from vidalign.sources.source import Source, as_seen_by
 from vidalign.store.keys import digest
 
 PIECE_BYTES = 2 << 20
@@ -120,7 +118,7 @@ class ServedDisk:
         with reading_input(), open(path, "rb") as file:
             file.seek(start)
             data = file.read(stop - start)
-            if _version(os.fstat(file.fileno())) != version:
+            if Status.of(os.fstat(file.fileno())).version != version:
                 raise FetchError(*REPLACED)
         return data
 
@@ -203,19 +201,13 @@ class RelayedDisk(DriverDisk):
         self._outboxes: dict[Path, Path] = {}  # by the driver's folder
 
     def readable(self, path: Source) -> Source:
-        if isinstance(path, RemotePath):
-            return path
-        remote = RemotePath(self._store, str(path))
-        with suppress(OSError):
-            if _version(path.stat()) == remote.stat().version and os.access(path, os.R_OK):
-                return path
-        return remote
+        return as_seen_by(self._store, path)
 
     def copy(self, path: Path) -> Path:
         """Once for each node."""
         try:
             source = self.readable(path)
-            return source if isinstance(source, Path) else self._copied(source)
+            return path if source == path else self._copied(source)
         except (InputError, OSError) as error:
             raise VidalignError(f"cannot copy {path} to a Ray node: {error}") from error
 
@@ -238,9 +230,9 @@ class RelayedDisk(DriverDisk):
         for outbox in self._outboxes.values():
             shutil.rmtree(outbox, ignore_errors=True)
 
-    def _copied(self, source: RemotePath) -> Path:
-        files = list(source.iterdir()) if source.is_dir() else [source]
-        folder = self._node_folder / digest(ascii(sorted((file.key, file.stat()) for file in files)))
+    def _copied(self, source: Source) -> Path:
+        files: list[Source] = list(source.iterdir()) if source.is_dir() else [source]
+        folder = self._node_folder / digest(ascii(sorted((str(file), file.stat()) for file in files)))
         self._node_folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
@@ -271,11 +263,6 @@ def _bundles(folder: Path) -> Iterator[list[Piece]]:
 
 def _status_of(path: str) -> Status | None:
     try:
-        status = os.stat(path)
+        return Status.of(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return Status(status.st_mode, status.st_size, status.st_mtime_ns, _version(status))
-
-
-def _version(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns}"

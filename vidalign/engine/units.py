@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from vidalign.arguments import check_argument, check_fields
 from vidalign.errors import InputError, UsageError, VidalignError
-from vidalign.files import Source
+from vidalign.sources.source import Source
 
 ATTEMPTS = 3  # of a unit whose worker dies
 HANG_SECONDS = 180.0  # without a frame of progress, after which a worker counts as hung

@@ -20,11 +20,11 @@ from vidalign.export.outputs import Outputs
 from vidalign.export.photo_job import jpeg, run_photo_export
 from vidalign.export.photo_table import PhotoTable, is_photo_table
 from vidalign.export.skeleton import Skeleton
-from vidalign.files import Location, local_path
 from vidalign.jobs.provenance import terms_of
 from vidalign.media.choice import FrameChoice
 from vidalign.models.pre_labels import IMAGES, frame_name, with_notice
 from vidalign.models.terms import Terms
+from vidalign.sources.source import Location, local_path
 from vidalign.store.arrays import Landmarks
 from vidalign.store.keys import digest
 from vidalign.store.result import Result

@@ -13,8 +13,8 @@ from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.export.photo_table import is_photo_table
-from vidalign.files import Location
 from vidalign.media.choice import FrameChoice
+from vidalign.sources.source import Location
 from vidalign.store.result import Result
 
 

@@ -12,10 +12,10 @@ from vidalign.arrays import Array
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError, reading_input
 from vidalign.export.timeline import Timeline
-from vidalign.file_kinds import sequence_pictures
-from vidalign.files import Source
+from vidalign.sources.kinds import sequence_pictures
+from vidalign.sources.source import Source
+from vidalign.sources.state import FileState
 from vidalign.store.arrays import Landmarks, main_tracks
-from vidalign.store.keys import FileState
 from vidalign.store.manifest import NAME
 from vidalign.store.part import Part
 from vidalign.store.result import Result

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -15,12 +15,12 @@ from vidalign.engine.units import Access, Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, VidalignError, writing_to
 from vidalign.export.input import CHANGED, ExportInput, has_changed, result_files
 from vidalign.export.outputs import Outputs, OwnedOutputs, Provenance, export_names, is_done
-from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
-from vidalign.files import Location, Source, local_path, source_at
-from vidalign.remote.ahead import begun_ahead
-from vidalign.remote.path import RemotePath
+from vidalign.sources.ahead import begun_ahead
+from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
+from vidalign.sources.names import file_of
+from vidalign.sources.source import Location, Source, local_path, look_up, source_at
 from vidalign.store.export_records import RECORDS
-from vidalign.store.keys import digest, file_of, in_shard
+from vidalign.store.keys import digest, in_shard
 from vidalign.store.layout import EMBEDDINGS, PEOPLE, PLACES
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part
@@ -177,9 +177,8 @@ class ExportJob:
 
     def _source(self, video: str) -> Source:
         path = file_of(self._root, video)
-        if isinstance(path, RemotePath) and self._can_see_sources:
-            with suppress(VidalignError):
-                path.ask()
+        if self._can_see_sources:
+            look_up(path)
         return path
 
     def _has_changed(self, video: str, path: Source) -> bool:

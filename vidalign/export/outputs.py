@@ -14,8 +14,8 @@ from typing import BinaryIO, NamedTuple, cast
 from filelock import FileLock, Timeout
 
 from vidalign.errors import InputError
+from vidalign.sources.names import relative_path
 from vidalign.store.export_records import ExportRecord, WrittenFile, record_path
-from vidalign.store.keys import relative_path
 
 LOCK_SECONDS = 600.0  # to wait for another job that exports the same video to the same folder
 

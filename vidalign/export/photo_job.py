@@ -15,9 +15,11 @@ from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, writing_to
 from vidalign.export.outputs import OwnedOutputs, Provenance, is_done
 from vidalign.export.photo_table import PhotoTable
-from vidalign.files import Source
+from vidalign.sources.names import file_of
+from vidalign.sources.source import Source
+from vidalign.sources.state import size_and_time
 from vidalign.store.arrays import Landmarks
-from vidalign.store.keys import digest, file_of, in_shard, size_and_time
+from vidalign.store.keys import digest, in_shard
 
 JPEG_QUALITY = 95
 

@@ -13,13 +13,13 @@ import pyarrow.parquet as pq
 
 from vidalign.errors import UsageError
 from vidalign.export.outputs import export_names
-from vidalign.file_kinds import ending_of
-from vidalign.files import Location, Source, local_path, source_at
 from vidalign.markup import IBUG
 from vidalign.models.terms import Terms
-from vidalign.remote.urls import is_url
+from vidalign.sources.kinds import ending_of
+from vidalign.sources.names import file_of, possible_roots, relative_path, unescape
+from vidalign.sources.source import Location, Source, local_path, source_at
 from vidalign.store.arrays import Landmarks
-from vidalign.store.keys import digest, file_of, relative_path, unescape
+from vidalign.store.keys import digest
 from vidalign.store.manifest import model_name
 from vidalign.store.schema import MEASURE_TYPES, METADATA_KEY, open_native
 
@@ -66,10 +66,8 @@ class PhotoTable:
 
     def _find_root(self, made: dict[str, str]) -> Source:
         """The photos have moved with the table, or stayed where they were. An older table does not say where."""
-        if is_url(made.get("root", "")):
-            return source_at(made["root"])
-        moved = self.path.parent.resolve() / unescape(made.get("root_from_table", ""))
-        roots = [Path(os.path.normpath(moved)), Path(unescape(made.get("root", ""))).absolute()]
+        stored = unescape(made.get("root", os.curdir)), unescape(made.get("root_from_table", ""))
+        roots = map(source_at, possible_roots(self.path.parent, *stored))
         probes = list(islice(self.names, PROBES))
         return max(roots, key=lambda root: sum(os.path.exists(str(file_of(root, photo))) for photo in probes))
 

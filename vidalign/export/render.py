@@ -13,8 +13,8 @@ from vidalign.export.drawing import draw_faces
 from vidalign.export.input import ExportInput, TrackChoice, track_choice
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.files import Location
 from vidalign.media.encoder import ClipWriter
+from vidalign.sources.source import Location
 from vidalign.store.people import Person
 from vidalign.store.result import Result
 

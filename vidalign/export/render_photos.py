@@ -10,7 +10,7 @@ from vidalign.engine.units import Placement
 from vidalign.export.drawing import draw_faces
 from vidalign.export.photo_job import jpeg, run_photo_export
 from vidalign.export.photo_table import PhotoTable
-from vidalign.files import Location, local_path
+from vidalign.sources.source import Location, local_path
 from vidalign.store.arrays import Landmarks
 
 

@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ import numpy as np
 from vidalign.arguments import check_argument
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
-from vidalign.files import Location, Source, VideoInput, source_at
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.tracker_run import Reader, TrackerRun, chosen_frames, open_reader
@@ -21,8 +19,12 @@ from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek
 from vidalign.media.indexing import chosen_excerpt, index_for
 from vidalign.settings import Settings
+from vidalign.sources.kinds import is_sequence
+from vidalign.sources.names import escape
+from vidalign.sources.opening import name_of
+from vidalign.sources.source import Location, VideoInput, source_at
+from vidalign.sources.state import FileState
 from vidalign.store.arrays import Frames, Landmarks, VideoTracks
-from vidalign.store.keys import FileState, escape
 from vidalign.store.rows import FrameRows, with_lips
 from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row
@@ -60,7 +62,7 @@ def by_frame(rows: FrameRows) -> Iterator[FrameFaces]:
 
 
 def _track_into_memory(video: VideoInput, settings: Settings, may_seek: bool) -> VideoTracks:
-    manifest, name = manifest_for(settings), escape(os.path.basename(_name_of(video)))
+    manifest, name = manifest_for(settings), escape(os.path.basename(name_of(video)))
     run = TrackerRun(name, settings, with_lips(manifest.schemas))
     with (
         _tracking(video, settings, run, may_seek) as (reader, rows, speaking),
@@ -104,7 +106,7 @@ def _tracking(
     video: VideoInput, settings: Settings, run: TrackerRun, may_seek: bool
 ) -> Iterator[tuple[Reader, Iterator[FrameRows], SpeakingFiller]]:
     choice, excerpt = FrameChoice.of(settings), None
-    if may_seek and not choice.is_everything and not (isinstance(video, Source) and video.is_dir()):
+    if may_seek and not choice.is_everything and not is_sequence(video):
         excerpt = chosen_excerpt(index_for(video, choice), choice)
     with open_reader(video, settings, UNWATCHED) as reader:
         frames = chosen_frames(reader, settings, excerpt)
@@ -140,14 +142,9 @@ def _can(file: BinaryIO, ability: str) -> bool:
     return not hasattr(file, ability) or getattr(file, ability)()
 
 
-def _name_of(video: VideoInput) -> str:
-    name = str(video) if isinstance(video, Source) else getattr(video, "name", None)
-    return os.fspath(name) if isinstance(name, str | Path) else "file object"
-
-
 @contextmanager
 def _naming(video: VideoInput) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(error.code, f"{_name_of(video)}: {error}") from error
+        raise InputError(error.code, f"{name_of(video)}: {error}") from error

@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array
-from vidalign.files import VideoInput
 from vidalign.measures.speaking import SPEAKING, SpeakingTracks
 from vidalign.media.sound import Sound
+from vidalign.sources.source import VideoInput
 from vidalign.speech.lips import DISTANCES, Lips, lips_at
 from vidalign.speech.matching import CONTEXT_SECONDS, SpeakingModel
 from vidalign.speech.ticks import MOST_LAG, RATE

@@ -12,19 +12,21 @@ import pyarrow.parquet as pq
 
 from vidalign.arguments import checked
 from vidalign.arrays import Array
-from vidalign.engine.inputs import Paths, as_source, default_root, find_photos, name_files, named_paths
-from vidalign.engine.prefetch import with_contents
 from vidalign.engine.progress import Problem, Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Access, Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
-from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
-from vidalign.files import Location, local_path, replacing
+from vidalign.files import replacing
 from vidalign.jobs.provenance import manifest_for, terms_of
 from vidalign.jobs.task import model_files, with_files_here
 from vidalign.measures import PHOTO_COLUMNS, measure_faces
 from vidalign.settings import Settings
-from vidalign.store.keys import escape
+from vidalign.sources.finding import Paths, as_source, default_root, find_photos, name_files, named_paths
+from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
+from vidalign.sources.names import escape
+from vidalign.sources.prefetch import with_contents
+from vidalign.sources.source import Location, local_path
+from vidalign.store.export_records import without_exports
 from vidalign.store.manifest import Manifest
 from vidalign.store.rows import face_columns
 from vidalign.store.schema import BOX, METADATA_KEY, TableWriter, open_native
@@ -83,7 +85,7 @@ def align_photos(
     """Write a row for each face. `Summary.tracks` counts them."""
     settings, placement = settings or Settings(), placement or Placement()
     target, paths = Path(local_path(out)), named_paths(inputs)
-    manifest, files = manifest_for(settings), find_photos(paths)
+    manifest, files = manifest_for(settings), find_photos(paths, without_exports)
     root = default_root(paths, files)
     photos, schema = name_files(files, root), _schema(manifest.rooted(root, target.parent))
     if target.exists() and not _is_ours(target):
@@ -111,7 +113,9 @@ def align_photos(
         target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as partial, TableWriter(partial, schema) as writer:
             units = (Unit(name, as_source(path), 1, None) for name, path in photos.items())
-            run_units(AlignTask(settings), with_contents(units, placement), on_end, placement, progress)
+            run_units(
+                AlignTask(settings), units if placement.ray else with_contents(units), on_end, placement, progress
+            )
     return summary
 
 

@@ -9,7 +9,8 @@ from vidalign.jobs.work import Segment, TrackingSetup
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt, PacketIndex
 from vidalign.media.indexing import chosen_excerpt
-from vidalign.store.keys import FileState, digest
+from vidalign.sources.state import FileState
+from vidalign.store.keys import digest
 from vidalign.track.tracker import DELAY, WARM_UP
 
 LOOK_AHEAD = DELAY + 1  # seconds that are tracked after a segment, since its last rows depend on them

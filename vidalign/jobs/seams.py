@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array, overlaps
-from vidalign.files import Source
 from vidalign.jobs.work import Segment
+from vidalign.sources.source import Source
 from vidalign.store.reading import row_groups
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import BOX, concatenated, with_column

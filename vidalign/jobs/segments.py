@@ -9,7 +9,7 @@ from typing import Any
 
 from vidalign.engine.units import Context
 from vidalign.errors import InputError
-from vidalign.files import Source, replacing
+from vidalign.files import replacing
 from vidalign.frame import Frame
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.seams import Renumbering
@@ -19,6 +19,7 @@ from vidalign.measures import measures_of
 from vidalign.media.excerpt import CannotSeek
 from vidalign.media.reader import VideoReader
 from vidalign.models.model import load_model
+from vidalign.sources.source import Source
 from vidalign.store.rows import with_lips
 from vidalign.store.schema import TableWriter
 from vidalign.store.spool import Spool

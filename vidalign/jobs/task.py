@@ -20,7 +20,7 @@ from vidalign.settings import Settings
 def model_files(settings: Settings) -> dict[str, Path]:
     """The user's own model and detector. Every node has the built-in models."""
     files = {"model": settings.model, "detector": settings.detector}
-    return {name: path for name, path in files.items() if isinstance(path, Path)}
+    return {name: path for name, path in files.items() if not isinstance(path, str | None)}
 
 
 def with_files_here(settings: Settings, context: Context) -> Settings:

@@ -8,8 +8,7 @@ from itertools import chain
 import pyarrow as pa
 
 from vidalign.engine.units import Context
-from vidalign.errors import InputError
-from vidalign.files import Source, VideoInput
+from vidalign.errors import GONE, REPLACED, InputError
 from vidalign.frame import Frame
 from vidalign.media.ahead import in_bundles, read_ahead
 from vidalign.media.choice import FrameChoice
@@ -17,9 +16,10 @@ from vidalign.media.excerpt import Excerpt
 from vidalign.media.reader import VideoReader
 from vidalign.media.sequence import SequenceReader
 from vidalign.models.model import load_model
-from vidalign.remote.store import GONE, REPLACED
 from vidalign.settings import MOST_FACES, Settings
-from vidalign.store.keys import FileState
+from vidalign.sources.kinds import is_sequence
+from vidalign.sources.source import Source, VideoInput
+from vidalign.sources.state import FileState
 from vidalign.store.rows import FrameRows, frame_rows
 from vidalign.track.tracker import FaceTracker
 
@@ -27,7 +27,7 @@ Reader = VideoReader | SequenceReader
 
 
 def open_reader(video: VideoInput, settings: Settings, context: Context) -> Reader:
-    if isinstance(video, Source) and settings.sequences is not None and video.is_dir():
+    if settings.sequences is not None and is_sequence(video):
         return SequenceReader(video, settings.sequences)
     return VideoReader(video, context.alive)
 

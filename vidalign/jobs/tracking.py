@@ -3,18 +3,14 @@
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from filelock import Timeout
 
 from vidalign.arguments import checked
-from vidalign.engine.inputs import Input, Paths, as_source, default_root, find_videos, name_files, named_paths
-from vidalign.engine.prefetch import with_contents
 from vidalign.engine.progress import Problem, Progress, Summary, say
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Placement, Unit
-from vidalign.errors import InputError, UsageError, VidalignError, writing_to
-from vidalign.files import Location, Source, local_path, source_at
+from vidalign.errors import FetchError, InputError, UsageError, VidalignError, writing_to
 from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.task import TrackingTask
 from vidalign.jobs.work import (
@@ -30,11 +26,24 @@ from vidalign.jobs.work import (
     TrackingWork,
     WholeVideoWork,
 )
-from vidalign.remote.path import RemotePath
-from vidalign.remote.store import FetchError
 from vidalign.settings import Settings
+from vidalign.sources.finding import (
+    Input,
+    Paths,
+    as_source,
+    checked_root,
+    default_root,
+    find_videos,
+    name_files,
+    named_paths,
+)
+from vidalign.sources.names import file_of, root_text
+from vidalign.sources.prefetch import with_contents
+from vidalign.sources.source import Location, Source, changeable, replacement, source_at
+from vidalign.sources.state import FileState, size_and_time
 from vidalign.store.catalog import CommittedVideo
-from vidalign.store.keys import FileState, digest, file_of, in_shard, root_text, size_and_time
+from vidalign.store.export_records import without_exports
+from vidalign.store.keys import digest, in_shard
 from vidalign.store.manifest import NAME
 from vidalign.store.part import VideoRow
 from vidalign.store.publisher import Publisher, StagedVideo, check_vacant
@@ -55,17 +64,14 @@ def track_videos(
 ) -> Summary:
     """Track files and folders into the result at `out`, doing only what is missing, failed or changed there."""
     settings, placement = settings or Settings(), placement or Placement()
-    if isinstance(source_at(out), RemotePath):
+    if (target := changeable(source_at(out))) is None:
         raise UsageError(
             f"{out}: a bucket has no locks or renames, which tracking needs. Track into a local folder, then publish "
             f"it: vidalign compact FOLDER -o {out}"
         )
-    target, paths = Path(local_path(out)), named_paths(inputs)
-    wanted = manifest_for(settings)
-    given_root = None if root is None else source_at(root)
-    if isinstance(given_root, Path) and not given_root.is_dir():
-        raise UsageError(f"--root {root}: no such folder")
-    files = find_videos(paths, sequences=settings.sequences is not None)
+    paths, wanted = named_paths(inputs), manifest_for(settings)
+    given_root = None if root is None else checked_root(root)
+    files = find_videos(paths, without_exports, sequences=settings.sequences is not None)
     first_root = default_root(paths, files) if given_root is None else root_text(given_root)
     tell = say if placement.progress else lambda _: None
     with writing_to(target):
@@ -79,8 +85,7 @@ def track_videos(
             videos = name_files(files, found_root)
             publisher.prepare(found_root, wanted.settings["model"])
             for video in _with_lost_rows(publisher):
-                file = file_of(source_at(found_root), video)
-                videos.setdefault(video, file if isinstance(file, RemotePath) else str(file))
+                videos.setdefault(video, file_of(source_at(found_root), video))
             publisher.drop_missing(videos)
             if placement.shard:
                 videos = {video: path for video, path in videos.items() if in_shard(video, *placement.shard)}
@@ -107,14 +112,14 @@ class TrackingJob:
         self._in_segments: dict[str, VideoInSegments] = {}
         self._begun_again: set[str] = set()
 
-    def run(self, videos: dict[str, Input], placement: Placement) -> Summary:
+    def run(self, videos: dict[str, Input | Source], placement: Placement) -> Summary:
         self._summary.inputs = len(videos)
         sizes = self._choose(videos)
         self._progress = Progress(self._summary, sum(sizes.values()), placement.progress)
         task = TrackingTask(TrackingSetup(self._settings, self._publisher.manifest, self._workspace.folder))
         units = self._units(videos, sizes)
-        if not self._settings.start and self._settings.end is None:
-            units = with_contents(units, placement)
+        if placement.ray is None and not self._settings.start and self._settings.end is None:
+            units = with_contents(units)
         with closing(self._progress):
             try:
                 run_units(task, units, self.on_end, placement, self._progress, self._publisher.flush_if_due)
@@ -128,7 +133,7 @@ class TrackingJob:
                 self._progress.finished(Problem(video, "failed", LOST.reason))
         return self._summary
 
-    def _choose(self, videos: dict[str, Input]) -> dict[str, int]:
+    def _choose(self, videos: dict[str, Input | Source]) -> dict[str, int]:
         """The videos to track, with their sizes. The others are counted as skipped."""
         sizes, kept_segments = {}, self._workspace.kept_segments()
         for video, path in videos.items():
@@ -147,7 +152,7 @@ class TrackingJob:
                 sizes[video] = _size(as_source(path))
         return sizes
 
-    def _units(self, videos: dict[str, Input], sizes: dict[str, int]) -> Iterator[Unit[TrackingWork]]:
+    def _units(self, videos: dict[str, Input | Source], sizes: dict[str, int]) -> Iterator[Unit[TrackingWork]]:
         for video, size in sizes.items():
             committed = self._publisher.catalog.videos.get(video)
             if committed is None or committed.stem == self._replaces[video] or committed.status != "ok":
@@ -188,8 +193,8 @@ class TrackingJob:
 
     def _finish(self, unit: Unit[TrackingWork], outcome: TrackedVideo | InputError) -> list[Unit[TrackingWork]]:
         if isinstance(outcome, InputError):
-            if outcome.code == "changed" and isinstance(unit.path, RemotePath) and unit.name not in self._begun_again:
-                return [self._begin_again(unit, unit.path.afresh())]
+            if outcome.code == "changed" and unit.name not in self._begun_again and (new := replacement(unit.path)):
+                return [self._begin_again(unit, new)]
             state = FileState() if isinstance(outcome, FetchError) else FileState.of(unit.path)
             row = video_row(unit.name, state, self._model, outcome, decoded=False)
             outcome = TrackedVideo(StagedVideo(row, {}, {}), crowded=False)
@@ -207,8 +212,7 @@ class TrackingJob:
         self._progress.finished(None if row["status"] == "ok" else Problem(unit.name, row["status"], row["error"]))
         return []
 
-    def _begin_again(self, unit: Unit[TrackingWork], path: RemotePath) -> Unit[TrackingWork]:
-        """An object that was replaced since the listing is whole, unlike a file that is being written."""
+    def _begin_again(self, unit: Unit[TrackingWork], path: Source) -> Unit[TrackingWork]:
         self._begun_again.add(unit.name)
         _size(path)  # Looks it up, so that all of its segments read one version.
         return unit._replace(path=path, work=NewVideoWork())

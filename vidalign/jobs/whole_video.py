@@ -4,7 +4,6 @@ import time
 from contextlib import closing
 
 from vidalign.engine.units import Context
-from vidalign.files import Source
 from vidalign.jobs.listening import SpeakingFiller
 from vidalign.jobs.planning import plan_segments
 from vidalign.jobs.tracker_run import (
@@ -21,7 +20,8 @@ from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt
 from vidalign.media.indexing import chosen_excerpt, index_for
 from vidalign.media.sequence import SequenceReader
-from vidalign.store.keys import FileState
+from vidalign.sources.source import Source
+from vidalign.sources.state import FileState
 from vidalign.store.rows import with_lips
 from vidalign.store.spool import Spool
 from vidalign.store.video_row import video_row

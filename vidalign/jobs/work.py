@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vidalign.files import Source, file_digest
+from vidalign.files import file_digest
 from vidalign.settings import Settings
-from vidalign.store.keys import FileState, digest
+from vidalign.sources.source import Source
+from vidalign.sources.state import FileState
+from vidalign.store.keys import digest
 from vidalign.store.layout import Folder
 from vidalign.store.manifest import Manifest
 from vidalign.store.publisher import StagedVideo

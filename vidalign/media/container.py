@@ -1,8 +1,5 @@
 """Opens a video so that nothing in it can make FFmpeg open anything else, and chooses its streams."""
 
-import os
-import stat
-from pathlib import Path
 from typing import Any
 
 import av
@@ -12,8 +9,8 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidalign.errors import InputError, reading_input
-from vidalign.files import Source, VideoInput, size_of
-from vidalign.remote.path import RemotePath
+from vidalign.sources.opening import for_ffmpeg
+from vidalign.sources.source import VideoInput
 
 # Playlists, concat scripts and image sequences name other files, and FFmpeg draws plain text as video.
 FORMATS = (
@@ -28,22 +25,8 @@ ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.star
 def open_container(video: VideoInput) -> InputContainer:
     """A file object is read from its start, by one container at a time."""
     with reading_input():
-        if isinstance(video, Source):
-            status = video.stat()
-            if not stat.S_ISREG(status.st_mode):
-                raise InputError("unreadable", "not a regular file")
-            size = status.st_size
-        else:
-            size = size_of(video)
-            video.seek(0)
-        if not size:
-            raise InputError("not_video", "the file is empty")
-        if isinstance(video, RemotePath):
-            video = video.open("rb")
-        # Absolute, since FFmpeg takes the start of `12:30.mp4` for a protocol.
-        target = os.path.abspath(video) if isinstance(video, Path) else video
         try:
-            return av.open(target, "r", container_options=dict(OPTIONS), **ANY_TAGS)
+            return av.open(for_ffmpeg(video), "r", container_options=dict(OPTIONS), **ANY_TAGS)
         except av.error.ArgumentError as error:
             reason = "not a video format that vidalign reads (playlists are never followed)"
             raise InputError("not_video", reason) from error

@@ -7,8 +7,9 @@ from typing import BinaryIO, NamedTuple
 from av.video.stream import VideoStream
 
 from vidalign.errors import reading_input
-from vidalign.files import VideoInput, open_binary, size_of
 from vidalign.media.boxes import SEGMENT, Boxes, bytes_at, matroska_elements, mp4_boxes
+from vidalign.sources.opening import open_binary, size_of
+from vidalign.sources.source import VideoInput
 
 SAMPLE_ENTRY_BYTES = 78  # of fixed fields, before the boxes that describe an MP4's pictures
 TRACKS, TRACK, VIDEO = b"\x16\x54\xae\x6b", b"\xae", b"\xe0"

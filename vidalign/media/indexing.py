@@ -10,12 +10,12 @@ from typing import BinaryIO, cast
 import av
 import numpy as np
 
-from vidalign.files import VideoInput
 from vidalign.media.boxes import mp4_boxes
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt, FirstFrame, PacketIndex
 from vidalign.media.reader import VideoReader
-from vidalign.remote.path import RemoteFile, RemotePath
+from vidalign.sources.opening import open_binary, sparing_reader
+from vidalign.sources.source import VideoInput
 
 PROBED_FRAMES = 3  # decoded at the start, to see that each packet gives one frame
 REORDERING = 32  # packets: no codec stores a frame further from its place in the order of showing
@@ -106,18 +106,18 @@ def _listing(
 
     An MP4's header says all that an index needs, so a remote one's packets are given as zeros instead of fetched.
     """
-    if not (by_header and isinstance(video, RemotePath) and video.content is None):
+    if not by_header or (file := sparing_reader(video)) is None:
         with VideoReader(video, beat) as reader:
             yield reader, set()
         return
-    file = RemoteFile(video)
     with VideoReader(cast(BinaryIO, file), beat) as reader:
         keyframes = set()
         if reader.container.format.name.startswith("mov") and reader.stream.codec_context.name in LISTED_BY_HEADER:
             keyframes = {entry.pos for entry in reader.stream.index_entries if entry.is_keyframe}
         if 0 < len(keyframes) < len(reader.stream.index_entries):  # Else the header does not say which they are.
-            boxes = mp4_boxes(video.open("rb"))
-            file.blank = next((range(start + 8, end) for kind, start, end in boxes if kind == b"mdat"), range(0))
+            with open_binary(video) as whole:
+                boxes = mp4_boxes(whole)
+                file.blank = next((range(start + 8, end) for kind, start, end in boxes if kind == b"mdat"), range(0))
         yield reader, keyframes if file.blank else set()
 
 

@@ -11,9 +11,9 @@ from pillow_heif import register_heif_opener
 
 from vidalign.arrays import Array
 from vidalign.errors import InputError, reading_input
-from vidalign.files import Source
 from vidalign.media.container import check_size
 from vidalign.settings import MOST_PHOTO_PIXELS
+from vidalign.sources.source import Source
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF", "AVIF", "HEIF")  # Pillow's others include PostScript
 DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")  # grey of over 8 bits, which Pillow would clip rather than scale

@@ -7,13 +7,13 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.errors import InputError
-from vidalign.files import Source
 from vidalign.media.choice import EXACT
 from vidalign.media.colour import Picture
 from vidalign.media.excerpt import CannotSeek, Excerpt
 from vidalign.media.indexing import read_index
 from vidalign.media.reader import VideoReader
 from vidalign.media.sequence import SequenceReader
+from vidalign.sources.source import Source
 
 DECODES_DIFFERENTLY = "it does not decode as it did when it was tracked; run `vidalign track --redo` on it"
 

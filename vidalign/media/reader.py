@@ -12,7 +12,6 @@ from av import Packet, VideoFrame
 
 from vidalign.arrays import Array
 from vidalign.errors import InputError, reading_input
-from vidalign.files import VideoInput
 from vidalign.frame import Frame, Geometry
 from vidalign.media.choice import FrameChoice
 from vidalign.media.clock import Clock
@@ -24,6 +23,7 @@ from vidalign.media.pixels import luma_of, orientation_of
 from vidalign.media.sound_stream import voice_stream
 from vidalign.media.truncation import is_cut_short
 from vidalign.settings import MOST_PIXELS
+from vidalign.sources.source import VideoInput
 
 USUAL_RATE = 25  # for a stream that states none
 # The frames whose loop filter is skipped. In HD the faint blocks that build up are small beside a face, and the points

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.errors import InputError, reading_input
-from vidalign.file_kinds import sequence_pictures
-from vidalign.files import Source, prefetch
+from vidalign.errors import FetchError, InputError, reading_input
 from vidalign.frame import Frame, Geometry, Orientation
 from vidalign.media.choice import FrameChoice
 from vidalign.media.photo import read_photo
-from vidalign.remote.ahead import begun_ahead
-from vidalign.remote.store import FetchError
 from vidalign.settings import MOST_PIXELS
+from vidalign.sources.ahead import begun_ahead
+from vidalign.sources.kinds import sequence_pictures
+from vidalign.sources.opening import prefetch
+from vidalign.sources.source import Source
 
 PREFETCHED_BYTES = 3 << 20  # of each coming picture; together they must fit the cache
 

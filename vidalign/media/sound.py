@@ -9,12 +9,13 @@ import av
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.files import VideoInput, second_reader
 from vidalign.media.channels import mixable, resampler_to
 from vidalign.media.choice import EXACT
 from vidalign.media.clock import RESTART
 from vidalign.media.container import open_container
 from vidalign.media.sound_stream import decoded, voice_stream
+from vidalign.sources.opening import second_reader
+from vidalign.sources.source import VideoInput
 
 SLACK = 0.015  # seconds by which timestamps may stray from the count of samples before they are believed
 LEAD_IN = 2.0  # seconds that are decoded before the needed ones, for the decoder to settle

@@ -9,9 +9,10 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from vidalign.files import VideoInput, second_reader
 from vidalign.media.channels import samples_of
 from vidalign.media.container import is_default, open_container
+from vidalign.sources.opening import second_reader
+from vidalign.sources.source import VideoInput
 
 PLACES, PLACE_SECONDS = 32, 2.0  # that are listened to at most
 LEVEL_SECONDS = 0.02  # over which one level is taken

@@ -7,8 +7,9 @@ from itertools import islice
 from typing import BinaryIO
 
 from vidalign.errors import reading_input
-from vidalign.files import VideoInput, open_binary, size_of
 from vidalign.media.boxes import SEGMENT, bytes_at, matroska_elements, mp4_boxes
+from vidalign.sources.opening import open_binary, size_of
+from vidalign.sources.source import VideoInput
 
 
 def is_cut_short(video: VideoInput, format_name: str) -> bool:

@@ -15,7 +15,6 @@ from vidalign.engine.units import Placement, Unit, cores
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.input import require_ibug
 from vidalign.export.job import source_root, tracking_problem
-from vidalign.files import Location, Source, local_path, source_at
 from vidalign.jobs.provenance import terms_of
 from vidalign.models.terms import Terms
 from vidalign.people.embedder import Embedder, chosen_embedder
@@ -25,8 +24,10 @@ from vidalign.people.naming import Match
 from vidalign.people.table import Grouped, group_tracks
 from vidalign.people.task import EmbedVideo
 from vidalign.settings import BuiltIn, Settings
+from vidalign.sources.names import file_of
+from vidalign.sources.source import Location, Source, changeable, local_path, source_at
 from vidalign.store import places
-from vidalign.store.keys import file_of, in_shard
+from vidalign.store.keys import in_shard
 from vidalign.store.layout import PEOPLE_FILE
 from vidalign.store.people import DamagedPeople
 from vidalign.store.publisher import Publisher, people_steps
@@ -61,9 +62,9 @@ def find_people(
     or else the embedder's usual one, raised among over 100 people. The embedder too is the last one given.
     """
     placement = placement or Placement()
-    folder = out.path if isinstance(out, Result) else source_at(out)
-    if not isinstance(folder, Path):
-        raise UsageError(f"{folder}: a published result cannot change; find people in a local one, then publish that")
+    named = out.path if isinstance(out, Result) else source_at(out)
+    if (folder := changeable(named)) is None:
+        raise UsageError(f"{named}: a published result cannot change; find people in a local one, then publish that")
     result = Result(folder)
     require_ibug(result, "`vidalign people`")
     result.require_commits()

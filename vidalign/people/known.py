@@ -12,15 +12,15 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from vidalign.arrays import Array, to_points
-from vidalign.engine.inputs import files_under, name_files
 from vidalign.engine.progress import Progress, Summary
 from vidalign.engine.run import run_units
 from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, UsageError
-from vidalign.file_kinds import PHOTO_ENDINGS, ending_of
 from vidalign.jobs.photos import faces_in
 from vidalign.people.embedder import Embedder
 from vidalign.settings import Settings
+from vidalign.sources.finding import files_under, name_files
+from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of
 
 ENDINGS = PHOTO_ENDINGS | {".gif"}
 MIN_CONFIDENCE = 0.1  # A pattern on a shirt can pass the detector, but fits no face.

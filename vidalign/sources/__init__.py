@@ -1,1 +1,1 @@
-"""An input is a name and a way to open it: files, folders, lists and buckets."""
+"""An input is a name and a way to open it: files, folders, lists and buckets. Nothing else asks which it is."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import UsageError
-from vidalign.file_kinds import VIDEO_ENDINGS, ending_of
-from vidalign.remote.urls import is_url
+from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
 from vidalign.sources.lists import NOT_UTF8, SEPARATORS, read_text, records
+from vidalign.sources.remote.urls import is_url
 
 UNDIVIDED = "\0"  # a separator that no list holds
 SAMPLE = 1000  # rows by which the column is chosen

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from vidalign.errors import UsageError
+from vidalign.sources.opening import for_arrow
 
 Parsed = TypeVar("Parsed")
 
@@ -123,7 +123,7 @@ def _parquet_records(file: Path) -> Iterator[Record]:
     import pyarrow.parquet as pq
 
     try:
-        with pa.OSFile(os.fsencode(file)) as opened:
+        with for_arrow(file) as opened:
             table = pq.ParquetFile(opened).read()
     except (OSError, pa.ArrowException) as error:
         raise UsageError(f"{file}: cannot be read as Parquet ({error})") from error

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vidalign.errors import UsageError
-from vidalign.files import Source, source_at
+from vidalign.sources.names import file_of, relative_to, root_text
+from vidalign.sources.source import Source, source_at
+from vidalign.sources.state import FileState
 from vidalign.store.journal import stems_in_transit
-from vidalign.store.keys import FileState, file_of, relative_to, root_text
 from vidalign.store.layout import stems_in, table_file
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part

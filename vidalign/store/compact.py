@@ -3,14 +3,13 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from vidalign.arguments import checked
 from vidalign.errors import UsageError, VidalignError
-from vidalign.files import Location, source_at, sync
-from vidalign.remote.path import RemotePath
-from vidalign.remote.store import FetchError
+from vidalign.files import sync
+from vidalign.sources.buckets import uploader
+from vidalign.sources.source import Location, Source, changeable, source_at
 from vidalign.store.keys import digest
 from vidalign.store.layout import PEOPLE, PEOPLE_FILE, PLACES, PLACES_FILE, new_stem, table_file
 from vidalign.store.manifest import NAME, Manifest
@@ -30,52 +29,41 @@ Group = list[tuple[Part, list[str]]]  # parts, and their videos, that become one
 def compact_result(out: Location, destination: Location) -> Result:
     """The destination must be new or empty, and appears whole or not at all. Embeddings are not copied."""
     target = source_at(destination).resolve()
-    if isinstance(target, Path) and target.exists() and (not target.is_dir() or any(target.iterdir())):
+    folder = changeable(target)
+    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{destination}: is not empty; compact writes a new folder")
     result = Result(out)
     result.require_commits()
     manifest = result.manifest.upgraded().rooted(result.catalog.find_root(None), target)
-    if isinstance(target, RemotePath):
+    if folder is None:
         _publish(result, manifest, target)
         return Result(str(target))
-    building = target.with_name(f".{new_stem()}")
+    building = folder.with_name(f".{new_stem()}")
     try:
         for file in _written(result, manifest, {new_stem(): group for group in _groups(result)}, building):
             sync(file)
-        if target.exists():
-            target.rmdir()
-        building.rename(target)
+        if folder.exists():
+            folder.rmdir()
+        building.rename(folder)
     finally:
         shutil.rmtree(building, ignore_errors=True)
-    return Result(target)
+    return Result(folder)
 
 
-def _publish(result: Result, manifest: Manifest, target: RemotePath) -> None:
+def _publish(result: Result, manifest: Manifest, target: Source) -> None:
     """A bucket has no renames, but a prefix is no result until it holds the manifest, which goes last.
 
     The files' names follow from what they hold. So a run that was stopped can be repeated, and nothing is ever deleted.
     """
-    from vidalign.remote.s3 import S3
-
-    as_object = RemotePath(target.store, target.key.removesuffix("/"))
-    with suppress(FetchError):  # A grant on the prefix does not cover it.
-        if as_object.is_file() and as_object.stat().st_size:  # Some stores would turn it into a folder.
-            raise UsageError(f"{as_object}: is an object; choose another prefix")
     state = digest(ascii([manifest.result_id, sorted(result.catalog.videos.items())]))
     groups = {f"part-{digest(f'{number} {state}')[:20]}": group for number, group in enumerate(_groups(result))}
     own_names = {table_file(Path(), table, stem).as_posix() for table in TABLES for stem in groups}
     if result.people_table is not None:
         own_names |= {PEOPLE_FILE, PLACES_FILE}
-
-    def require_nothing_else() -> None:
-        if others := sorted(set(target.afresh().files()) - own_names):
-            raise UsageError(f"{target}: is not empty (it holds {others[-1]}); empty it, or choose another prefix")
-
-    require_nothing_else()
+    upload = uploader(target, own_names)
     with tempfile.TemporaryDirectory(prefix="vidalign-") as building:
         for file in _written(result, manifest, groups, Path(building)):
-            require_nothing_else()  # Another job may be publishing there.
-            S3().upload(file, (target / file.relative_to(building)).key)
+            upload(file, file.relative_to(building))
             file.unlink()
 
 

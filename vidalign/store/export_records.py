@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.files import file_digest, replacing
-from vidalign.store.keys import digest, relative_path
-from vidalign.store.layout import names_in
+from vidalign.sources.names import relative_path
+from vidalign.sources.source import names_in
+from vidalign.store.keys import digest
 
 RECORDS = ".vidalign"
 PICTURE_KINDS = ("render", "crop", "coco")  # the exports that write videos or pictures begin with these names
@@ -73,7 +74,16 @@ def record_path(folder: Path, kind: str, video: str) -> Path:
     return folder / RECORDS / kind / f"{digest(video)}.json"
 
 
-def exported_pictures(folder: str) -> Iterator[str]:
+def without_exports(files: list[str]) -> list[str]:
+    """vidalign's own overlays and crops are no inputs, unless they are all that was found."""
+    folders, level = set[str](), set(files)
+    while level := set(map(os.path.dirname, level)) - folders:
+        folders |= level
+    exported = {file for at in folders if os.path.isdir(os.path.join(at, RECORDS)) for file in _exported_pictures(at)}
+    return [file for file in files if file not in exported] or files
+
+
+def _exported_pictures(folder: str) -> Iterator[str]:
     """The overlays and crops that were exported to this folder, and are still as they were written."""
     for kind in names_in(Path(folder, RECORDS)):
         for name in names_in(Path(folder, RECORDS, kind)) if kind.startswith(PICTURE_KINDS) else ():

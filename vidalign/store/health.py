@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vidalign.files import Source
+from vidalign.sources.source import Source, names_in
 from vidalign.store.catalog import Catalog
 from vidalign.store.journal import JOURNAL
-from vidalign.store.layout import PART_FILE, SUSPECTS, names_in, stems_in
+from vidalign.store.layout import PART_FILE, SUSPECTS, stems_in
 from vidalign.store.manifest import Manifest
 from vidalign.store.people import DamagedPeople, read_people
 from vidalign.store.places import read_places

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import VidalignError
-from vidalign.files import Source, replacing, sync
+from vidalign.files import replacing, sync
+from vidalign.sources.source import Source
 from vidalign.store.in_use import when_free
 from vidalign.store.layout import PART_FILE, PEOPLE_FILE, PLACES_FILE, SUSPECTS, WORK, stems_in
 from vidalign.store.manifest import NAME

@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 from typing import TypeVar
 
-from vidalign.files import Source
-from vidalign.remote.path import RemotePath
+from vidalign.sources.source import Source, names_in
 
-Folder = TypeVar("Folder", Path, RemotePath, Source)
+Folder = TypeVar("Folder", Path, Source)
 
 WORK = ".work"
 PEOPLE = "people"
@@ -27,15 +26,6 @@ def new_stem() -> str:
 
 def table_file(out: Folder, table: str, stem: str) -> Folder:
     return out / table / f"{stem}.parquet"
-
-
-def names_in(folder: Source) -> list[str]:
-    if isinstance(folder, RemotePath):
-        return [file.name for file in folder.iterdir()]
-    try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def stems_in(out: Source, table: str) -> set[str]:

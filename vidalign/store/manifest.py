@@ -11,11 +11,10 @@ import pyarrow as pa
 
 from vidalign.arguments import check_fields
 from vidalign.errors import UsageError
-from vidalign.files import Source
 from vidalign.models.terms import Terms
-from vidalign.remote.path import RemotePath
-from vidalign.remote.urls import is_url
 from vidalign.settings import Settings
+from vidalign.sources.names import possible_roots, root_from
+from vidalign.sources.source import Source
 from vidalign.store.earlier_formats import FORMAT1_COLUMNS, completed_format1
 from vidalign.store.schema import METADATA_KEY, TABLES, column_types
 
@@ -79,20 +78,10 @@ class Manifest:
         return _settings_of(self.settings)
 
     def rooted(self, root: str, out: Source) -> "Manifest":
-        if is_url(root) or isinstance(out, RemotePath):
-            return replace(self, root=root, root_from_result=root)
-        try:
-            relative = os.path.relpath(os.path.realpath(root), os.path.realpath(out))
-        except ValueError:  # On another drive.
-            relative = root
-        return replace(self, root=root, root_from_result=relative)
+        return replace(self, root=root, root_from_result=root_from(out, root))
 
     def roots(self, out: Source) -> list[str]:
-        """Where the videos may be: moved with the result, or left where they were."""
-        if is_url(self.root) or isinstance(out, RemotePath):
-            return [self.root]
-        moved = os.path.normpath(os.path.join(os.path.realpath(out), self.root_from_result))
-        return [self.root] if moved == os.path.realpath(self.root) else [moved, self.root]
+        return possible_roots(out, self.root, self.root_from_result)
 
     def require_same(self, wanted: "Manifest", out: Path, model_is_built_in: bool) -> None:
         """A built-in model may add to what an earlier release of itself made."""

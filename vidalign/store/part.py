@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from vidalign.files import Source
+from vidalign.sources.source import Source, changeable
 from vidalign.store.digests import RowTally, encode_rows, rows_digest
 from vidalign.store.layout import SUSPECTS, table_file
 from vidalign.store.manifest import Manifest
@@ -83,10 +83,10 @@ class Part(NamedTuple):
 
     def report_damage(self) -> None:
         """Leave word for the next `track`, if the result can be written to."""
-        if isinstance(self.out, Path):
+        if out := changeable(self.out):
             with suppress(OSError):
-                (self.out / SUSPECTS).mkdir(parents=True, exist_ok=True)
-                (self.out / SUSPECTS / self.stem).touch()
+                (out / SUSPECTS).mkdir(parents=True, exist_ok=True)
+                (out / SUSPECTS / self.stem).touch()
 
 
 def tally_by_video(rows: pa.Table, tallies: dict[str, RowTally]) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vidalign.errors import InputError
-from vidalign.files import Source
+from vidalign.sources.source import Source
 from vidalign.store.digests import RowTally, encode_columns
 from vidalign.store.layout import PEOPLE_FILE
 from vidalign.store.reading import DamagedFile, row_groups, stored_metadata

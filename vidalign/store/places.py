@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vidalign.files import Source
+from vidalign.sources.source import Source
 from vidalign.store import people
 from vidalign.store.boxes import Boxes, stored_boxes
 from vidalign.store.catalog import Catalog

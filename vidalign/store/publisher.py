@@ -10,20 +10,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from vidalign.errors import UsageError
+from vidalign.sources.source import names_in
 from vidalign.store.boxes import BOX_COLUMNS, Boxes
 from vidalign.store.catalog import Catalog
 from vidalign.store.health import suspect_parts
 from vidalign.store.journal import Step
-from vidalign.store.layout import (
-    PEOPLE_FILE,
-    PLACES_FILE,
-    SET_ASIDE,
-    SUSPECTS,
-    names_in,
-    new_stem,
-    stems_in,
-    table_file,
-)
+from vidalign.store.layout import PEOPLE_FILE, PLACES_FILE, SET_ASIDE, SUSPECTS, new_stem, stems_in, table_file
 from vidalign.store.manifest import FORMAT_VERSION, NAME, Manifest
 from vidalign.store.part import Inspection, PartWriter, VideoRow
 from vidalign.store.people import DamagedPeople, PeopleTable, in_order, read_people, still_true, write_people

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +11,8 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from vidalign.errors import InputError, VidalignError
-from vidalign.files import Source, size_of
-from vidalign.store.schema import open_native
+from vidalign.sources.opening import for_arrow, size_of
+from vidalign.sources.source import Source
 
 PARQUET = ds.ParquetFileFormat()
 MAGIC = b"PAR1"  # the last bytes of a whole file
@@ -39,7 +38,7 @@ def row_groups(
 ) -> Iterator[pa.Table]:
     """Only the rows of `video`, if given. With `on_damage`, what is damaged is passed over instead of raising."""
     wanted = ds.field("video") == video
-    with _noticing_damage(path, on_damage), _opened(path) as file:
+    with _noticing_damage(path, on_damage), for_arrow(path) as file:
         fragment = PARQUET.make_fragment(file)
         if not fragment.physical_schema.equals(schema):
             raise DamagedFile(path, "it holds other columns than the result has")
@@ -57,7 +56,7 @@ def row_groups(
 
 
 def stored_metadata(path: Source) -> dict[bytes, bytes]:
-    with _noticing_damage(path, None), _opened(path) as file:
+    with _noticing_damage(path, None), for_arrow(path) as file:
         return PARQUET.make_fragment(file).physical_schema.metadata or {}
 
 
@@ -77,10 +76,6 @@ def missing_or_cut(path: Source) -> DamagedFile | None:
             return None if file.read() == MAGIC else DamagedFile(path, "it is cut short")
     except DamagedFile as damage:
         return damage
-
-
-def _opened(path: Source) -> pa.NativeFile:
-    return open_native(path, "rb") if isinstance(path, Path) else pa.PythonFile(path.open("rb"), "r")
 
 
 @contextmanager

@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
-from pathlib import Path
 
 import pyarrow as pa
 
 from vidalign.arguments import check_argument, checked
 from vidalign.errors import UsageError, writing_to
-from vidalign.files import Location, source_at
-from vidalign.remote.path import RemotePath
+from vidalign.sources.source import Location, changeable, list_once, source_at
 from vidalign.store.arrays import VideoTracks
 from vidalign.store.catalog import Catalog
 from vidalign.store.digests import RowTally
@@ -34,12 +32,11 @@ class Result:
     def __init__(self, path: Location) -> None:
         self.path = source_at(path)
         # Its tables are of two formats until the last renames are done.
-        if isinstance(self.path, Path) and is_changing_places(self.path):
-            with writing_to(self.path), closing(Workspace(self.path)):
+        if (folder := changeable(self.path)) and is_changing_places(folder):
+            with writing_to(folder), closing(Workspace(folder)):
                 pass
         self.manifest = Manifest.read(self.path)
-        if isinstance(self.path, RemotePath):
-            self.path.files()  # One listing answers for all of it, and after the manifest that listing is whole.
+        list_once(self.path)  # After the manifest, which is published last.
         self.catalog = Catalog(self.path, self.manifest)
         self.catalog.refresh()
         self.uncommitted: dict[str, DamagedFile] = {}  # videos that have rows, but whose row of `videos` is lost

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vidalign.errors import InputError
+from vidalign.sources.source import local_path, names_in
+from vidalign.sources.state import FileState
 from vidalign.store.catalog import Catalog
-from vidalign.store.keys import FileState
-from vidalign.store.layout import SET_ASIDE, names_in, new_stem, table_file
+from vidalign.store.layout import SET_ASIDE, new_stem, table_file
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Inspection, Part, PartWriter
 from vidalign.store.schema import TABLES
@@ -52,12 +53,12 @@ def salvage(
 
 def _set_aside(part: Part, videos: list[str]) -> None:
     """Should a video's source be gone, these files are all that is left of its rows."""
-    assert isinstance(part.out, Path)  # A published result is never written to.
-    folder = part.out / SET_ASIDE / new_stem()
+    out = Path(local_path(str(part.out)))
+    folder = out / SET_ASIDE / new_stem()
     folder.mkdir(parents=True)
     (folder / WAITING_FOR).write_text(json.dumps(videos))
     for table in TABLES:
-        if (file := table_file(part.out, table, part.stem)).exists():
+        if (file := table_file(out, table, part.stem)).exists():
             shutil.copyfile(file, folder / f"{table}.parquet")
 
 

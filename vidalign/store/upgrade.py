@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from vidalign.files import replacing, sync
+from vidalign.sources.source import names_in
 from vidalign.store import in_use
 from vidalign.store.catalog import Catalog
-from vidalign.store.layout import PART_FILE, WORK, names_in, stems_in, table_file
+from vidalign.store.layout import PART_FILE, WORK, stems_in, table_file
 from vidalign.store.manifest import NAME, Manifest
 from vidalign.store.part import Part
 from vidalign.store.salvage import salvage

@@ -4,7 +4,8 @@ from typing import Any
 
 from vidalign import __version__
 from vidalign.errors import InputError
-from vidalign.store.keys import FileState, escape
+from vidalign.sources.names import escape
+from vidalign.sources.state import FileState
 
 
 def video_row(video: str, state: FileState, model: str, problem: InputError | None, decoded: bool) -> dict[str, Any]:

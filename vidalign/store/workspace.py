@@ -9,8 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from vidalign.errors import VidalignError
+from vidalign.sources.source import names_in
 from vidalign.store import in_use, journal
-from vidalign.store.layout import WORK, names_in, new_stem
+from vidalign.store.layout import WORK, new_stem
 from vidalign.store.locks import HEARTBEAT, Heartbeat, ResultLock, any_still_beats
 from vidalign.store.schema import TABLES
 from vidalign.store.upgrade import finish_upgrade

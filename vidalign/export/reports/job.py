@@ -14,9 +14,10 @@ from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.job import lost_commits, open_for_export, source_root
 from vidalign.export.reports.totals import CollectionTotals
 from vidalign.export.reports.video import Described, DescribeVideo, Detail, Item, VideoWork
-from vidalign.files import Location, local_path, replacing
+from vidalign.files import replacing
 from vidalign.jobs.provenance import terms_of
-from vidalign.store.keys import escape, file_of
+from vidalign.sources.names import escape, file_of
+from vidalign.sources.source import Location, local_path
 from vidalign.store.result import Result
 
 MARK = b'<meta name="generator" content="vidalign">'

@@ -14,8 +14,8 @@ from vidalign.errors import InputError
 from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
 from vidalign.export.input import ExportInput, result_files
 from vidalign.export.reports.totals import VideoTotals
-from vidalign.files import Source
 from vidalign.media.colour import Picture, scaling
+from vidalign.sources.source import Source
 from vidalign.store.arrays import Landmarks
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part

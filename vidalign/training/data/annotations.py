@@ -11,9 +11,9 @@ import numpy as np
 from vidalign.arrays import Shape, to_points
 from vidalign.engine.progress import say
 from vidalign.errors import UsageError
-from vidalign.file_kinds import PHOTO_ENDINGS, ending_of
 from vidalign.models.pre_labels import terms_in_notice
 from vidalign.models.terms import Terms
+from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of
 from vidalign.training.data.archives import File, folder_of, read_file, zipped_files
 from vidalign.training.data.coco import CocoFace, picture_places, read_keypoints
 from vidalign.training.data.fields import Size, as_flag, as_size

@@ -12,11 +12,12 @@ import numpy as np
 
 from vidalign.align.tile import FACE
 from vidalign.arrays import Array, Grey, Shape, Shapes, bounds, fitted, similarity
-from vidalign.engine.inputs import find_photos, named_paths
 from vidalign.errors import UsageError
-from vidalign.files import local_path
 from vidalign.frame import shrink, stretched
 from vidalign.markup import Markup
+from vidalign.sources.finding import find_photos, named_paths
+from vidalign.sources.source import local_path
+from vidalign.store.export_records import without_exports
 from vidalign.training.data.annotations import Annotation, refuse
 from vidalign.training.data.occluders import Occluders
 from vidalign.training.data.pictures import picture_and_shape, read_grey
@@ -130,7 +131,7 @@ def _loaded(face: Annotation, markup: Markup) -> LabelledFace:
 
 
 def load_backgrounds(folder: Path) -> list[Grey]:
-    files = sorted(map(str, find_photos(named_paths(local_path(folder)))))
+    files = sorted(map(str, find_photos(named_paths(local_path(folder)), without_exports)))
     images = {file: read_grey(Path(file)) for file in files}
     refuse(
         [f"{file}: not a readable picture" for file, image in images.items() if image is None or min(image.shape) < 2]

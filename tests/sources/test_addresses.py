@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import vidalign
-from vidalign.engine.inputs import default_root, name_files
-from vidalign.files import source_at
-from vidalign.remote import s3
-from vidalign.remote.path import RemotePath
-from vidalign.remote.store import FOLDER, Status
 from vidalign.sources.file_list import read_file_list
-from vidalign.store.keys import file_of, relative_path
+from vidalign.sources.finding import default_root, name_files
+from vidalign.sources.names import file_of, relative_path
+from vidalign.sources.remote import s3
+from vidalign.sources.remote.path import RemotePath
+from vidalign.sources.remote.store import FOLDER, Status
+from vidalign.sources.source import source_at
 
 FILE = Status(0o100000, 1, 0)
 
@@ -31,7 +31,8 @@ def listed(key, status=FILE):
 def test_a_local_job_loads_no_aws_library(library):
     code = (
         "import sys, vidalign; vidalign.track_videos(sys.argv[1], 'out', placement=vidalign.Placement(1));"
-        "vidalign.compact_result('out', 'small'); print({'s3fs', 'botocore', 'vidalign.remote.s3'} & set(sys.modules))"
+        "vidalign.compact_result('out', 'small');"
+        "print({'s3fs', 'botocore', 'vidalign.sources.remote.s3'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, library / "videos/one.mp4"], text=True) == "set()\n"
 

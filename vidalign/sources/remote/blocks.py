@@ -6,7 +6,7 @@ from collections import OrderedDict
 from concurrent.futures import Future
 from itertools import groupby
 
-from vidalign.remote.store import Status, Store
+from vidalign.sources.remote.store import Status, Store
 
 BLOCK_BYTES = 64 << 10
 # The rest are in blocks.

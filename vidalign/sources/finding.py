@@ -2,14 +2,15 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
 from vidalign.arguments import check_argument
-from vidalign.engine import bucket_inputs
 from vidalign.errors import UsageError
-from vidalign.file_kinds import (
+from vidalign.sources import buckets
+from vidalign.sources.ahead import begun_ahead
+from vidalign.sources.kinds import (
     PHOTO_ENDINGS,
     SOURCE_CODE_ENDINGS,
     VIDEO_ENDINGS,
@@ -18,15 +19,14 @@ from vidalign.file_kinds import (
     is_numbered_picture,
     is_source_code,
 )
-from vidalign.files import Location, Source, local_path
-from vidalign.remote.ahead import begun_ahead
-from vidalign.remote.path import RemotePath
-from vidalign.remote.urls import is_url, remote_path
-from vidalign.store.export_records import RECORDS, exported_pictures
-from vidalign.store.keys import key_of, relative_to
+from vidalign.sources.names import key_of, relative_to
+from vidalign.sources.remote.path import RemotePath
+from vidalign.sources.remote.urls import is_url, remote_path
+from vidalign.sources.source import Location, Source, local_path, source_at
 
 Paths = Location | Iterable[Location]
 Input = str | RemotePath  # A local one is its absolute path, since a job may hold millions.
+Sieve = Callable[[list[str]], list[str]]  # of the files that were found in a folder on a disk, those that are inputs
 
 
 def named_paths(inputs: Paths) -> list[Input]:
@@ -40,8 +40,8 @@ def named_paths(inputs: Paths) -> list[Input]:
     local, remote = _by_place(paths)
     if local and remote:
         raise UsageError(f"{local[0]} and {remote[0]} have no folder in common; give each kind an output of its own")
-    remote = [bucket_inputs.as_stored(path) for path, _ in begun_ahead(remote, RemotePath.ask)]
-    if not any(map(os.path.lexists, local)) and not bucket_inputs.any_exists(remote):
+    remote = [buckets.as_stored(path) for path, _ in begun_ahead(remote, RemotePath.ask)]
+    if not any(map(os.path.lexists, local)) and not buckets.any_exists(remote):
         raise UsageError(f"{paths[0]}: no such {'object or prefix' if remote else 'file or folder'}")
     return [*local, *remote]
 
@@ -52,7 +52,7 @@ def default_root(paths: list[Input], found: list[Input]) -> str:
     names = [(str(path).removesuffix("/") or "/", _is_folder(path)) for path in paths]
     if isinstance(paths[0], RemotePath):
         prefixes = [f"{name}/" if is_folder and name not in inputs else name for name, is_folder in names]
-        return bucket_inputs.common_prefix([prefix.rpartition("/")[0] + "/" for prefix in prefixes])
+        return buckets.common_prefix([prefix.rpartition("/")[0] + "/" for prefix in prefixes])
     folders = [name if is_folder and name not in inputs else os.path.dirname(name) for name, is_folder in names]
     here = os.getcwd()
     if all(relative_to(folder, here) is not None for folder in folders):
@@ -60,17 +60,17 @@ def default_root(paths: list[Input], found: list[Input]) -> str:
     return os.path.commonpath(folders)
 
 
-def find_videos(paths: list[Input], sequences: bool = False) -> list[Input]:
+def find_videos(paths: list[Input], sieve: Sieve, sequences: bool = False) -> list[Input]:
     """Files that are named are taken whatever they are called. With `sequences`, folders of pictures are too."""
     found = []
     for path in paths:
         if not _is_folder(path):
             found.append(path)
             continue
-        files = _files_in(path, VIDEO_ENDINGS | PHOTO_ENDINGS if sequences else VIDEO_ENDINGS)
+        files = _files_in(path, VIDEO_ENDINGS | PHOTO_ENDINGS if sequences else VIDEO_ENDINGS, sieve)
         videos = [file for file in files if ending_of(str(file)) not in PHOTO_ENDINGS]
         local, remote = _by_place([file for file in files if is_numbered_picture(os.path.basename(str(file)))])
-        videos += [*set(map(os.path.dirname, local)), *bucket_inputs.folders_of(remote)]
+        videos += [*set(map(os.path.dirname, local)), *buckets.folders_of(remote)]
         if not videos and _holds(path, PHOTO_ENDINGS):
             if sequences:
                 raise UsageError(f"{path}: its pictures are not numbered; for separate photos, use `vidalign align`")
@@ -84,8 +84,9 @@ def find_videos(paths: list[Input], sequences: bool = False) -> list[Input]:
     return found
 
 
-def find_photos(paths: list[Input]) -> list[Input]:
-    found = [file for path in paths for file in (_files_in(path, PHOTO_ENDINGS) if _is_folder(path) else [path])]
+def find_photos(paths: list[Input], sieve: Sieve) -> list[Input]:
+    groups = (_files_in(path, PHOTO_ENDINGS, sieve) if _is_folder(path) else [path] for path in paths)
+    found = [file for group in groups for file in group]
     if not found:
         if _holds(paths[0], VIDEO_ENDINGS):
             raise UsageError(f"{paths[0]}: holds videos but no photo; use `vidalign track` for video")
@@ -95,11 +96,19 @@ def find_photos(paths: list[Input]) -> list[Input]:
 
 def files_under(folder: str) -> list[Input]:
     """Whatever their endings."""
-    return list(_walk(folder, None, set()))
+    return list(_walk(folder, None))
 
 
-def as_source(file: Input) -> Source:
+def as_source(file: Input | Source) -> Source:
     return Path(file) if isinstance(file, str) else file
+
+
+def checked_root(root: Location) -> Source:
+    """A prefix need not exist, and is not asked for."""
+    folder = source_at(root)
+    if isinstance(folder, Path) and not folder.is_dir():
+        raise UsageError(f"--root {root}: no such folder")
+    return folder
 
 
 def _pictures_only(folder: Input) -> UsageError:
@@ -109,9 +118,9 @@ def _pictures_only(folder: Input) -> UsageError:
     )
 
 
-def name_files(files: list[Input], root: str) -> dict[str, Input]:
+def name_files(files: list[Input], root: str) -> dict[str, Input | Source]:
     """Each file once, by its key."""
-    named = {}
+    named: dict[str, Input | Source] = {}
     for file in files:
         relative = relative_to(str(file).removesuffix("/"), root)
         if not relative:
@@ -129,28 +138,19 @@ def _by_place(paths: list[Input]) -> tuple[list[str], list[RemotePath]]:
 
 
 def _is_folder(path: Input) -> bool:
-    return os.path.isdir(path) if isinstance(path, str) else bucket_inputs.is_prefix(path)
+    return os.path.isdir(path) if isinstance(path, str) else buckets.is_prefix(path)
 
 
 def _holds(folder: Input, endings: frozenset[str]) -> bool:
-    return any(_walk(folder, endings, set()) if isinstance(folder, str) else bucket_inputs.objects_in(folder, endings))
+    return any(_walk(folder, endings) if isinstance(folder, str) else buckets.objects_in(folder, endings))
 
 
-def _files_in(folder: Input, endings: frozenset[str]) -> Sequence[Input]:
-    """On a disk, vidalign's own overlays and crops are passed over, unless they are all that the folder holds."""
-    if isinstance(folder, RemotePath):
-        return bucket_inputs.objects_in(folder, endings)
-    export_folders = {str(parent) for parent in Path(folder).parents if os.path.isdir(parent / RECORDS)}
-    files = list(_walk(folder, endings, export_folders))
-    exported = {file for export_folder in export_folders for file in exported_pictures(export_folder)}
-    return [file for file in files if file not in exported] or files
+def _files_in(folder: Input, endings: frozenset[str], sieve: Sieve) -> Sequence[Input]:
+    return sieve(list(_walk(folder, endings))) if isinstance(folder, str) else buckets.objects_in(folder, endings)
 
 
-def _walk(top: str, endings: frozenset[str] | None, export_folders: set[str]) -> Iterator[str]:
-    """Each folder once, under its own name rather than a link's. Hidden names, such as `._a.mp4`, are passed over.
-
-    Folders that an export has written to are added to `export_folders`.
-    """
+def _walk(top: str, endings: frozenset[str] | None) -> Iterator[str]:
+    """Each folder once, under its own name rather than a link's. Hidden names, such as `._a.mp4`, are passed over."""
     folders, seen = deque([top]), set[str]()
     inside = os.path.join(os.path.realpath(top), "")
     while folders:
@@ -165,8 +165,6 @@ def _walk(top: str, endings: frozenset[str] | None, export_folders: set[str]) ->
             yield folder  # To be reported as an input that cannot be read.
             continue
         for entry in entries:
-            if entry.name == RECORDS:
-                export_folders.add(folder)
             if is_hidden(entry.name):
                 continue
             if entry.is_symlink() and os.path.isdir(entry.path):

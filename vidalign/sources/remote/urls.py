@@ -4,7 +4,7 @@ import os
 import re
 
 from vidalign.errors import SIGNED, UsageError
-from vidalign.remote.path import RemotePath
+from vidalign.sources.remote.path import RemotePath
 
 URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/+")  # `Path` turns :// into :/
 BUCKET = re.compile(r"[A-Za-z0-9._-]+(/|$)")
@@ -16,7 +16,7 @@ def is_url(text: str) -> bool:
 
 def remote_path(url: str) -> RemotePath:
     """As the AWS command line takes it: nothing in the key is escaped. No request is made yet."""
-    from vidalign.remote.s3 import CREDENTIALS, S3
+    from vidalign.sources.remote.s3 import CREDENTIALS, S3
 
     match = URL.match(url)
     assert match is not None

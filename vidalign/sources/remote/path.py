@@ -10,8 +10,9 @@ from concurrent.futures import Future
 from pathlib import PurePath
 from typing import Any, BinaryIO, Literal, cast
 
-from vidalign.remote.blocks import Blocks
-from vidalign.remote.store import FOLDER, FetchError, Status, Store
+from vidalign.errors import FetchError
+from vidalign.sources.remote.blocks import Blocks
+from vidalign.sources.remote.store import FOLDER, Status, Store
 
 
 class RemotePath:

@@ -2,9 +2,10 @@
 
 import os
 import re
+from typing import TypeGuard
 
 from vidalign.errors import InputError
-from vidalign.files import Source
+from vidalign.sources.source import Source, VideoInput
 
 VIDEO_ENDINGS = frozenset({
     ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265",
@@ -47,6 +48,10 @@ def is_source_code(path: Source) -> bool:
     except OSError:
         return False
     return bool(start) and b"\0" not in start and b"\xff" not in start
+
+
+def is_sequence(video: VideoInput) -> TypeGuard[Source]:
+    return isinstance(video, Source) and video.is_dir()
 
 
 def sequence_pictures(folder: Source) -> list[Source]:

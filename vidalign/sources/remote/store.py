@@ -1,10 +1,9 @@
 """What is asked of a place that holds remote files."""
 
+import os
 import stat
 from concurrent.futures import Future
-from typing import Final, NamedTuple, Protocol
-
-from vidalign.errors import InputError
+from typing import NamedTuple, Protocol
 
 
 class Status(NamedTuple):
@@ -15,16 +14,12 @@ class Status(NamedTuple):
     st_mtime_ns: int
     version: str = ""  # changes whenever the content does
 
+    @staticmethod
+    def of(file: os.stat_result) -> "Status":
+        return Status(file.st_mode, file.st_size, file.st_mtime_ns, f"{file.st_size} {file.st_mtime_ns}")
+
 
 FOLDER = Status(stat.S_IFDIR, 0, 0)
-
-
-class FetchError(InputError):
-    """A file could not be fetched. That says nothing of what it holds, so it must never be taken for damage."""
-
-
-REPLACED: Final = "changed", "the file changed while it was being read; run again once it is whole"
-GONE: Final = "missing", "the file was moved or deleted while it was being read"
 
 
 class Store(Protocol):

@@ -19,13 +19,14 @@ import s3fs
 
 import vidalign
 from tests.footage import rows, run, swaying, write_video
-from tests.remote.servers import KEY_ID, SECRET, Answer, another_proxy, contents, refusal, s3_server, upload
+from tests.sources.servers import KEY_ID, SECRET, Answer, another_proxy, contents, refusal, s3_server, upload
 from vidalign import Placement, Settings
-from vidalign.engine.inputs import find_videos, named_paths
-from vidalign.files import source_at
 from vidalign.jobs.listening import BandPowers
 from vidalign.media.indexing import read_index
-from vidalign.remote import blocks, s3
+from vidalign.sources.finding import find_videos, named_paths
+from vidalign.sources.remote import blocks, s3
+from vidalign.sources.source import source_at
+from vidalign.store.export_records import without_exports
 
 ONE = Placement(workers=1)
 OF_THE_RUN = ["modified_ns", "cpu_seconds"]
@@ -103,7 +104,7 @@ def test_a_listing_goes_on_past_1000_keys(client, proxy):
         return refusal(503, "SlowDown") if "continuation" in request.query and tries[request.query] < 3 else forward()
 
     proxy.fault = throttle_the_second_page
-    assert len(set(find_videos(named_paths("s3://bucket/many")))) == 1005 and max(tries.values()) == 3
+    assert len(set(find_videos(named_paths("s3://bucket/many"), without_exports))) == 1005 and max(tries.values()) == 3
 
 
 def test_odd_keys_are_tracked_and_exported_and_markers_are_passed_over(client, proxy):
@@ -291,7 +292,7 @@ def test_settings_that_are_corrected_take_effect_in_the_same_process(monkeypatch
     with pytest.raises(vidalign.VidalignError, match="the AWS settings do not work"):
         named_paths("s3://bucket/videos")
     monkeypatch.delenv("AWS_SESSION_TOKEN")
-    assert len(find_videos(named_paths("s3://bucket/videos"))) == 3
+    assert len(find_videos(named_paths("s3://bucket/videos"), without_exports)) == 3
 
 
 def test_a_published_result_is_read_and_exported_there(client, proxy):
@@ -363,7 +364,7 @@ def test_the_machines_role_is_asked_for_again(monkeypatch):
         monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", address)
         for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED":
             monkeypatch.delenv(name)
-        assert len(find_videos(named_paths("s3://bucket/videos"))) == 3
+        assert len(find_videos(named_paths("s3://bucket/videos"), without_exports)) == 3
 
 
 def test_an_upload_that_fails_after_a_long_time_is_tried_again(proxy, impatient):

@@ -3,21 +3,29 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import Protocol, Self, TypeVar
 
-from vidalign.engine.units import Placement, Unit, Work
 from vidalign.errors import InputError
-from vidalign.remote.ahead import begun_ahead
-from vidalign.remote.path import RemotePath
+from vidalign.sources.ahead import begun_ahead
+from vidalign.sources.remote.path import RemotePath
+from vidalign.sources.source import Source
 
 SMALL_BYTES = 4 << 20  # A larger video takes long enough for the first requests not to count.
 WAIT_SECONDS = 1.0  # after which the worker is left to fetch it, since the parent has more to do
 
 
-def with_contents(units: Iterable[Unit[Work]], placement: Placement) -> Iterator[Unit[Work]]:
-    """For units that read all of their input. A cluster's bytes do not pass through its driver."""
-    if placement.ray is not None:
-        yield from units
-        return
+class HasPath(Protocol):
+    @property
+    def path(self) -> Source: ...
+
+    def _replace(self, *, path: Source) -> Self: ...
+
+
+Unit = TypeVar("Unit", bound=HasPath)
+
+
+def with_contents(units: Iterable[Unit]) -> Iterator[Unit]:
+    """For units that read all of their input on this machine. A cluster's bytes do not pass through its driver."""
     for unit, request in begun_ahead(units, _request):
         if request is not None and isinstance(unit.path, RemotePath):
             with suppress(InputError, TimeoutError):
@@ -26,7 +34,7 @@ def with_contents(units: Iterable[Unit[Work]], placement: Placement) -> Iterator
         yield unit
 
 
-def _request(unit: Unit) -> Future[bytes] | None:
+def _request(unit: HasPath) -> Future[bytes] | None:
     path = unit.path
     with suppress(InputError):
         if isinstance(path, RemotePath) and path.is_file() and 0 < path.stat().st_size <= SMALL_BYTES:

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from vidalign.engine.inputs import default_root, find_videos, name_files
 from vidalign.errors import UsageError
-from vidalign.files import local_path
 from vidalign.sources.file_list import read_file_list
+from vidalign.sources.finding import default_root, find_videos, name_files
+from vidalign.sources.source import local_path
+from vidalign.store.export_records import without_exports
 
 NAMES = ["clips/a.mp4", "clips/é, b; c.mp4"]
 
@@ -27,14 +28,17 @@ def test_a_folder_gives_each_video_once_and_nothing_else(tmp_path):
     os.symlink(".", "clips/loop")
     os.symlink("..", "clips/up")
     os.symlink("self", "clips/self")
-    found = name_files(find_videos([str(tmp_path / "clips")] * 2), str(tmp_path))
+    found = name_files(find_videos([str(tmp_path / "clips")] * 2, without_exports), str(tmp_path))
     assert list(found) == ["clips/B.MOV", *NAMES]
 
 
 def test_links_are_followed_but_not_resolved(tmp_path):
     os.mkdir("set")
     os.symlink("../clips", "set/linked")
-    assert next(iter(name_files(find_videos([str(tmp_path / "set")]), str(tmp_path)))) == "set/linked/a.mp4"
+    assert (
+        next(iter(name_files(find_videos([str(tmp_path / "set")], without_exports), str(tmp_path))))
+        == "set/linked/a.mp4"
+    )
 
 
 def test_the_root_is_the_current_folder_or_the_deepest_that_holds_all(tmp_path, monkeypatch):

@@ -1,14 +1,17 @@
-"""What `inputs` needs to know of objects and prefixes. One listing of a prefix says all of it."""
+"""Finds objects under a prefix, which takes one listing, and puts them there."""
 
 import os
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
-from vidalign.errors import InputError, VidalignError
-from vidalign.file_kinds import SOURCE_CODE_ENDINGS, ending_of, is_hidden, is_source_code
-from vidalign.remote.path import RemotePath
-from vidalign.remote.store import FOLDER, FetchError, Status
+from vidalign.errors import FetchError, InputError, UsageError, VidalignError
+from vidalign.sources.kinds import SOURCE_CODE_ENDINGS, ending_of, is_hidden, is_source_code
+from vidalign.sources.remote.path import RemotePath
+from vidalign.sources.remote.store import FOLDER, Status
+from vidalign.sources.source import Source
 
 PACKET_BYTES = 188, 192, 204  # of transport streams
 LARGEST_SOURCE_CODE = 1 << 20
@@ -58,6 +61,28 @@ def folders_of(pictures: list[RemotePath]) -> list[RemotePath]:
 def common_prefix(folders: list[str]) -> str:
     """Of addresses that end in a slash. For several buckets it is `s3://`."""
     return os.path.commonprefix(folders).rpartition("/")[0] + "/"  # noqa: RUF071, since `commonpath` drops a `//`
+
+
+def uploader(prefix: Source, own_names: set[str]) -> Callable[[Path, Path], None]:
+    """Gives a file its name under a prefix, which must hold no other names than these."""
+    from vidalign.sources.remote.s3 import S3
+
+    assert isinstance(prefix, RemotePath)
+    as_object = RemotePath(prefix.store, prefix.key.removesuffix("/"))
+    with suppress(FetchError):  # A grant on the prefix does not cover it.
+        if as_object.is_file() and as_object.stat().st_size:  # Some stores would turn it into a folder.
+            raise UsageError(f"{as_object}: is an object; choose another prefix")
+
+    def require_nothing_else() -> None:
+        if others := sorted(set(prefix.afresh().files()) - own_names):
+            raise UsageError(f"{prefix}: is not empty (it holds {others[-1]}); empty it, or choose another prefix")
+
+    def upload(file: Path, name: Path) -> None:
+        require_nothing_else()  # Another job may be publishing there.
+        S3().upload(file, (prefix / name).key)
+
+    require_nothing_else()
+    return upload
 
 
 def _is_hidden(name: str) -> bool:

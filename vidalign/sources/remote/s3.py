@@ -18,8 +18,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vidalign.errors import ErrorCode, UsageError, VidalignError
-from vidalign.remote.store import FOLDER, GONE, REPLACED, FetchError, Status
+from vidalign.errors import GONE, REPLACED, ErrorCode, FetchError, UsageError, VidalignError
+from vidalign.sources.remote.store import FOLDER, Status
 
 Answer = TypeVar("Answer")
 
