@@ -15,7 +15,7 @@ LAYERS = [
     ["engine"],
     ["store"],
     ["track", "media"],
-    ["measures"],
+    ["measures", "shots"],
     ["models"],
     ["refine"],
     ["align", "detect", "speech"],
@@ -69,7 +69,8 @@ def test_only_sources_asks_where_an_input_lies():
 
 
 def test_the_tracker_knows_no_files_or_processes():
-    used = {name.split(".")[0] for file in (PROJECT / "vidalign/track").glob("*.py") for name in imports(file)}
+    files = [file for package in ("track", "shots") for file in (PROJECT / "vidalign" / package).glob("*.py")]
+    used = {name.split(".")[0] for file in files for name in imports(file)}
     assert not used & {"os", "pathlib", "multiprocessing", "threading", "av", "pyarrow"}
 
 

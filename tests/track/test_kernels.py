@@ -4,8 +4,8 @@ import pytest
 
 from vidalign.detect.detections import Detections, merge
 from vidalign.frame import Frame
+from vidalign.shots.thumbnails import REACH, contrast, unlikeness
 from vidalign.track.history import History
-from vidalign.track.thumbnails import REACH, contrast, unlikeness
 
 RANDOM = np.random.default_rng(0)
 

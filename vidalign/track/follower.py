@@ -10,10 +10,10 @@ from vidalign.align.tile import FACE, cut
 from vidalign.arrays import Shape
 from vidalign.frame import Frame
 from vidalign.models.model import Model
+from vidalign.shots.timing import FAR_STEP, passes_tick
 from vidalign.track.detection import Candidate, detect_near
 from vidalign.track.identity import log_odds_of_return
 from vidalign.track.likeness import describe_appearance
-from vidalign.track.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import FoundBy, Observation, Track
 
 # Seconds between the detector's checks of a face: doubtful or unconfirmed, trusted, and beyond all doubt.

@@ -8,8 +8,8 @@ import numpy as np
 from vidalign.arrays import Array, Shape
 from vidalign.frame import Geometry
 from vidalign.models.thresholds import Thresholds
+from vidalign.shots.timing import FAR_STEP
 from vidalign.track.likeness import likeness
-from vidalign.track.timing import FAR_STEP
 from vidalign.track.tracks import Observation, Track
 
 MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id

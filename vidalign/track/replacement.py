@@ -13,11 +13,11 @@ from vidalign.align.tile import FACE, cut
 from vidalign.arrays import Array
 from vidalign.frame import Frame
 from vidalign.models.model import Model
-from vidalign.track.dissolves import MixLimits, Thumbnail, dissolve_strength, middle_of
+from vidalign.shots.cuts import FLASH_SECONDS, NEIGHBOURS, classify_change
+from vidalign.shots.dissolves import MixLimits, Thumbnail, dissolve_strength, middle_of
+from vidalign.shots.thumbnails import REACH, SIDE, unlikeness
 from vidalign.track.history import History
 from vidalign.track.likeness import describe_appearance
-from vidalign.track.shots import FLASH_SECONDS, NEIGHBOURS, classify_change
-from vidalign.track.thumbnails import REACH, SIDE, unlikeness
 from vidalign.track.tracks import Observation, Track
 
 HEAD_WIDTHS = 1.6  # face widths that a picture of the head spans

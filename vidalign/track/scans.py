@@ -7,8 +7,8 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.frame import Frame
-from vidalign.track.thumbnails import SIDE, changed_cells
-from vidalign.track.timing import FAR_STEP, passes_tick
+from vidalign.shots.thumbnails import SIDE, changed_cells
+from vidalign.shots.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import Observation
 
 FINE, COARSE, VERY_COARSE = 1, 2, 4  # factors on the smallest face that a scan sees; each has a quarter of the cost

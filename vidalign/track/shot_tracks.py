@@ -2,8 +2,9 @@
 
 from vidalign.frame import Frame
 from vidalign.models.model import Model
+from vidalign.shots.dissolves import Dissolve
+from vidalign.shots.timing import FAR_STEP, passes_tick
 from vidalign.track.detection import Candidate, detect_near
-from vidalign.track.dissolves import Dissolve
 from vidalign.track.evidence import is_face, is_promising
 from vidalign.track.follower import Follower
 from vidalign.track.history import LOOK_BACK_SECONDS, History
@@ -11,7 +12,6 @@ from vidalign.track.identity import MEMORY_SECONDS, LostTracks, claim_to
 from vidalign.track.likeness import describe_appearance
 from vidalign.track.refinement import RefinementQueue
 from vidalign.track.replacement import find_replacement
-from vidalign.track.timing import FAR_STEP, passes_tick
 from vidalign.track.tracks import SAME_FACE_DISTANCE, FoundBy, Observation, Track
 
 MIN_TRACK_SECONDS = 0.25  # unless its shot is shorter

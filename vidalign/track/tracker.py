@@ -7,14 +7,14 @@ import numpy as np
 from vidalign.frame import Frame
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings, smallest_face
+from vidalign.shots.cuts import CutFinder, MarkedFrame
+from vidalign.shots.dissolves import Dissolve, DissolveFinder, Thumbnail
+from vidalign.shots.timing import FAR_STEP, JumpFinder, TimedFrame, passes_tick
 from vidalign.track.detection import MIN_SIZE_SHARE, detect_everywhere
-from vidalign.track.dissolves import Dissolve, DissolveFinder, Thumbnail
 from vidalign.track.finishing import CONTEXT_SECONDS, Finished, Finisher, FrameInfo
 from vidalign.track.history import LOOK_BACK_SECONDS
 from vidalign.track.scans import ScanPlan
 from vidalign.track.shot_tracks import LOST_SECONDS, PROBATION_SECONDS, ShotTracks
-from vidalign.track.shots import CutFinder, MarkedFrame
-from vidalign.track.timing import FAR_STEP, JumpFinder, TimedFrame, passes_tick
 
 DELAY = LOOK_BACK_SECONDS + PROBATION_SECONDS + CONTEXT_SECONDS  # seconds after which a frame's rows cannot change
 WARM_UP = LOST_SECONDS  # seconds of the past that a tracker still acts on

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vidalign.arrays import Array
 from vidalign.frame import Frame
-from vidalign.track.thumbnails import (
+from vidalign.shots.thumbnails import (
     BLANK_CONTRAST,
     FAINT_CONTRAST,
     REACH,
@@ -19,7 +19,7 @@ from vidalign.track.thumbnails import (
     tone_distance,
     unlikeness,
 )
-from vidalign.track.timing import FAR_STEP, TimedFrame
+from vidalign.shots.timing import FAR_STEP, TimedFrame
 
 # Changes are in the unit of `unlikeness`. What is left of one when blocks may move is *unexplained*.
 MIN_SUDDEN_CHANGE = 0.08  # over that of the frames before, from which a frame is examined

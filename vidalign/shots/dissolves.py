@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 
 from vidalign.arrays import Array
-from vidalign.track.shots import MIN_REPLACED_SHARE
-from vidalign.track.thumbnails import (
+from vidalign.shots.cuts import MIN_REPLACED_SHARE
+from vidalign.shots.thumbnails import (
     BLANK_CONTRAST,
     FAINT_CONTRAST,
     REACH,
@@ -18,7 +18,7 @@ from vidalign.track.thumbnails import (
     replaced_share,
     unlikeness,
 )
-from vidalign.track.timing import passes_tick
+from vidalign.shots.timing import passes_tick
 
 SPANS = (0.125, 0.25, 0.5, 1.0, 2.0)  # seconds between the two ends that are compared
 TRIES = 4  # times that each span is tried within its own length
