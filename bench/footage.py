@@ -142,6 +142,10 @@ def phone_1080p(clips: Clips = Clips.IN_VIEW) -> Path:
     return encoded(f"phone_1080p_{clips.value}", islice(pictures, 8 * FPS))
 
 
+def one_second() -> Path:
+    return encoded("one_second", islice(pictures_of(DATA / "video/variants/upright.mp4"), FPS))
+
+
 def photos(total: int = 200, side: int = 320) -> list[Path]:
     """JPEGs of one face."""
 

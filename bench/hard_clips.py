@@ -1,7 +1,9 @@
 """The clips of `video/hard` against their right values, which are model-labelled."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,12 +11,11 @@ import numpy as np
 from bench.common import clip
 from bench.figures import Figure, Table, less, listed, more, near, share
 from bench.frames import Found, Picture, Trial, read_frames
-from bench.synthetic import backdrop
 from vidalign.arrays import Array, face_size, to_points
 
 Check = tuple[str, Callable[[Found], Figure]]  # what is right, and what was found
 SWAPPED_TILES = np.array([4, 1, 7, 3, 0, 5, 6, 2, 8])
-PROFILE_FRAMES = 125
+TAKE = 50  # frames
 
 
 def _mean(values: Array) -> float:
@@ -98,24 +99,28 @@ def hard(trial: Trial) -> Table:
     return Table(["Clip, and the right value", "Found"], rows)
 
 
+def _made_small(path: Path, scale: float, first: int) -> Iterator[Picture]:
+    for picture in islice(read_frames(path), first, first + TAKE):
+        small = cv2.resize(picture.grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        grey = np.zeros((1080, 1920), np.uint8)
+        grey[first : first + small.shape[0], 100 : 100 + small.shape[1]] = small
+        yield picture._replace(grey=grey)
+
+
 def small_profiles(trial: Trial) -> Table:
-    """Groups made small in a 1080p picture: rows, over those of the clip at its own size."""
-    rows, wall = {}, backdrop(0, (1920, 1080))[..., 0]
+    """Takes of 2 s of a group, made small in a 1080p picture: rows, over 0.2's for the same frames at their own size."""
+    rows = {}
     for path in trial.clips.among(map(clip, ["students_group_profiles", "profile_conversation"])):
-        whole = Trial(is_release=True).file(path).rows
-        whole = whole[whole.frame < PROFILE_FRAMES]
+        whole = Trial(is_release=True).file(path)
+        firsts = range(0, min(whole.frames, 4 * TAKE) - TAKE + 1, TAKE)
+        right = (whole.rows.frame < firsts[-1] + TAKE).sum()
         for size in 60, 50, 40:
-            scale = size / np.median(face_size(to_points(whole.points)))
-
-            def pictures(path=path, scale=scale) -> Iterator[Picture]:
-                for picture in islice(read_frames(path), PROFILE_FRAMES):
-                    small, grey = cv2.resize(picture.grey, None, fx=scale, fy=scale), wall.copy()
-                    grey[: small.shape[0], : small.shape[1]] = small[:1080, :1920]
-                    yield picture._replace(grey=grey)
-
-            found = trial.pictures(("small", path.stem, size), pictures)
-            rows[f"`{path.stem}`, {size} px"] = [
-                share(len(found.rows) / len(whole)),
-                near(len(set(whole.track)), found.tracks),
-            ]
-    return Table(["Median face", "Rows", "Tracks"], rows)
+            scale = size / np.median(face_size(to_points(whole.rows.points)))
+            takes = (
+                trial.pictures(("small", path.stem, size, at), partial(_made_small, path, scale, at)) for at in firsts
+            )
+            rows[f"`{path.stem}`, median face {size} px"] = [share(sum(len(take.rows) for take in takes) / right)]
+        if path.stem == "students_group_profiles":
+            small = trial.file(clip("small_profile_1080p"))
+            rows["`small_profile_1080p`"] = [share(len(small.rows) / (whole.rows.frame < small.frames).sum())]
+    return Table(["", "Rows"], rows)

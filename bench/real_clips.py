@@ -1,7 +1,7 @@
 """Tracking on the real clips, which have no landmark labels: agreement with MediaPipe, stray rows, boxes and cuts."""
 
 import zlib
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -93,24 +93,26 @@ def strays(trial: Trial) -> Table:
 
 
 def _unseen(path: Path, found: Found) -> list[Array]:
-    yunet, frames = cv2.FaceDetectorYN.create(str(YUNET), "", (PATCH, PATCH), 0.5), set(found.rows.frame)
+    frames = set(found.rows.frame)
     pictures = read_frames(path, lambda number, _: number % STRAY_EVERY == 0 and number in frames)
     return [
-        drawn
-        for one in pictures
-        for shape in found.shapes_in(one.number)
-        for drawn in _unless_seen(yunet, one.grey, shape)
+        drawn for one in pictures for shape in found.shapes_in(one.number) for drawn in _unless_seen(one.grey, shape)
     ]
 
 
-def _unless_seen(yunet: cv2.FaceDetectorYN, grey: Grey, shape: Shape) -> list[Array]:
+@cache
+def _yunet() -> cv2.FaceDetectorYN:
+    return cv2.FaceDetectorYN.create(str(YUNET), "", (PATCH, PATCH), 0.5)
+
+
+def _unless_seen(grey: Grey, shape: Shape) -> list[Array]:
     side, centre = round(2 * bounds(shape)[2:].max()), shape.mean()
     patch = cv2.getRectSubPix(grey, (side, side), (float(centre.real), float(centre.imag)))
     patch = cv2.normalize(
         cv2.resize(patch, (PATCH, PATCH), interpolation=cv2.INTER_AREA), None, 0, 255, cv2.NORM_MINMAX
     )
     picture = cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
-    faces = yunet.detect(picture)[1]
+    faces = _yunet().detect(picture)[1]
     if faces is not None and (np.hypot(*(faces[:, :2] + faces[:, 2:4] / 2 - PATCH / 2).T) < 22).any():
         return []
     for point in (shape - centre) * PATCH / side + PATCH / 2 * (1 + 1j):

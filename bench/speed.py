@@ -10,13 +10,12 @@ import os
 import tempfile
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from bench import footage, held_out, peers
-from bench.common import DATA, announce, chosen_parts, clip, table
+from bench.common import announce, chosen_parts, clip, table
 from bench.footage import CHECKS, KINDS, Kind
 from bench.timing import CPU, WALL, cost_of, count_frames, decode, geometric_mean, least
 from bench.versions import RELEASE, Version
@@ -40,14 +39,10 @@ def _kinds(options: Options, kinds: dict[Kind, str]) -> dict[Kind, str]:
     return kinds
 
 
-def _one_second() -> Path:
-    return footage.encoded("one_second", islice(footage.pictures_of(DATA / "video/variants/upright.mp4"), 25))
-
-
 def _warm(*versions: Version) -> None:
     """Compiles and loads the kernels."""
     for version in versions:
-        version.call("time_files", [_one_second(), clip("stage_cuts_lowlight")], {})
+        version.call("time_files", [footage.one_second(), clip("stage_cuts_lowlight")], {})
 
 
 def _commands(
@@ -70,7 +65,7 @@ def _measure(files: list[Path], options: Options, is_check: bool) -> Costs:
     if not is_check:
         others |= {f"{name} API": partial(one.call, "time_files", files, {}) for name, one in VERSIONS.items()}
         others |= {"peer": partial(peers.call, "time_mediapipe", files)} if options.peers else {}
-    costs = _commands(["track"], files, CORES if is_check else COPIES, _one_second(), others, options.rounds)
+    costs = _commands(["track"], files, CORES if is_check else COPIES, footage.one_second(), others, options.rounds)
     return dict.fromkeys(["peer", "ours API", "release API"], np.full(2, np.nan)) | costs
 
 
@@ -116,7 +111,7 @@ def keyframes(options: Options) -> None:
     _warm(*VERSIONS.values())
     loops, short = 8, [footage.phone_1080p(clips) for clips in options.clips.sets]
     files, others = [footage.with_sound(path, loops) for path in short], {"bare": partial(cost_of, decode, short)}
-    costs = _commands(["track", "--keyframes"], files, COPIES, _one_second(), others, options.rounds)
+    costs = _commands(["track", "--keyframes"], files, COPIES, footage.one_second(), others, options.rounds)
     table(["Cost over bare decoding", "0.2's"], [[costs[name][CPU] / loops / costs["bare"][CPU] for name in VERSIONS]])
 
 
