@@ -108,7 +108,7 @@ def _made_small(path: Path, scale: float, first: int) -> Iterator[Picture]:
 
 
 def small_profiles(trial: Trial) -> Table:
-    """Takes of 2 s of a group, made small in a 1080p picture: rows, over 0.2's for the same frames at their own size."""
+    """Takes of 2 s of a group, made small in 1080p: rows, over 0.2's for the same frames at their own size."""
     rows = {}
     for path in trial.clips.among(map(clip, ["students_group_profiles", "profile_conversation"])):
         whole = Trial(is_release=True).file(path)
