@@ -13,14 +13,16 @@ import pyarrow as pa
 
 from vidalign.arrays import Array
 from vidalign.engine.units import Context
+from vidalign.jobs.pipeline import Pipeline
 from vidalign.jobs.provenance import manifest_for
-from vidalign.jobs.tracker_run import TrackerRun
+from vidalign.measures import speaking
+from vidalign.measures.declaration import Listener
+from vidalign.measures.speaking.voice import SAMPLE_RATE
 from vidalign.media.encoder import AAC_OPTIONS
-from vidalign.media.reader import VideoReader
 from vidalign.media.sound import Sound
+from vidalign.models.model import load_model
 from vidalign.settings import Settings
-from vidalign.speech.voice import SAMPLE_RATE
-from vidalign.store.rows import FrameRows, with_lips
+from vidalign.store.rows import FrameRows
 
 
 def sound_of(path: Path, start: float, seconds: float) -> Array:
@@ -39,11 +41,16 @@ def pictures_of(path: Path, size: tuple[int, int]) -> list[Array]:
 
 def rows_with_lips(path: Path) -> FrameRows:
     """A video's rows as they are before `speaking` is filled."""
-    settings = Settings()
-    run = TrackerRun(path.name, settings, with_lips(manifest_for(settings).schemas))
-    with VideoReader(path) as reader:
-        parts = list(run.rows(reader, reader.frames(), np.inf, Context()))
+    pipeline = Pipeline(path.name, path, Settings(), manifest_for(Settings()), Context())
+    with pipeline.open() as reader:
+        parts = list(pipeline.tracked(reader, None))
     return FrameRows(*map(pa.concat_tables, zip(*parts, strict=True)))
+
+
+def listener_to(samples: Array) -> Listener:
+    """What judges `speaking` in a video that has this sound."""
+    file = as_wav(samples)
+    return speaking.listen(load_model(), lambda rate, start: Sound(file, 0.0, rate, 1, start, lambda: None))
 
 
 def as_wav(samples: Array) -> io.BytesIO:

@@ -13,16 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.common import DATA, clip, main, percent, table
-from bench.dubbing import as_wav, rows_with_lips, sound_of
+from bench.dubbing import listener_to, rows_with_lips, sound_of
 from pipelines.models.speaking.sounds import music
 from vidalign.arrays import Array
-from vidalign.jobs.listening import SpeakingFiller
-from vidalign.models.model import load_model
-from vidalign.speech.voice import SAMPLE_RATE
+from vidalign.jobs.pipeline import filled
+from vidalign.measures.speaking import MEASURE
+from vidalign.measures.speaking.voice import SAMPLE_RATE
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import with_column
 
-FACTS = {"has_audio": True, "start_time": 0.0}
 VOXCELEB = DATA / "video/speech/voxceleb"
 TEST_PEOPLE = "id10001", "id10003"  # The third person serves for validation.
 RIVALS = 8  # unheard talkers for each heard one
@@ -52,9 +51,10 @@ class Face(NamedTuple):
         time = pc.field("time")
         rows = self.rows.filter((time >= self.start) & (time < self.start + self.seconds))
         rows = with_column(rows, "time", pc.subtract(rows["time"], self.start))
-        filler = SpeakingFiller(load_model().speaking, as_wav(samples), lambda: None)
-        (filled,) = filler.filled([FrameRows(rows.select(["time"]), rows)], lambda: FACTS)
-        return filled.landmarks["speaking"].fill_null(0).to_numpy(), next(iter(filler.sync_offsets().values()), None)
+        listener = listener_to(samples)
+        (judged,) = filled(iter([FrameRows(rows.select(["time"]), rows)]), MEASURE, listener)
+        offsets = (values["sync_offset"] for values in listener.track_values().values())
+        return judged.landmarks["speaking"].fill_null(0).to_numpy(), next(offsets, None)
 
 
 def face_in(path: Path) -> Face:

@@ -14,11 +14,12 @@ LAYERS = [
     ["jobs"],
     ["engine"],
     ["store"],
-    ["track", "media"],
+    ["track"],
     ["measures", "shots"],
+    ["media"],
     ["models"],
     ["refine"],
-    ["align", "detect", "speech"],
+    ["align", "detect"],
     ["sources"],
 ]
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}

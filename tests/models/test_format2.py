@@ -15,6 +15,7 @@ import vidalign
 from tests.footage import scene, write_video
 from tests.training.corrections import portrait, raised, shape_in, write_coco
 from vidalign.cli.training import train
+from vidalign.measures.speaking import speaking_model
 from vidalign.models.folder import ModelFolder
 from vidalign.models.model import load_model
 from vidalign.models.terms import Terms
@@ -45,7 +46,7 @@ def test_it_opens_with_its_identity_its_terms_and_every_part():
     assert folder.identity == EXPECTED["identity"] and folder.terms == Terms.OPEN | Terms.OWN_DATA
     assert folder.thresholds == model.thresholds and len(folder.stated_thresholds) > 0
     assert len(folder.checksums) == 7 and all(folder.read(name) for name in folder.checksums)
-    assert model.speaking is not None and not isinstance(model.ensemble, EmptyEnsemble | None)
+    assert speaking_model(model) is not None and not isinstance(model.ensemble, EmptyEnsemble | None)
 
 
 def test_it_can_be_tuned_again_and_keeps_its_parts_and_credits(tmp_path):

@@ -52,7 +52,7 @@ def retrack(video, renumbered, out="out"):
     with Spool(video, result.manifest.schemas, None) as spool, closing(Workspace(result.path)) as workspace:
         spool.add(FrameRows(frames, faces))
         publisher = Publisher(result.path, workspace, result.manifest, print)
-        publisher.add(spool.staged(result.load(video).info, {}), result.catalog.videos[video].stem)
+        publisher.add(spool.staged(result.load(video).info), result.catalog.videos[video].stem)
         publisher.flush()
 
 

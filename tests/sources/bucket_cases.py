@@ -21,8 +21,8 @@ import vidalign
 from tests.footage import rows, run, swaying, write_video
 from tests.sources.servers import KEY_ID, SECRET, Answer, another_proxy, contents, refusal, s3_server, upload
 from vidalign import Placement, Settings
-from vidalign.jobs.listening import BandPowers
 from vidalign.media.indexing import read_index
+from vidalign.media.sound import Sound
 from vidalign.sources.finding import find_videos, named_paths
 from vidalign.sources.remote import blocks, s3
 from vidalign.sources.source import source_at
@@ -219,7 +219,7 @@ def test_a_fault_that_lasts_is_a_failure_and_no_damage(long, proxy, impatient, s
 def test_sound_that_cannot_be_fetched_is_not_taken_for_silence(long, proxy, impatient):
     proxy.fault = lambda request, forward: None if request.start and request.start < 9e6 else forward()
     with pytest.raises(vidalign.InputError, match="keeps failing"):
-        BandPowers(source_at("s3://bucket/long/long.mp4"), 0.0, lambda: None).between(1000, 1100)
+        Sound(source_at("s3://bucket/long/long.mp4"), 0.0, 16_000, 1, 40.0, lambda: None).between(640_000, 704_000)
 
 
 def test_an_object_that_is_replaced_in_mid_read_gives_the_rows_of_the_new_one(long, client, proxy):

@@ -14,9 +14,12 @@ from vidalign.frame import Frame, Geometry, Orientation
 from vidalign.jobs.in_process import FrameFaces, by_frame
 from vidalign.jobs.photos import faces_in
 from vidalign.jobs.provenance import manifest_for
-from vidalign.jobs.tracker_run import TrackerRun
 from vidalign.media.choice import FrameChoice
+from vidalign.models.model import load_model
 from vidalign.settings import MOST_PHOTO_PIXELS, MOST_PIXELS, Settings
+from vidalign.store.rows import frame_rows
+from vidalign.track.finishing import Finished
+from vidalign.track.tracker import FaceTracker
 
 
 class Face(SimpleNamespace):
@@ -54,7 +57,8 @@ class Tracker:
         settings = settings or Settings()
         if not FrameChoice.of(settings).is_everything:
             raise UsageError("a Tracker tracks every frame that it is given; leave out start, end, fps and keyframes")
-        self._run = TrackerRun("", settings, manifest_for(settings).schemas)
+        self._tracker = FaceTracker(load_model(settings.model, settings.detector, settings.refine), settings)
+        self._schemas = manifest_for(settings).schemas
         self._geometries: dict[tuple[int, ...], Geometry] = {}  # by size, the first frame's first
         self._frames = 0
         self._time = -math.inf
@@ -74,14 +78,17 @@ class Tracker:
             self._geometries[grey.shape] = Geometry.of(grey.shape, Orientation(), first=first)
         frame = Frame(grey, self._geometries[grey.shape], time=float(time), number=self._frames)
         self._frames, self._time = self._frames + 1, float(time)
-        return [faces for rows in self._run.push(frame) for faces in by_frame(rows)]
+        return self._by_frame(self._tracker.push(frame))
 
     def finish(self) -> list[FrameFaces]:
         """The frames that are left."""
         if self._finished:
             return []
         self._finished = True
-        return [faces for rows in self._run.finish(last_duration=0.0) for faces in by_frame(rows)]
+        return self._by_frame(self._tracker.finish(last_duration=0.0))
+
+    def _by_frame(self, finished: list[Finished]) -> list[FrameFaces]:
+        return [faces for some in finished for faces in by_frame(frame_rows("", some, self._schemas))]
 
 
 def _grey(image: Array, most_pixels: int) -> Grey:

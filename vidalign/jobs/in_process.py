@@ -11,25 +11,16 @@ import numpy as np
 from vidalign.arguments import check_argument
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
-from vidalign.jobs.listening import SpeakingFiller
+from vidalign.jobs.pipeline import Pipeline
 from vidalign.jobs.provenance import manifest_for
-from vidalign.jobs.tracker_run import Reader, TrackerRun, chosen_frames, open_reader
-from vidalign.measures import measures_of
-from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek
-from vidalign.media.indexing import chosen_excerpt, index_for
 from vidalign.settings import Settings
-from vidalign.sources.kinds import is_sequence
 from vidalign.sources.names import escape
 from vidalign.sources.opening import name_of
 from vidalign.sources.source import Location, VideoInput, source_at
 from vidalign.sources.state import FileState
 from vidalign.store.arrays import Frames, Landmarks, VideoTracks
-from vidalign.store.rows import FrameRows, with_lips
-from vidalign.store.spool import Spool
-from vidalign.store.video_row import video_row
-
-UNWATCHED = Context()
+from vidalign.store.rows import FrameRows
 
 
 class FrameFaces(NamedTuple):
@@ -62,17 +53,10 @@ def by_frame(rows: FrameRows) -> Iterator[FrameFaces]:
 
 
 def _track_into_memory(video: VideoInput, settings: Settings, may_seek: bool) -> VideoTracks:
-    manifest, name = manifest_for(settings), escape(os.path.basename(name_of(video)))
-    run = TrackerRun(name, settings, with_lips(manifest.schemas))
-    with (
-        _tracking(video, settings, run, may_seek) as (reader, rows, speaking),
-        Spool(name, manifest.schemas, None) as spool,
-    ):
-        for some_rows in rows:
-            spool.add(some_rows)
-        row = video_row(name, FileState.of(video), manifest.settings["model"], run.problem(reader), decoded=True)
-        row["measures"] = measures_of(run.model)
-        info, tables, _ = spool.staged(row | reader.facts(), speaking.sync_offsets())
+    pipeline = Pipeline(escape(os.path.basename(name_of(video))), video, settings, manifest_for(settings), Context())
+    with pipeline.open() as reader:
+        rows = pipeline.tracked(reader, pipeline.excerpt(reader) if may_seek else None)
+        info, tables, _ = pipeline.staged(rows, FileState.of(video))
     return VideoTracks(
         info, Frames.of(tables["frames"]), Landmarks.of(tables["landmarks"]), tables["tracks"].to_pylist()
     )
@@ -90,30 +74,14 @@ def _iterate(video: VideoInput, settings: Settings) -> Generator[FrameFaces, Non
 
 
 def _frames(video: VideoInput, settings: Settings, may_seek: bool) -> Iterator[FrameFaces]:
-    run = TrackerRun("", settings, with_lips(manifest_for(settings).schemas))
-    with _tracking(video, settings, run, may_seek) as (reader, rows, _):
-        for some_rows in rows:
-            yield from by_frame(some_rows)
-        if problem := run.problem(reader):
-            try:
-                raise problem
-            finally:
-                del problem  # With its traceback it would make a cycle, which keeps the decoder alive.
-
-
-@contextmanager
-def _tracking(
-    video: VideoInput, settings: Settings, run: TrackerRun, may_seek: bool
-) -> Iterator[tuple[Reader, Iterator[FrameRows], SpeakingFiller]]:
-    choice, excerpt = FrameChoice.of(settings), None
-    if may_seek and not choice.is_everything and not is_sequence(video):
-        excerpt = chosen_excerpt(index_for(video, choice), choice)
-    with open_reader(video, settings, UNWATCHED) as reader:
-        frames = chosen_frames(reader, settings, excerpt)
-        rows = run.rows(reader, frames, np.inf, UNWATCHED)
-        speaking = SpeakingFiller(run.model.speaking, video, UNWATCHED.alive)
-        with closing(rows), closing(speaking.filled(rows, reader.facts)) as filled:
-            yield reader, filled, speaking
+    pipeline = Pipeline("", video, settings, manifest_for(settings), Context())
+    with pipeline.open() as reader:
+        tracked = pipeline.tracked(reader, pipeline.excerpt(reader) if may_seek else None)
+        with closing(pipeline.completed(tracked)) as rows:
+            for some_rows in rows:
+                yield from by_frame(some_rows)
+    if pipeline.problem:
+        raise InputError(*pipeline.problem.args)  # A new one: its traceback and the pipeline would make a cycle.
 
 
 def _checked(path: Location | BinaryIO, settings: Settings | None) -> tuple[VideoInput, Settings]:

@@ -40,20 +40,20 @@ class TrackingTask:
 
     def __call__(self, unit: Unit[TrackingWork], context: Context) -> TrackingOutcome:
         # Imported here, since the parent process makes the task and needs no decoder or kernel.
-        from vidalign.jobs.segments import join_segments, track_segment
-        from vidalign.jobs.whole_video import start_video, track_whole_video
+        from vidalign.jobs.video_work import VideoWorker
         from vidalign.media.excerpt import CannotSeek
 
         setup = self.setup._replace(settings=with_files_here(self.setup.settings, context))
+        worker = VideoWorker(setup, unit.name, unit.path, context)
         try:
             match unit.work:
                 case NewVideoWork():
-                    return start_video(setup, unit.name, unit.path, context)
+                    return worker.track(may_seek=True)
                 case WholeVideoWork():
-                    return track_whole_video(setup, unit.name, unit.path, context)
+                    return worker.track(may_seek=False)
                 case SegmentWork():
-                    return track_segment(setup, unit.name, unit.path, unit.work, context)
+                    return worker.track_segment(unit.work)
                 case JoinWork():
-                    return join_segments(setup, unit.name, unit.path, unit.work, context)
+                    return worker.join(unit.work)
         except CannotSeek as reason:
             return WholeVideoWork(str(reason))

@@ -23,6 +23,10 @@ COLUMNS = tuple(column for measure in MEASURES for column in measure.columns)
 PHOTO_COLUMNS = tuple(
     column for measure in MEASURES if not isinstance(measure, SoundMeasure) for column in measure.columns
 )
+SOUND_MEASURES = tuple(measure for measure in MEASURES if isinstance(measure, SoundMeasure))
+INPUTS = tuple(name for measure in SOUND_MEASURES for name in measure.inputs)
+TRACK_COLUMNS = tuple(name for measure in SOUND_MEASURES for name in measure.track_columns)
+MODEL_PARTS = tuple(measure.part for measure in MEASURES if measure.part)
 
 
 def measures_of(model: "Model") -> list[str]:
@@ -31,7 +35,7 @@ def measures_of(model: "Model") -> list[str]:
 
 
 def measure_faces(model: "Model", shapes: Shapes, fits: Sequence["Fit"], seen: Array | None = None) -> dict[str, Array]:
-    """Every column, rounded, with a row for each shape and its fit.
+    """Every column, rounded, and every one of `INPUTS`, with a row for each shape and its fit.
 
     `seen` is false for the rows that are interpolated, whose fit is that of another frame.
     """
@@ -40,6 +44,7 @@ def measure_faces(model: "Model", shapes: Shapes, fits: Sequence["Fit"], seen: A
         if isinstance(measure, ShapeMeasure):
             computed = measure.compute(model, shapes)
         elif isinstance(measure, SoundMeasure):
+            values.update(zip(measure.inputs, measure.compute(model, fits).T.astype(np.float32), strict=True))
             computed = np.full((len(shapes), len(measure.columns)), np.nan)
         else:
             computed = measure.compute(model, fits)

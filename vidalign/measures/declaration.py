@@ -1,7 +1,10 @@
-"""How a measure declares its columns of `landmarks`."""
+"""How a measure declares its columns of `landmarks`.
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+`is_possible` says whether a model gives it. `part` names its file in a model folder, which `Model.part` reads.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,7 +12,11 @@ from vidalign.arrays import Array, Shapes, rounded
 
 if TYPE_CHECKING:  # The process that commits reads the columns, and must not load any kernel.
     from vidalign.align.aligner import Fit
+    from vidalign.media.sound import Sound
     from vidalign.models.model import Model
+
+TrackValues = dict[int, dict[str, float]]  # by track, and column of `tracks`
+OpenSound = Callable[[int, float], "Sound"]  # the video's sound in mono, given a rate and the first time that is needed
 
 
 class Column(NamedTuple):
@@ -29,6 +36,7 @@ class ShapeMeasure(NamedTuple):
     columns: tuple[Column, ...]
     compute: Callable[["Model", Shapes], Array]
     is_possible: Callable[["Model"], bool] = lambda model: True
+    part: str | None = None
 
 
 class FitMeasure(NamedTuple):
@@ -41,11 +49,32 @@ class FitMeasure(NamedTuple):
     columns: tuple[Column, ...]
     compute: Callable[["Model", Sequence["Fit"]], Array]
     is_possible: Callable[["Model"], bool] = lambda model: True
+    part: str | None = None
+
+
+class Listener(Protocol):
+    """Takes one video's rows in order, and gives their (rows, columns) values in order, as late as it needs."""
+
+    def push(self, faces: Mapping[str, Array], known_until: float) -> Array:
+        """`faces` are columns of `landmarks` and the measure's inputs. No row up to `known_until` is still to come."""
+
+    def finish(self) -> Array: ...
+
+    def track_values(self) -> TrackValues:
+        """Once it has finished."""
 
 
 class SoundMeasure(NamedTuple):
-    """Reads finished rows and the video's sound. Its columns are NaN until a job that has the sound fills them."""
+    """Reads a video's rows over time, with its sound. Without sound its columns are null, and a photo lacks them.
+
+    `compute` gives (rows, inputs) values from the fits. They go with the rows as far as the listener, and no further.
+    """
 
     name: str
     columns: tuple[Column, ...]
+    inputs: tuple[str, ...]
+    compute: Callable[["Model", Sequence["Fit"]], Array]
+    listen: Callable[["Model", OpenSound], Listener]
+    track_columns: tuple[str, ...] = ()  # of `tracks`
     is_possible: Callable[["Model"], bool] = lambda model: True
+    part: str | None = None

@@ -19,7 +19,7 @@ MANIFEST = "model.json"
 FORMAT = "vidalign-model"
 VERSION = 2
 ALIGNER, ENSEMBLE, FUSION = "aligner.npz", "ensemble.npz", "fusion.ubj"
-DETECTOR, HEAD_POSE, SPEAKING = "detector.onnx", "head_pose.npz", "speaking.npz"
+DETECTOR, HEAD_POSE = "detector.onnx", "head_pose.npz"
 CORRECTION = "correction.npz"
 
 # A format 1 folder may lack these files. Its entry map was fitted to this very detector, so they never change.

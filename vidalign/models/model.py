@@ -1,9 +1,11 @@
 """A model in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,12 +20,12 @@ from vidalign.detect.yunet import YuNet
 from vidalign.errors import UsageError
 from vidalign.markup import Markup
 from vidalign.models.correction import Correction, unpack_correction
-from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, SPEAKING, ModelFolder
+from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, ModelFolder
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
-from vidalign.models.speaking import unpack_speaking
 from vidalign.models.thresholds import Thresholds
 from vidalign.refine.ensemble import EmptyEnsemble, Ensemble
-from vidalign.speech.matching import SpeakingModel
+
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,16 @@ class Model:
     head_pose: Array | None = None  # only iBUG shapes have one
     ensemble: Ensemble | None = None  # only when refinement was asked for
     thresholds: Thresholds = field(default_factory=Thresholds)
-    speaking: SpeakingModel | None = None
     correction: Correction | None = None  # only a fine-tuned model has one
+    folder: ModelFolder | None = None
+    unpacked: dict[str, Any] = field(default_factory=dict)  # the parts that measures have asked for
+
+    def part(self, file: str, unpack: Callable[[bytes], Part]) -> Part | None:
+        """A measure's own file of the model's folder, which is read once. None if the model has no such file."""
+        if self.folder is not None and file in self.folder.checksums and file not in self.unpacked:
+            with _validating(self.folder):
+                self.unpacked[file] = unpack(self.folder.read(file))
+        return self.unpacked.get(file)
 
     def aligner(self) -> Aligner:
         return Aligner(self.cascade, self.markup)
@@ -58,16 +68,21 @@ def load_model(path: Path | str | None = None, detector: Path | None = None, ref
 def _load(path: Path, identity: str, refine: bool) -> Model:
     folder = ModelFolder.open(path)
     has_ensemble = ENSEMBLE in folder.checksums
-    try:
+    with _validating(folder):
         model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine and has_ensemble)
-        speaking = unpack_speaking(folder.read(SPEAKING)) if folder.is_ibug and SPEAKING in folder.checksums else None
         is_tuned = CORRECTION in folder.checksums
         correction = unpack_correction(folder.read(CORRECTION), folder.points) if is_tuned else None
-    except (ValueError, KeyError, TypeError, BadZipFile) as error:
-        raise UsageError(f"{path}: model {identity} is not valid: {error}") from error
     if refine and not has_ensemble:
         model = replace(model, ensemble=EmptyEnsemble())
-    return replace(model, thresholds=folder.thresholds, speaking=speaking, correction=correction)
+    return replace(model, thresholds=folder.thresholds, correction=correction, folder=folder)
+
+
+@contextmanager
+def _validating(folder: ModelFolder) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, BadZipFile) as error:
+        raise UsageError(f"{folder.path}: model {folder.identity} is not valid: {error}") from error
 
 
 def model_from_files(read: Callable[[str], bytes], markup: Markup, version: int, refine: bool) -> Model:

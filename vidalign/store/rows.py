@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from vidalign.arrays import Array, rounded
-from vidalign.speech.lips import DISTANCES
 from vidalign.store.schema import SOURCES
 
 if TYPE_CHECKING:
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 # Values are rounded to binary fractions, whose empty low bits compress away.
 PIXEL_STEPS = 16
 CONFIDENCE_STEPS = 4096
-LIPS = pa.field("lips", pa.list_(pa.field("element", pa.float32()), DISTANCES))
 
 
 class FrameRows(NamedTuple):
@@ -23,11 +21,6 @@ class FrameRows(NamedTuple):
 
     frames: pa.Table
     landmarks: pa.Table
-
-
-def with_lips(schemas: dict[str, pa.Schema]) -> dict[str, pa.Schema]:
-    """For rows on their way to having `speaking` filled. The column is never part of a result."""
-    return schemas | {"landmarks": schemas["landmarks"].append(LIPS)}
 
 
 def frame_rows(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) -> FrameRows:
@@ -52,7 +45,6 @@ def frame_rows(video: str, finished: "Finished", schemas: dict[str, pa.Schema]) 
         "track": faces.track,
         "confidence": rounded(faces.confidence, CONFIDENCE_STEPS),
         "source": [SOURCES[source] for source in faces.source.tolist()],
-        LIPS.name: _lists(faces.lips),
         **face_columns(rounded(faces.points, PIXEL_STEPS), faces.measures),
     }
     return FrameRows(pa.table(frames, schema=schemas["frames"]), pa.table(landmarks, schema=schemas["landmarks"]))

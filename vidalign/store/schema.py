@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vidalign.measures import COLUMNS
+from vidalign.measures import COLUMNS, TRACK_COLUMNS
 
 ROW_TABLES = ("landmarks", "frames", "tracks")
 TABLES = (*ROW_TABLES, "videos")  # in the order of publishing: `videos` is the commit
@@ -59,7 +59,7 @@ def column_types(points: int) -> dict[str, dict[str, pa.DataType]]:
             "max_abs_yaw": pa.float32(),
             "interpolated_share": pa.float32(),
             "speaking_share": pa.float32(),
-            "sync_offset": pa.float32(),
+            **dict.fromkeys(TRACK_COLUMNS, pa.float32()),
         },
         "videos": {
             "video": pa.string(),

@@ -1,11 +1,12 @@
 """Takes one video's rows as they come: in memory while they are few, then in files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import pyarrow as pa
 
+from vidalign.measures.declaration import TrackValues
 from vidalign.store.digests import RowTally, encode_rows, rows_digest
 from vidalign.store.layout import new_stem
 from vidalign.store.part import VideoRow
@@ -39,9 +40,9 @@ class Spool(ExitStack):
         self._keep("frames", rows.frames)
         self._keep("landmarks", rows.landmarks)
 
-    def staged(self, row: VideoRow, sync_offsets: dict[int, float]) -> StagedVideo:
+    def staged(self, row: VideoRow, measured: Sequence[TrackValues] = ()) -> StagedVideo:
         """Finish, completing the row of `videos`."""
-        self._keep("tracks", self._summary.tracks(self._video, self._schemas["tracks"], sync_offsets))
+        self._keep("tracks", self._summary.tracks(self._video, self._schemas["tracks"], measured))
         self.close()
         row = row | self._summary.totals() | {"rows_digest": rows_digest(self._tallies)}
         if self._folder is not None and self._files:

@@ -1,12 +1,14 @@
 """Sums up a video and its tracks as their rows go by, without keeping the rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from vidalign.measures.declaration import TrackValues
 from vidalign.store.rows import FrameRows
 
 
@@ -62,7 +64,7 @@ class VideoSummary:
         fps = self._frames / duration if duration else None
         return {"frames": self._frames, "duration": duration, "fps": fps, "tracks": len(self._tracks)}
 
-    def tracks(self, video: str, schema: pa.Schema, sync_offsets: dict[int, float]) -> pa.Table:
+    def tracks(self, video: str, schema: pa.Schema, measured: Sequence[TrackValues]) -> pa.Table:
         rows = [
             vars(sums)
             | {
@@ -73,7 +75,7 @@ class VideoSummary:
                 "max_abs_yaw": None if np.isnan(sums.max_abs_yaw) else sums.max_abs_yaw,
                 "interpolated_share": sums.interpolated / sums.frames,
                 "speaking_share": None if sums.speaking is None else sums.speaking / (sums.frames - sums.interpolated),
-                "sync_offset": sync_offsets.get(track),
+                **{name: value for values in measured for name, value in values.get(track, {}).items()},
             }
             for track, sums in sorted(self._tracks.items())
         ]

@@ -6,9 +6,8 @@ import numpy as np
 
 from vidalign.arrays import Array, Shapes, to_xy
 from vidalign.frame import Geometry
-from vidalign.measures import COLUMNS, measure_faces
+from vidalign.measures import COLUMNS, INPUTS, measure_faces
 from vidalign.models.model import Model
-from vidalign.speech.lips import DISTANCES, lip_distances
 from vidalign.track.smoothing import SUPPORT_SECONDS, Smoother
 from vidalign.track.tracks import FoundBy, Observation, Track
 
@@ -38,7 +37,6 @@ class Rows(NamedTuple):
     confidence: Array
     source: Array  # codes of `FoundBy`
     measures: dict[str, Array]  # by column, NaN where unknown
-    lips: Array  # (rows, 7) distances in the fit itself, since smoothing takes out the small moves of casual speech
 
     @staticmethod
     def joined(parts: "list[Rows]") -> "Rows":
@@ -52,7 +50,6 @@ class Rows(NamedTuple):
             points=np.concatenate([part.points for part in parts])[order],
             confidence=np.concatenate([part.confidence for part in parts])[order],
             source=np.concatenate([part.source for part in parts])[order],
-            lips=np.concatenate([part.lips for part in parts])[order],
             measures={
                 name: np.concatenate([part.measures[name] for part in parts])[order] for name in parts[0].measures
             },
@@ -149,11 +146,7 @@ class Finisher:
             confidence=series.confidence,
             source=series.found_by,
             measures=measure_faces(self._model, series.shapes, fits, series.before == series.after),
-            lips=self._lips(np.array([fit.shape for fit in fits])),
         )
-
-    def _lips(self, shapes: Shapes) -> Array:
-        return lip_distances(shapes) if self._model.markup.is_ibug else np.zeros((len(shapes), DISTANCES), np.float32)
 
     def _no_rows(self) -> Rows:
         integers, floats = np.zeros(0, np.int64), np.zeros(0, np.float32)
@@ -163,8 +156,7 @@ class Finisher:
             points=floats.reshape(0, self._model.markup.points, 2),
             confidence=floats,
             source=np.zeros(0, np.int8),
-            measures={column.name: floats for column in COLUMNS},
-            lips=floats.reshape(0, DISTANCES),
+            measures=dict.fromkeys([*(column.name for column in COLUMNS), *INPUTS], floats),
         )
 
 

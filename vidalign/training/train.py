@@ -20,6 +20,7 @@ from vidalign.detect.network import Network
 from vidalign.errors import UsageError, writing_to
 from vidalign.frame import Frame
 from vidalign.markup import Markup
+from vidalign.measures import MODEL_PARTS
 from vidalign.models import folder
 from vidalign.models.model import Model, load_model, model_from_files
 from vidalign.models.packing import pack_aligner, pack_ensemble
@@ -59,7 +60,7 @@ def split_for_validation(faces: FaceSet) -> tuple[FaceSet, FaceSet]:
 def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
     """Train, or go on with a run that was stopped, and give the model's manifest.
 
-    The folder gets copies of the open model's detector and, for iBUG's points, of its pose map and speaking model.
+    The folder gets copies of the open model's detector and, for iBUG's points, of its pose map and measures' parts.
     """
     training, validation = split_for_validation(faces)
     check_destination(out)
@@ -74,7 +75,7 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
                 files = train_parts(training, validation, detector, far_eye, plan, checkpoints).files
                 if faces.markup.is_ibug:
                     files[folder.HEAD_POSE] = base.read(folder.HEAD_POSE)
-                    files[folder.SPEAKING] = base.read(folder.SPEAKING)
+                    files |= {part: base.read(part) for part in MODEL_PARTS if part in base.checksums}
                 record = {
                     "training": describe_training(plan, training, validation),
                     "validation": validation_scores(load_trained(files, faces.markup), validation),
@@ -101,7 +102,7 @@ def check_destination(out: Path) -> None:
 def train_parts(
     training: FaceSet, validation: FaceSet, detector: bytes, far_eye: Array, plan: Plan, checkpoints: Checkpoints
 ) -> Trained:
-    """Every file of a model but its head pose map and speaking model. `far_eye` is as in `Cascade`."""
+    """Every file of a model but its head pose map and the measures' parts. `far_eye` is as in `Cascade`."""
     training, validation = (replace(faces, backgrounds=plan.backgrounds) for faces in (training, validation))
     (entry,) = checkpoints.step("entry", train_entry, training, detector)
     forests, varied = plan.recipe.forests, with_blinks(training)

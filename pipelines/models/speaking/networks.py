@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from pipelines.models.speaking.takes import Take
 from vidalign.arrays import Array
-from vidalign.speech.lips import DISTANCES, lip_motion
-from vidalign.speech.matching import CUES, Network
-from vidalign.speech.ticks import LAGS, MOST_LAG
-from vidalign.speech.voice import BANDS, voice_changes
+from vidalign.measures.speaking.lips import DISTANCES, lip_motion
+from vidalign.measures.speaking.matching import CUES, Network
+from vidalign.measures.speaking.ticks import LAGS, MOST_LAG
+from vidalign.measures.speaking.voice import BANDS, voice_changes
 
 VECTOR = 8  # numbers that lips and sound are compared by
 WINDOW = 40  # ticks of a training example

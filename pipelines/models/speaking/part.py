@@ -8,8 +8,8 @@ from pipelines.models.amending import add_part
 from pipelines.models.speaking.corpus import PersonClip
 from pipelines.models.speaking.recordings import Recording, read_recording
 from pipelines.models.speaking.trainer import SpeakingRecipe, train_speaking
-from vidalign.models.folder import ALIGNER, DETECTOR, SPEAKING, ModelFolder
-from vidalign.models.speaking import pack_speaking
+from vidalign.measures.speaking.part import PART, pack_speaking
+from vidalign.models.folder import ALIGNER, DETECTOR, ModelFolder
 from vidalign.training.card import Credit
 from vidalign.training.checkpoints import Checkpoints, digest
 
@@ -32,4 +32,4 @@ def add_speaking(
 
     heard, silent = recordings(speakers, heard=True), recordings(unheard, heard=False)
     speaking = train_speaking(heard, silent, recipe, checkpoints.rng("speaking"))
-    add_part(model, SPEAKING, pack_speaking(speaking), credits, {"speaking": asdict(recipe)})
+    add_part(model, PART, pack_speaking(speaking), credits, {"speaking": asdict(recipe)})

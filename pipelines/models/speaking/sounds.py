@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.speech.voice import SAMPLE_RATE
+from vidalign.measures.speaking.voice import SAMPLE_RATE
 
 CODECS = (("libopus", "ogg", 10_000), ("aac", "mp4", 20_000))  # each with a container, and a poor bit rate
 

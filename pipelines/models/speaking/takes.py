@@ -7,9 +7,9 @@ import numpy as np
 from pipelines.models.speaking import sounds
 from pipelines.models.speaking.recordings import Recording
 from vidalign.arrays import Array
-from vidalign.speech.lips import DISTANCES, Lips, lips_at
-from vidalign.speech.ticks import LAG_PRIOR, LAGS, RATE, window_sum
-from vidalign.speech.voice import SAMPLE_RATE, band_powers, sample_range
+from vidalign.measures.speaking.lips import DISTANCES, Lips, lips_at
+from vidalign.measures.speaking.ticks import LAG_PRIOR, LAGS, RATE, window_sum
+from vidalign.measures.speaking.voice import SAMPLE_RATE, band_powers, sample_range
 
 VOICED_SHARE = 0.03  # of a recording's loud power, above which a voice is heard
 PAUSE_SECONDS = 0.3  # on each side of a voiced tick, in which someone still counts as speaking

@@ -7,9 +7,9 @@ import numpy as np
 from pipelines.models.speaking.recordings import Recording
 from pipelines.models.speaking.takes import Take, cut_scene, varied_take, voiceless_powers
 from vidalign.arrays import Array
-from vidalign.speech.lips import lip_motion
-from vidalign.speech.matching import Network, SpeakingModel, cues_of, lag_evidence
-from vidalign.speech.voice import voice_changes
+from vidalign.measures.speaking.lips import lip_motion
+from vidalign.measures.speaking.matching import Network, SpeakingModel, cues_of, lag_evidence
+from vidalign.measures.speaking.voice import voice_changes
 
 FOLDS = 3
 VOICELESS_TICKS = 100

@@ -8,7 +8,8 @@ from pipelines.models.speaking.trainer import SpeakingRecipe
 from pipelines.models.train_speaking_model import train_speaking_model
 from tests.footage import DATA, needs_data
 from tests.training.tiny import needs_torch
-from vidalign.models.folder import DEFAULT_MODEL, SPEAKING
+from vidalign.measures.speaking import PART, speaking_model
+from vidalign.models.folder import DEFAULT_MODEL
 from vidalign.models.model import load_model
 
 TINY = SpeakingRecipe(takes=2, voiceless=4, matcher_steps=5, scenes=30, decision_steps=20)
@@ -28,7 +29,7 @@ def test_the_pipeline_adds_a_speaking_model_and_its_credits(tmp_path):
     model, made = shutil.copytree(DEFAULT_MODEL, tmp_path / "model"), []
     for _ in range(2):
         train_speaking_model(tmp_path, tmp_path / "work", model, TINY)
-        made.append(load_model(model).speaking.decision.hidden_weights.tobytes())
-    assert made[0] == made[1] and (model / SPEAKING).read_bytes() != (DEFAULT_MODEL / SPEAKING).read_bytes()
+        made.append(speaking_model(load_model(model)).decision.hidden_weights.tobytes())
+    assert made[0] == made[1] and (model / PART).read_bytes() != (DEFAULT_MODEL / PART).read_bytes()
     assert json.loads((model / "model.json").read_text())["training"]["settings"]["speaking"]["matcher_steps"] == 5
     assert (model / "README.md").read_text().count("LRS3 (Afouras") == 1

@@ -25,8 +25,8 @@ from vidalign.export.crops.stretches import Stretch, whole_track
 from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
 from vidalign.export.job import Written, open_for_export, run_export
 from vidalign.export.outputs import Outputs
+from vidalign.measures.speaking.lips import LONGEST_STEP
 from vidalign.sources.source import Location, local_path
-from vidalign.speech.lips import LONGEST_STEP
 from vidalign.store.keys import digest
 from vidalign.store.measured import lacking
 from vidalign.store.people import Person

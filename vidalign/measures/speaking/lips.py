@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.arrays import Array, Shapes
-from vidalign.speech.ticks import RATE, window_mean
+from vidalign.measures.speaking.ticks import RATE, window_mean
 
 UPPER_FACE = [*range(17, 37), 39, 42, 45]
 NOSE_BASE, CORNERS, CHIN = [31, 32, 33, 34, 35], [48, 54], [7, 8, 9]

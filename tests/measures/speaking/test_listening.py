@@ -10,16 +10,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import vidalign
-from bench.dubbing import as_wav, dub, rows_with_lips
+from bench.dubbing import dub, listener_to, rows_with_lips
 from tests.footage import rows, scene, sway, swaying
-from vidalign.jobs import listening
+from vidalign.jobs.pipeline import filled
+from vidalign.measures.speaking import MEASURE, listening
+from vidalign.measures.speaking.lips import lip_distances
 from vidalign.media.sound import Sound
-from vidalign.models.model import load_model
-from vidalign.speech.lips import lip_distances
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import with_column
-
-FACTS = {"has_audio": True, "start_time": 0.0}
 
 
 def babble(seconds):
@@ -105,15 +103,14 @@ def seconds_of_rows(library, seconds):
         yield FrameRows(later.select(["time"]), later)
 
 
-def speaking_of(some_rows, sound):
-    filler = listening.SpeakingFiller(load_model().speaking, sound, lambda: None)
-    return (filled.landmarks["speaking"].to_numpy() for filled in filler.filled(some_rows, lambda: FACTS))
+def speaking_of(some_rows, listener):
+    return (judged.landmarks["speaking"].to_numpy() for judged in filled(some_rows, MEASURE, listener))
 
 
 def test_the_edges_of_blocks_do_not_show(library, monkeypatch):
-    in_blocks = np.concatenate(list(speaking_of(seconds_of_rows(library, 50), as_wav(babble(50)))))
+    in_blocks = np.concatenate(list(speaking_of(seconds_of_rows(library, 50), listener_to(babble(50)))))
     monkeypatch.setattr(listening, "BLOCK_SECONDS", 100.0)
-    at_once = np.concatenate(list(speaking_of(seconds_of_rows(library, 50), as_wav(babble(50)))))
+    at_once = np.concatenate(list(speaking_of(seconds_of_rows(library, 50), listener_to(babble(50)))))
     assert in_blocks == pytest.approx(at_once, abs=1.01 / 256)
 
 
@@ -121,7 +118,7 @@ def test_the_edges_of_blocks_do_not_show(library, monkeypatch):
 def test_memory_does_not_grow_with_length(library):
     peaks = []
     for seconds in 60, 600:
-        sound = as_wav(babble(seconds))
+        sound = listener_to(babble(seconds))
         tracemalloc.start()
         assert sum(map(len, speaking_of(seconds_of_rows(library, seconds), sound))) == 25 * seconds
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vidalign.arrays import Array, sigmoid
-from vidalign.speech.lips import LipMotion
-from vidalign.speech.ticks import LAG_PRIOR, LAGS, MOST_LAG, RATE, window_sum
+from vidalign.measures.speaking.lips import LipMotion
+from vidalign.measures.speaking.ticks import LAG_PRIOR, LAGS, MOST_LAG, RATE, window_sum
 
 EVIDENCE_SECONDS = (0.5, 1.2, 2.5)  # each way, for the evidence at the believed lag
 LAG_SECONDS = 5.0  # and for believing a lag

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vidalign.arrays import Array
-from vidalign.speech.ticks import RATE, window_mean
+from vidalign.measures.speaking.ticks import RATE, window_mean
 
 SAMPLE_RATE = 16_000
 TICK_SAMPLES = SAMPLE_RATE // RATE

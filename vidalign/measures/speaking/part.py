@@ -1,19 +1,24 @@
-"""A speaking model as an `.npz` file, and back."""
+"""The speaking model as a file of a model folder, and back."""
 
 import numpy as np
 
-from vidalign.models.packing import Unpacker, pack
-from vidalign.speech.lips import DISTANCES
-from vidalign.speech.matching import CUES, Network, SpeakingModel
-from vidalign.speech.voice import BANDS
+from vidalign.measures.speaking.lips import DISTANCES
+from vidalign.measures.speaking.matching import CUES, Network, SpeakingModel
+from vidalign.measures.speaking.voice import BANDS
+
+PART = "speaking.npz"
 
 
 def pack_speaking(model: SpeakingModel) -> bytes:
+    from vidalign.models.packing import pack
+
     networks = model._asdict().items()
     return pack({f"{name}.{part}": array for name, network in networks for part, array in network._asdict().items()})
 
 
 def unpack_speaking(data: bytes) -> SpeakingModel:
+    from vidalign.models.packing import Unpacker  # Imported here, since it loads the kernels.
+
     take = Unpacker(data)
 
     def network(name: str, inputs: int, outputs: int | str) -> Network:
