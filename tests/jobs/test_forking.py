@@ -12,6 +12,7 @@ from vidalign.engine.units import ONE_THREAD
 
 PROGRAM = """
 import gc, os, signal, sys
+import cv2
 import vidalign
 from tests.footage import scene
 
@@ -38,6 +39,7 @@ calls = {
     "align_image": lambda: vidalign.align_image(scene(160 + 120j, size=(1600, 1200))),
 }
 gc.disable()
+cv2.resize(scene(), (3000, 3000))  # The caller has started OpenCV's threads.
 unfinished = vidalign.iter_frames(path)
 for name, call in calls.items():
     call()

@@ -14,6 +14,7 @@ from vidalign.frame import Frame, Geometry, Orientation
 from vidalign.jobs.in_process import FrameFaces, by_frame
 from vidalign.jobs.photos import faces_in
 from vidalign.jobs.provenance import manifest_for
+from vidalign.jobs.threads import one_thread
 from vidalign.media.choice import FrameChoice
 from vidalign.models.model import load_model
 from vidalign.settings import MOST_PHOTO_PIXELS, MOST_PIXELS, Settings
@@ -34,6 +35,7 @@ class Face(SimpleNamespace):
         def __getattr__(self, measure: str) -> float: ...
 
 
+@one_thread
 def align_image(image: Array, settings: Settings | None = None) -> list[Face]:
     """The faces in a uint8 array, grey (height, width) or RGB or RGBA (height, width, channels), the largest first."""
     check_argument("settings", settings, Settings | None)
@@ -64,6 +66,7 @@ class Tracker:
         self._time = -math.inf
         self._finished = False
 
+    @one_thread
     def push(self, image: Array, time: float) -> list[FrameFaces]:
         """Take the next frame, as `align_image` does, and its time in seconds. Gives the frames that are finished."""
         check_argument("time", time, float)
@@ -80,6 +83,7 @@ class Tracker:
         self._frames, self._time = self._frames + 1, float(time)
         return self._by_frame(self._tracker.push(frame))
 
+    @one_thread
     def finish(self) -> list[FrameFaces]:
         """The frames that are left."""
         if self._finished:

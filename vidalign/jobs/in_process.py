@@ -13,6 +13,7 @@ from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
 from vidalign.jobs.pipeline import Pipeline
 from vidalign.jobs.provenance import manifest_for
+from vidalign.jobs.threads import one_thread
 from vidalign.media.excerpt import CannotSeek
 from vidalign.settings import Settings
 from vidalign.sources.names import escape
@@ -33,7 +34,7 @@ class FrameFaces(NamedTuple):
 def track_file(path: Location | BinaryIO, settings: Settings | None = None) -> VideoTracks:
     """Track one video into memory. A damaged one gives what can be decoded, and says so in `info`."""
     video, settings = _checked(path, settings)
-    with _naming(video):
+    with _naming(video), one_thread:
         try:
             return _track_into_memory(video, settings, may_seek=True)
         except CannotSeek:
@@ -78,7 +79,7 @@ def _frames(video: VideoInput, settings: Settings, may_seek: bool) -> Iterator[F
     with pipeline.open() as reader:
         tracked = pipeline.tracked(reader, pipeline.excerpt(reader) if may_seek else None)
         with closing(pipeline.completed(tracked)) as rows:
-            for some_rows in rows:
+            for some_rows in one_thread.between_items(rows):
                 yield from by_frame(some_rows)
     if pipeline.problem:
         raise InputError(*pipeline.problem.args)  # A new one: its traceback and the pipeline would make a cycle.
