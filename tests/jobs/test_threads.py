@@ -43,7 +43,8 @@ for name, call in calls.items():
 
 
 def limits():
-    return {cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")}
+    """Of OpenCV, and of the BLAS with most threads: OpenCV brings one that has none."""
+    return cv2.getNumThreads(), max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
 
 
 @pytest.fixture
@@ -64,11 +65,11 @@ def test_no_other_thread_works_during_a_call(tmp_path):
 
 def test_the_callers_limits_are_back_after_each_call_and_between_frames(tmp_path, three_threads):
     path = write_video(tmp_path / "a.mp4", swaying(5))
-    assert [limits() for _ in vidalign.iter_frames(path)] == [{3}] * 5
+    assert [limits() for _ in vidalign.iter_frames(path)] == [(3, 3)] * 5
     vidalign.Tracker().push(scene(), 0)
     with pytest.raises(vidalign.InputError):
         vidalign.track_file(tmp_path / "missing.mp4")
-    assert limits() == {3}
+    assert limits() == (3, 3)
 
 
 def test_a_call_that_ends_during_another_leaves_it_on_one_thread(tmp_path, three_threads):
@@ -81,4 +82,4 @@ def test_a_call_that_ends_during_another_leaves_it_on_one_thread(tmp_path, three
             return super().read(size)
 
     vidalign.track_file(Calling(write_video(tmp_path / "a.mp4", swaying(5)).read_bytes()))
-    assert seen == {1} and limits() == {3}
+    assert seen == {1} and limits() == (3, 3)
