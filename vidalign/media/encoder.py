@@ -43,6 +43,9 @@ class ClipWriter(ExitStack):
         encoder.width, encoder.height = size
         encoder.pix_fmt, encoder.colorspace, encoder.thread_count = "yuv420p", BT601, 1
         self._video.time_base = encoder.time_base = Fraction(1, TICKS)
+        # One frame serves every picture, since making one costs more than converting it.
+        self._picture = av.VideoFrame(*size, "bgr24")
+        self._pixels = self._picture.to_ndarray()
         self._durations: dict[int | None, int] = {}
         self._sound, self._only_reader, self._wav = sound, only_reader, None
         self._pts = -1  # of the latest picture
@@ -60,7 +63,8 @@ class ClipWriter(ExitStack):
 
     def write(self, image: Array, source_time: float, duration: float) -> None:
         """The next BGR picture, with the sound that plays from this time of the source."""
-        frame = av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p", threads=1)
+        self._pixels[:] = image
+        frame = self._picture.reformat(format="yuv420p", threads=1)
         frame.time_base = Fraction(1, TICKS)
         frame.pts = self._pts = max(self._pts + 1, round(self._seconds * TICKS))
         self._durations[frame.pts] = max(1, round(duration * TICKS))
