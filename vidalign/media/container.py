@@ -1,9 +1,12 @@
 """Opens a video so that nothing in it can make FFmpeg open anything else, and chooses its streams."""
 
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import av
 from av.audio.stream import AudioStream
+from av.codec.codec import UnknownCodecError
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
@@ -22,11 +25,15 @@ OPTIONS = {"protocol_whitelist": "file", "format_whitelist": FORMATS}
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
-def open_container(video: VideoInput) -> InputContainer:
-    """A file object is read from its start, by one container at a time."""
+def open_container(video: VideoInput, for_sound: bool = False) -> InputContainer:
+    """A file object is read from its start, by one container at a time.
+
+    To learn about a stream, FFmpeg decodes its start. `for_sound` spares it that for the pictures.
+    """
+    options = OPTIONS | ({"codec_whitelist": _sound_decoders()} if for_sound else {})
     with reading_input():
         try:
-            return av.open(for_ffmpeg(video), "r", container_options=dict(OPTIONS), **ANY_TAGS)
+            return av.open(for_ffmpeg(video), "r", container_options=options, **ANY_TAGS)
         except av.error.ArgumentError as error:
             reason = "not a video format that vidalign reads (playlists are never followed)"
             raise InputError("not_video", reason) from error
@@ -34,6 +41,15 @@ def open_container(video: VideoInput) -> InputContainer:
             if isinstance(error, OSError):
                 raise
             raise InputError("not_video", "not a video, or its header is damaged or cut off") from error
+
+
+@cache
+def _sound_decoders() -> str:
+    names = []
+    for name in av.codecs_available:
+        with suppress(UnknownCodecError):  # It is only an encoder.
+            names += [name] if av.Codec(name, "r").type == "audio" else []
+    return ",".join(names)
 
 
 def picture_stream(container: InputContainer, most_pixels: int) -> VideoStream:

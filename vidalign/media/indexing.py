@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from typing import BinaryIO, cast
 
 import av
@@ -30,20 +30,29 @@ def read_index(
     end: float = math.inf,
     beat: Callable[[], None] = lambda: None,
     every_keyframe: bool = False,
+    exact_numbers: bool = False,
 ) -> PacketIndex:
     """An index that covers at least these times. Raises CannotSeek if the packets' stamps do not give the frames'.
 
     A header may list fewer keyframes than the packets show. That matters only to those who ask for `every_keyframe`.
+    With `exact_numbers`, the frames' numbers can be trusted even if only some frames will be decoded.
     """
-    first_frame, starts_cleanly = _probe(video)
+    first_frame, decoded, packets_read = _probe(video, exact_numbers)
     assert first_frame.stamp is not None
     stamps, seeks, durations = array("q"), array("q"), array("q")
     is_keyframe, is_shown = array("b"), array("b")
     with _listing(video, beat, not every_keyframe) as (reader, listed_keyframes):
         end_stamp = first_frame.stamp + end / float(reader.time_base)
-        skipped = _skip_to(reader, first_frame.stamp + start / float(reader.time_base)) if starts_cleanly else 0
+        packets = reader.packets()
+        first_packets = list(islice(packets, packets_read + REORDERING))
+        listed = sorted(packet.pts for packet in first_packets if packet.pts is not None and not packet.is_discard)
+        if [stamp for stamp in listed if stamp >= first_frame.stamp][: len(decoded)] != decoded:
+            raise CannotSeek("it decodes to other frames than it lists")
+        skipped = None
+        if listed[0] == first_frame.stamp:  # A broadcast may begin between keyframes, with frames that never show.
+            skipped = _skip_to(reader, first_frame.stamp + start / float(reader.time_base))
         latest_dts, past_end = -math.inf, 0
-        for packet in reader.packets():
+        for packet in chain(first_packets, packets) if skipped is None else reader.packets():
             if packet.pts is None:
                 raise CannotSeek("some of its frames have no timestamp")
             if packet.dts is not None:
@@ -75,20 +84,14 @@ def read_index(
         seeks=np.array(seeks),
         is_keyframe=keyframes,
         packet_of=packet_of,
-        numbers=skipped + np.arange(len(times)),
+        numbers=(skipped or 0) + np.arange(len(times)),
         times=times,
         ends=np.append(times[1:], times[-1] + last_duration),
     )
 
 
 def index_for(video: VideoInput, choice: FrameChoice, beat: Callable[[], None] = lambda: None) -> PacketIndex:
-    """An index whose frame numbers can be trusted, even though only the chosen frames will be decoded."""
-    if not choice.is_everything:
-        with VideoReader(video) as reader:
-            codec = reader.stream.codec_context.codec
-        if codec.name not in ONE_FRAME_A_PACKET and not codec.intra_only:
-            raise CannotSeek(f"the frames of {codec.name} video can be counted only by decoding them")
-    return read_index(video, choice.start, choice.end, beat, choice.keyframes)
+    return read_index(video, choice.start, choice.end, beat, choice.keyframes, exact_numbers=not choice.is_everything)
 
 
 def chosen_excerpt(index: PacketIndex, choice: FrameChoice) -> Excerpt:
@@ -99,9 +102,7 @@ def chosen_excerpt(index: PacketIndex, choice: FrameChoice) -> Excerpt:
 
 
 @contextmanager
-def _listing(
-    video: VideoInput, beat: Callable[[], None] = lambda: None, by_header: bool = True
-) -> Iterator[tuple[VideoReader, set[int]]]:
+def _listing(video: VideoInput, beat: Callable[[], None], by_header: bool) -> Iterator[tuple[VideoReader, set[int]]]:
     """A reader of packets, and where the keyframes lie that it cannot recognise.
 
     An MP4's header says all that an index needs, so a remote one's packets are given as zeros instead of fetched.
@@ -121,28 +122,30 @@ def _listing(
         yield reader, keyframes if file.blank else set()
 
 
-def _probe(video: VideoInput) -> tuple[FirstFrame, bool]:
-    """The first frame, and whether it is the first that the file lists: a broadcast begins between keyframes."""
+def _probe(video: VideoInput, exact_numbers: bool) -> tuple[FirstFrame, list[int | None], int]:
+    """The first frame, the stamps of the first few, and how many packets were read to decode them."""
     with VideoReader(video) as reader:
+        decoder = reader.stream.codec_context
+        if exact_numbers and decoder.codec.name not in ONE_FRAME_A_PACKET and not decoder.codec.intra_only:
+            raise CannotSeek(f"the frames of {decoder.codec.name} video can be counted only by decoding them")
+        decoder.options["skip_loop_filter"] = "all"
         decoded = [frame.picture.pts for frame in islice(reader.pictures(), PROBED_FRAMES)]
-        if reader.stamps_by_decode_order and reader.stream.codec_context.has_b_frames:
+        if reader.stamps_by_decode_order and decoder.has_b_frames:
             raise CannotSeek("AVI does not store the times of B-frames")
         first_frame, packets_read = reader.first_frame, reader.packets_read
     assert first_frame is not None
     if first_frame.stamp is None:
         raise CannotSeek("its frames have no timestamps")
-    with _listing(video) as (reader, _):
-        packets = islice(reader.packets(), packets_read + REORDERING)
-        listed = sorted(packet.pts for packet in packets if packet.pts is not None and not packet.is_discard)
-    if [stamp for stamp in listed if stamp >= first_frame.stamp][: len(decoded)] != decoded:
-        raise CannotSeek("it decodes to other frames than it lists")
-    return first_frame, listed[0] == first_frame.stamp
+    return first_frame, decoded, packets_read
 
 
-def _skip_to(reader: VideoReader, stamp: float) -> int:
-    """Seek to well before this stamp, and give the number of frames passed. Only MP4's header lists every frame."""
+def _skip_to(reader: VideoReader, stamp: float) -> int | None:
+    """Seek to well before this stamp, and give the number of frames passed; None if the reader has not moved.
+
+    Only MP4's header lists every frame.
+    """
     if not reader.container.format.name.startswith("mov"):
-        return 0
+        return None
     entries = reader.stream.index_entries
     keyframe_stamps = []
     for entry in entries:
@@ -151,7 +154,7 @@ def _skip_to(reader: VideoReader, stamp: float) -> int:
         if entry.is_keyframe:
             keyframe_stamps.append(entry.timestamp)
     if len(keyframe_stamps) < 5:
-        return 0
+        return None
     try:
         reader.container.seek(keyframe_stamps[-4], stream=reader.stream)
         landed = next(reader.packets(), None)

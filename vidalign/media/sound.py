@@ -47,7 +47,7 @@ class Sound:
         self._video = second_reader(video)
         self._beat = beat
         self.has_samples = False  # whether any have been decoded so far
-        self._container = open_container(self._video)
+        self._container = open_container(self._video, for_sound=True)
         self._chunks = self._decode(self._packets(start_time, needed_from), start_time)
         self._held: list[tuple[int, Array]] = []
 
@@ -122,7 +122,7 @@ class Sound:
             landed_late = has_sought and latest == -np.inf and time >= first_time
             if time <= latest or landed_late:
                 self._container.close()
-                self._container = open_container(self._video)
+                self._container = open_container(self._video, for_sound=True)
                 yield from self._packets(origin, needed_from if has_sought else 0.0, may_seek=False)
                 return
             if time >= first_time:

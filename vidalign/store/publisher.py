@@ -36,6 +36,21 @@ class StagedVideo(NamedTuple):
     tables: dict[str, pa.Table]
     files: dict[str, Path]
 
+    def __reduce__(self) -> tuple[Callable[..., "StagedVideo"], tuple[object, ...]]:
+        """Pickle would take each column apart, which costs a small video more than writing it does."""
+        return _restaged, (self.row, {name: _as_stream(rows) for name, rows in self.tables.items()}, self.files)
+
+
+def _as_stream(rows: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write(rows.combine_chunks())
+    return sink.getvalue()
+
+
+def _restaged(row: VideoRow, streams: dict[str, pa.Buffer], files: dict[str, Path]) -> StagedVideo:
+    return StagedVideo(row, {name: pa.ipc.open_stream(stream).read_all() for name, stream in streams.items()}, files)
+
 
 def check_vacant(out: Path) -> None:
     """Refuse a folder where a new result would mix with someone's files."""

@@ -16,12 +16,13 @@ def window_sum(values: Array, seconds: float) -> Array:
 
     The weights are a triangle of height 1, and there is nothing beyond the ends.
     """
+    import cv2  # The process that commits reads the measures' declarations, and has no use for it.
+
     width = round(seconds * RATE) | 1
+    sums = values.reshape(len(values), -1).astype(np.float64)
     for _ in range(2):
-        padding = [(width // 2 + 1, width // 2)] + [(0, 0)] * (values.ndim - 1)
-        sums = np.cumsum(np.pad(values, padding), axis=0, dtype=np.float64)
-        values = sums[width:] - sums[:-width]
-    return (values / width).astype(np.float32)
+        sums = cv2.boxFilter(sums, -1, (1, width), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return (sums / width).astype(np.float32).reshape(values.shape)
 
 
 def window_mean(values: Array, known: Array, seconds: float) -> Array:
