@@ -13,7 +13,7 @@ from vidalign.engine.units import ONE_THREAD
 PROGRAM = """
 import gc, os, signal, sys
 import cv2
-import vidalign
+import av, vidalign
 from tests.footage import scene
 
 path, damaged = sys.argv[1:]
@@ -43,6 +43,7 @@ cv2.resize(scene(), (3000, 3000))  # The caller has started OpenCV's threads.
 unfinished = vidalign.iter_frames(path)
 for name, call in calls.items():
     call()
+    assert not any(isinstance(thing, av.CodecContext) for thing in gc.get_objects()), f"{name} left a decoder"
     if name == "align_image":
         next(unfinished)
     if not (child := os.fork()):

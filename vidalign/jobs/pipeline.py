@@ -15,7 +15,7 @@ from vidalign.engine.units import Context
 from vidalign.errors import InputError
 from vidalign.frame import Frame
 from vidalign.measures import INPUTS, SOUND_MEASURES, measures_of
-from vidalign.measures.declaration import Listener, SoundMeasure
+from vidalign.measures.declaration import Listener, SoundMeasure, TrackValues
 from vidalign.media.ahead import in_bundles, read_ahead
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import Excerpt
@@ -55,7 +55,7 @@ class Pipeline:
         self.facts: dict[str, Any] = {}  # the columns of `videos` that come from the file; known with the first rows
         self.problem: InputError | None = None  # why the video is `damaged`
         self.crowded = False  # whether `max_faces` kept any face out
-        self._listeners: list[Listener] = []
+        self._track_values: list[TrackValues] = []
 
     def open(self) -> Reader:
         if self._settings.sequences is not None and is_sequence(self.video):
@@ -107,12 +107,14 @@ class Pipeline:
             if first is None:
                 return
             rows: Iterator[FrameRows] = chain([first], tracked)
+            listeners = []
             for measure in SOUND_MEASURES:
                 if self.facts["has_audio"] and measure.is_possible(self._model):
-                    self._listeners.append(measure.listen(self._model, open_sound))
-                    rows = filled(rows, measure, self._listeners[-1])
+                    listeners.append(measure.listen(self._model, open_sound))
+                    rows = filled(rows, measure, listeners[-1])
             for frames, landmarks in rows:
                 yield FrameRows(frames, landmarks.drop_columns(list(INPUTS)))
+            self._track_values = [listener.track_values() for listener in listeners]
 
     def staged(
         self,
@@ -133,7 +135,7 @@ class Pipeline:
             check()
             row = video_row(self._name, state, self._manifest.settings["model"], self.problem, decoded=True)
             row |= self.facts | {"measures": measures_of(self._model)}
-            return spool.staged(row, [listener.track_values() for listener in self._listeners])
+            return spool.staged(row, self._track_values)
 
 
 def filled(rows: Iterator[FrameRows], measure: SoundMeasure, listener: Listener) -> Iterator[FrameRows]:
