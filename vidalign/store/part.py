@@ -110,7 +110,8 @@ class PartWriter(ExitStack):
         self._files, self._schemas = files, manifest.schemas
         self._video_rows: list[VideoRow] = []
         self._writers = {
-            table: self.enter_context(TableWriter(files[table], self._schemas[table])) for table in ROW_TABLES
+            table: self.enter_context(TableWriter(files[table], self._schemas[table], many_videos=True))
+            for table in ROW_TABLES
         }
         self.push(self._write_videos)
 

@@ -99,7 +99,7 @@ def widened(table: pa.Table, schema: pa.Schema) -> pa.Table:
 
 def concatenated(tables: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:
     """One table, even of none."""
-    return pa.concat_tables([schema.empty_table(), *tables])
+    return pa.concat_tables([*tables] or [schema.empty_table()]).replace_schema_metadata(schema.metadata)
 
 
 def with_column(table: pa.Table, name: str, values: Any) -> pa.Table:
@@ -119,7 +119,9 @@ def open_native(path: Path, mode: str) -> pa.NativeFile:
 class TableWriter:
     """Writes one file, gathering small tables into row groups."""
 
-    def __init__(self, path: Path, schema: pa.Schema) -> None:
+    def __init__(self, path: Path, schema: pa.Schema, many_videos: bool = False) -> None:
+        """Reading one video costs all of each row group that it is in, so `many_videos` get smaller groups."""
+        self._group_bytes = ROW_GROUP_BYTES // 3 if many_videos else ROW_GROUP_BYTES
         # Splitting floats into byte planes is silently skipped for a list's own name, or with a dictionary.
         floats = [
             f"{field.name}.list.element" if pa.types.is_fixed_size_list(field.type) else field.name
@@ -141,7 +143,7 @@ class TableWriter:
     def write(self, table: pa.Table) -> None:
         self._waiting.append(table)
         self._bytes += table.nbytes
-        if self._bytes >= ROW_GROUP_BYTES or len(self._waiting) >= 1024:
+        if self._bytes >= self._group_bytes or len(self._waiting) >= 1024:
             self._flush()
 
     def _flush(self) -> None:
