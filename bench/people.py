@@ -26,9 +26,9 @@ from bench.footage import phone_1080p, with_sound
 from bench.synthetic import looped
 from bench.versions import Version
 from vidalign.arrays import Array
-from vidalign.people.embedder import Embedder
-from vidalign.people.embeddings import SCHEMA, Embedded, Embeddings
-from vidalign.people.table import group_tracks
+from vidalign.jobs.people.embedder import Embedder
+from vidalign.jobs.people.embeddings import SCHEMA, Embedded, Embeddings
+from vidalign.jobs.people.table import group_tracks
 from vidalign.store import places
 from vidalign.store.people import PeopleTable
 

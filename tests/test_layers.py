@@ -9,7 +9,6 @@ from tests.footage import PROJECT
 
 LAYERS = [
     ["cli"],
-    ["people"],
     ["export", "training"],
     ["jobs"],
     ["engine"],

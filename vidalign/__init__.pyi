@@ -1,5 +1,3 @@
-from .engine.progress import ClipTally as ClipTally
-from .engine.progress import Summary as Summary
 from .engine.units import Placement as Placement
 from .errors import InputError as InputError
 from .errors import UsageError as UsageError
@@ -7,8 +5,8 @@ from .errors import VidalignError as VidalignError
 from .export.crops.filters import Filters as Filters
 from .export.crops.job import crop_tracks as crop_tracks
 from .export.formats import export_tracks as export_tracks
+from .export.render import render_photos as render_photos
 from .export.render import render_videos as render_videos
-from .export.render_photos import render_photos as render_photos
 from .export.reports.job import write_report as write_report
 from .jobs.images import Face as Face
 from .jobs.images import Tracker as Tracker
@@ -16,11 +14,13 @@ from .jobs.images import align_image as align_image
 from .jobs.in_process import FrameFaces as FrameFaces
 from .jobs.in_process import iter_frames as iter_frames
 from .jobs.in_process import track_file as track_file
+from .jobs.people.job import PeopleSummary as PeopleSummary
+from .jobs.people.job import find_people as find_people
+from .jobs.people.naming import Match as Match
 from .jobs.photos import align_photos as align_photos
+from .jobs.summary import ClipTally as ClipTally
+from .jobs.summary import Summary as Summary
 from .jobs.tracking import track_videos as track_videos
-from .people.job import PeopleSummary as PeopleSummary
-from .people.job import find_people as find_people
-from .people.naming import Match as Match
 from .settings import Settings as Settings
 from .store.arrays import Frames as Frames
 from .store.arrays import Landmarks as Landmarks

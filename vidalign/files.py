@@ -1,20 +1,9 @@
-"""Writes files whole or not at all, and tells whether they still are."""
+"""Writes files whole or not at all."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from vidalign.sources.source import Source
-
-
-def file_digest(path: Source) -> str:
-    hashed = hashlib.sha256()
-    with path.open("rb") as file:
-        while piece := file.read(1 << 18):
-            hashed.update(piece)
-    return hashed.hexdigest()[:32]
 
 
 @contextmanager

@@ -83,6 +83,10 @@ WFLW = Markup(
 KNOWN = {68: IBUG, 98: WFLW}
 
 
+# Where the five points lie on ArcFace's template of 112 pixels.
+ARCFACE = np.array([38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j])
+
+
 def five_points(shapes: Shapes) -> Shapes:
     """Eye centres, nose tip and mouth corners of iBUG shapes, left to right as the picture shows them."""
     eyes = [shapes[..., list(eye)].mean(axis=-1) for eye in IBUG.eyes]

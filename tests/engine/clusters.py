@@ -13,8 +13,8 @@ import psutil
 import vidalign
 from tests.isolation import enter_loopback, hiding
 from tests.sources.servers import s3_server, upload
-from vidalign.engine.progress import Progress, Summary
-from vidalign.engine.run import run_units
+from vidalign.engine.driver import run_units
+from vidalign.engine.progress import Progress, Tally
 from vidalign.engine.units import Unit
 
 ADDRESS = "127.0.0.1:6390"
@@ -89,7 +89,7 @@ def interrupt_an_endless_task(placement, processes):
             raise KeyboardInterrupt
 
     with suppress(KeyboardInterrupt):
-        run_units(endless, [Unit("", Path("/"), 1, None)], print, placement, Progress(Summary(), 1, False), interrupt)
+        run_units(endless, [Unit("", Path("/"), None)], print, placement, Progress(Tally(), 1, False), interrupt)
     await_idle(processes)
 
 
@@ -104,8 +104,8 @@ def come_and_go():
     """Leaving with a call in flight made one such job in four exit without a word."""
     head()
     for _ in range(8):
-        unit = Unit("", Path("/"), 1, None)
-        run_units(lambda *_: None, [unit], print, vidalign.Placement(ray=ADDRESS), Progress(Summary(), 1, False))
+        unit = Unit("", Path("/"), None)
+        run_units(lambda *_: None, [unit], print, vidalign.Placement(ray=ADDRESS), Progress(Tally(), 1, False))
 
 
 def run_out_of_memory():
@@ -152,7 +152,7 @@ def ask_for_nodes():
         if wanted >= 60:
             raise KeyboardInterrupt
 
-    units, progress = [Unit("", Path("/"), 1, None)] * 100, Progress(Summary(), 1, False)
+    units, progress = [Unit("", Path("/"), None)] * 100, Progress(Tally(), 1, False)
     with suppress(KeyboardInterrupt):
         run_units(endless, units, print, vidalign.Placement(ray=ADDRESS), progress, look_at_the_demand)
 

@@ -16,8 +16,8 @@ import vidalign
 from tests.engine.tasks import misbehave
 from tests.footage import COMMAND, PROJECT, rows, run
 from vidalign.engine import units
-from vidalign.engine.progress import Progress, Summary
-from vidalign.engine.run import run_units
+from vidalign.engine.driver import run_units
+from vidalign.engine.progress import Progress, Tally
 from vidalign.engine.units import Placement, Unit
 from vidalign.store.schema import TABLES
 
@@ -33,13 +33,13 @@ def copies(count):
 
 
 def outcomes(folder, *names):
-    ended, work = {}, [Unit(name, folder / name, 1, None) for name in names]
+    ended, work = {}, [Unit(name, folder / name, None) for name in names]
     run_units(
         misbehave,
         work,
         lambda unit, outcome: ended.update({unit.name: outcome}),
         Placement(2),
-        Progress(Summary(), 1, False),
+        Progress(Tally(), 1, False),
     )
     return {name: getattr(outcome, "code", outcome) for name, outcome in ended.items()}
 

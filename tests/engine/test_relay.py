@@ -12,10 +12,9 @@ import pytest
 import vidalign
 from tests.footage import rows
 from tests.sources.servers import contents
-from vidalign.engine import relay
+from vidalign.engine import driver, relay
 from vidalign.engine.relay import DriverStore, Piece, RelayedDisk, ServedDisk
 from vidalign.engine.units import Access, Context, Unit
-from vidalign.jobs import tracking
 from vidalign.sources.remote import blocks
 from vidalign.sources.remote.path import RemotePath
 from vidalign.store import spool
@@ -59,7 +58,7 @@ def test_rows_that_outgrow_memory_reach_the_result_from_a_node(work, monkeypatch
             assert outcome.staged.files
             on_end(unit, outcome)
 
-    monkeypatch.setattr(tracking, "run_units", run_units)
+    monkeypatch.setattr(driver, "run_units", run_units)
     monkeypatch.setattr(spool, "ROW_GROUP_BYTES", 1)
     vidalign.track_videos("videos", "new", root="videos")
     assert rows("new").equals(rows("out")) and not vidalign.Result("new").damage(verify=True)
@@ -101,7 +100,7 @@ def served(tmp_path, monkeypatch):
         Path(link).symlink_to(tmp_path / "private")
     direct = Direct(Access([tmp_path / "out/frames"], [tmp_path / "scratch"]))
     for name in "a.mp4", "take":
-        direct.disk.allow(Unit(name, tmp_path / name, 1, None))
+        direct.disk.allow(Unit(name, tmp_path / name, None))
     return DriverStore(direct)
 
 
@@ -129,7 +128,7 @@ def test_a_worker_gets_at_no_other_path(served, tmp_path, name):
         ("write", Path(path), [Piece("new", 0, b"x")]),
         ("write", inbox, [Piece(path, 0, b"x")]),
         ("write", inbox, [Piece(f"../../{name}", 0, b"x")]),
-        ("allow", Unit(name, Path(path), 1, None)),
+        ("allow", Unit(name, Path(path), None)),
     ]:
         with pytest.raises(vidalign.VidalignError, match="not among the job's inputs and folders"):
             served.ask(*question).result()

@@ -9,7 +9,7 @@ import pytest
 
 import vidalign
 from vidalign import export_tracks
-from vidalign.export.outputs import export_names
+from vidalign.export.inputs import export_names
 
 
 def test_the_pickle_has_an_entry_for_every_frame_and_loads_in_any_numpy(phone, tmp_path):

@@ -8,8 +8,9 @@ import pytest
 
 import vidalign
 from tests.footage import read_video, swaying, write_video
+from vidalign.engine import driver
 from vidalign.engine.units import Context, Unit
-from vidalign.export import by_track, job, text_files
+from vidalign.export import by_track, text_files
 from vidalign.export.crops import clips, cutting
 from vidalign.store import schema
 
@@ -24,7 +25,7 @@ def in_this_process(monkeypatch):
         for unit in units:
             on_end(unit, task(unit, Context()))
 
-    monkeypatch.setattr(job, "run_units", run_units)
+    monkeypatch.setattr(driver, "run_units", run_units)
 
 
 def with_pause(folder, seconds):

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -88,3 +89,24 @@ def test_a_table_of_format_1_needs_to_be_told_where_its_photos_are():
 def test_a_wrong_request_is_refused(table, options, cause):
     with pytest.raises(UsageError, match=cause):
         vidalign.export_tracks(table, "coco", **{"format": "coco"} | options)
+
+
+@pytest.mark.parametrize("ending", ["png", "bmp"])
+def test_a_photo_that_was_edited_is_left_out_until_it_is_aligned_again(ending):
+    large = cv2.resize(ONE, None, fx=3, fy=3)
+    Image.fromarray(large).save(f"photos/new.{ending}")
+    vidalign.align_photos("photos", "tables/faces.parquet", placement=ONE_WORKER)
+    large[350:352] = 0
+    Image.fromarray(large).save(f"photos/new.{ending}")
+    os.utime("photos/turned.jpg")
+    for summary in (
+        render_photos("tables/faces.parquet", "drawn", placement=ONE_WORKER),
+        vidalign.export_tracks("tables/faces.parquet", "coco", "coco", placement=ONE_WORKER),
+    ):
+        assert [(problem.video, "`vidalign align` again" in problem.reason) for problem in summary.problems] == [
+            (f"new.{ending}", True)
+        ]
+        assert summary.tracks == 3
+    assert not [*Path().rglob("new.jpg")]
+    assert vidalign.align_photos("photos", "tables/faces.parquet", placement=ONE_WORKER).frames == 1
+    assert render_photos("tables/faces.parquet", "drawn", placement=ONE_WORKER).files == 1

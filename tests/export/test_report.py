@@ -20,6 +20,10 @@ def data_of(page):
     return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(page).read_text())[1])
 
 
+BROWSER = shutil.which("chromium")
+needs_browser = pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
+
+
 @pytest.fixture
 def page(work):
     Path("videos", NAME).write_text("no video")
@@ -35,12 +39,10 @@ def test_the_page_holds_every_track_and_no_markup_from_a_name(page):
 
 
 def in_a_browser(page, tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
     command = [
-        browser,
+        BROWSER,
         *flags.split(),
         "--host-resolver-rules=MAP * ~NOTFOUND",
         f"--user-data-dir={tmp_path}/profile",
@@ -49,6 +51,7 @@ def in_a_browser(page, tmp_path):
     return subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
 
 
+@needs_browser
 def test_a_browser_shows_it(page, tmp_path):
     document = in_a_browser(page, tmp_path)
     assert "<title>vidalign report: out</title>" in document and "4 videos: 3 ok, 0 damaged, 1 failed" in document

@@ -26,9 +26,9 @@ SPLIT = Settings(segment_seconds=5)
 @pytest.fixture
 def parts(monkeypatch):
     """What each unit of a job was."""
-    seen, on_end = [], TrackingJob.on_end
+    seen, finish = [], TrackingJob.finish
     monkeypatch.setattr(
-        TrackingJob, "on_end", lambda job, unit, outcome: seen.append(unit.work) or on_end(job, unit, outcome)
+        TrackingJob, "finish", lambda job, unit, outcome: seen.append(unit.work) or finish(job, unit, outcome)
     )
     return seen
 
@@ -97,14 +97,14 @@ def stopped(story, tmp_path_factory):
     """The result of a job that was stopped after three of its six segments."""
     out, ended = tmp_path_factory.mktemp("stopped"), []
 
-    def stop_after_three(job, unit, outcome, on_end=TrackingJob.on_end):
+    def stop_after_three(job, unit, outcome, finish=TrackingJob.finish):
         ended.append(unit)
         if len(ended) == 4:
             raise KeyboardInterrupt
-        return on_end(job, unit, outcome)
+        return finish(job, unit, outcome)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(TrackingJob, "on_end", stop_after_three)
+        patch.setattr(TrackingJob, "finish", stop_after_three)
         track_videos(story, out, SPLIT, Placement(workers=1))
     return out
 
@@ -142,11 +142,11 @@ def test_a_long_range_or_sample_is_tracked_in_segments_too(story, tmp_path, part
 def test_a_video_that_is_moved_in_mid_segment_costs_only_itself(story, work, monkeypatch):
     shutil.copy(story, "videos/long.mp4")
 
-    def move_after_one(job, unit, outcome, on_end=TrackingJob.on_end):
+    def move_after_one(job, unit, outcome, finish=TrackingJob.finish):
         if isinstance(unit.work, SegmentWork) and os.path.exists("videos/long.mp4"):
             os.rename("videos/long.mp4", "elsewhere.mp4")
-        return on_end(job, unit, outcome)
+        return finish(job, unit, outcome)
 
-    monkeypatch.setattr(TrackingJob, "on_end", move_after_one)
+    monkeypatch.setattr(TrackingJob, "finish", move_after_one)
     summary = track_videos("videos", "new", SPLIT)
     assert [problem[:2] for problem in summary.problems] == [("videos/long.mp4", "failed")] and summary.frames == 60

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from bench.people import b_cubed, generated, grouped
-from vidalign.people import neighbours
-from vidalign.people.clustering import Tracks, cluster
+from vidalign.jobs.people import neighbours
+from vidalign.jobs.people.clustering import Tracks, cluster
 
 ANN, BEN, NOISE, MORE_NOISE = np.eye(4, dtype=np.float32)
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from tests.footage import run
-from vidalign.people.embedder import SFACE_FILE, SFACE_REPOSITORY, SFACE_SHA256
+from vidalign.jobs.people.embedder import SFACE_FILE, SFACE_REPOSITORY, SFACE_SHA256
 
 WITH_ANOTHER_SUM = """
-import sys, vidalign.cli, vidalign.people.embedder
-vidalign.people.embedder.SFACE_SHA256 = sys.argv.pop()
+import sys, vidalign.cli, vidalign.jobs.people.embedder
+vidalign.jobs.people.embedder.SFACE_SHA256 = sys.argv.pop()
 vidalign.cli.main()
 """
 

@@ -10,8 +10,8 @@ import vidalign
 from tests.footage import PROJECT, flip_bit, largest, photo, rows, run, scene, write_video
 from tests.people.cast import EMBEDDER, film, find, labels, picture, save_photo, write_embedder
 from vidalign.engine.units import Context, Unit
-from vidalign.people.embedder import Embedder
-from vidalign.people.known import EmbedPhoto
+from vidalign.jobs.people.embedder import Embedder
+from vidalign.jobs.people.known import EmbedPhoto
 
 FOUND = {"alone.mp4": [0], "both.mp4": [1, 0], "mirror.mp4": [2, 2], "nobody.mp4": []}
 
@@ -132,7 +132,7 @@ def test_a_known_photo_may_be_over_pillows_limit(work, monkeypatch):
     save_photo(work / "Ann.png", picture("blue"))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     task = EmbedPhoto(vidalign.Settings(), Embedder.of(work / "tint.onnx"))
-    assert task(Unit("Ann.png", work / "Ann.png", 1, None), Context()).argmax() == 2
+    assert task(Unit("Ann.png", work / "Ann.png", None), Context()).argmax() == 2
 
 
 def test_every_photo_without_exactly_one_face_is_named_and_nothing_changes(work):

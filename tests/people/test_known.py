@@ -7,9 +7,9 @@ from PIL import Image
 import vidalign
 from tests.footage import run, scene
 from tests.people.cast import labels, picture, save_photo
-from vidalign.people.clustering import Tracks
-from vidalign.people.known import KnownFace, named_faces
-from vidalign.people.naming import name_people
+from vidalign.jobs.people.clustering import Tracks
+from vidalign.jobs.people.known import KnownFace, named_faces
+from vidalign.jobs.people.naming import name_people
 
 ANN, BEN, NOISE, MORE_NOISE = np.eye(4, dtype=np.float32)
 

@@ -8,7 +8,7 @@ import pytest
 
 import vidalign
 from pipelines.lip_reading_dataset import split_by_person
-from tests.export.test_report import data_of, in_a_browser
+from tests.export.test_report import data_of, in_a_browser, needs_browser
 from tests.footage import PROJECT, read_video
 from tests.people.cast import find, picture, save_photo
 from vidalign.export.crops.person_choice import person_choice
@@ -56,6 +56,7 @@ def test_an_overlay_gives_a_person_one_colour_and_is_stale_once_they_are_named(w
     assert vidalign.render_videos("out", "overlays", placement=ONE).files == 1
 
 
+@needs_browser
 def test_the_report_has_people_and_the_spread_of_faces_but_no_embedding(work, tmp_path):
     name(work, **{MARKUP: "red"})
     vidalign.write_report("out", "report.html", placement=ONE)

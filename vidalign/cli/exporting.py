@@ -32,7 +32,7 @@ def render(
 ) -> None:
     """Write each video with its tracks drawn on it, or each photo with its faces."""
     with stoppable():
-        from vidalign.export.photo_table import is_photo_table
+        from vidalign.store.photo_table import is_photo_table
 
         placement = placed(workers, shard, ray)
         if not is_photo_table(out):
@@ -133,7 +133,7 @@ def export(
 ) -> None:
     """Write tracks in another tool's format."""
     with stoppable():
-        from vidalign.export.photo_table import is_photo_table
+        from vidalign.store.photo_table import is_photo_table
 
         summary = vidalign.export_tracks(
             out, output, format, track=track, pose=pose, fps=fps, hardest=hardest, root=root,

@@ -14,7 +14,7 @@ from vidalign.engine.units import Placement
 from vidalign.errors import UsageError, VidalignError
 
 if TYPE_CHECKING:
-    from vidalign.engine.progress import Summary
+    from vidalign.jobs.summary import Summary
 
 ResultFolder = Annotated[str, Argument(metavar="OUT", help="A result of `vidalign track`.")]
 Folder = Annotated[str, Option("-o", "--output", metavar="DIR", help="The folder to write.")]

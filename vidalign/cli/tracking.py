@@ -107,6 +107,6 @@ def align(
 ) -> None:
     """Find the landmarks in photos, into one table."""
     settings = Settings(refine=refine, min_face=min_face, model=model, detector=detector)
-    with stoppable("nothing was written"):
+    with stoppable():
         summary = vidalign.align_photos(inputs, output, settings, placed(workers, ray=ray))
     conclude(summary, "photo", f"{counted(summary.tracks, 'face')} from {counted(summary.frames, 'photo')}")

@@ -1,5 +1,6 @@
 """Shows a job's progress, and keeps its tally."""
 
+import operator
 import sys
 import time
 from dataclasses import dataclass, field
@@ -27,36 +28,19 @@ class Note(NamedTuple):
 
 
 @dataclass
-class ClipTally:
-    """What `crop` cut, and what it left out."""
+class Tally:
+    """What a job has done; or one input's part of that. A job may add fields of its own, which add up as these do."""
 
-    count: int = 0
-    seconds: float = 0.0
-    without_sound: int = 0
-    lost_seconds: dict[str, float] = field(default_factory=dict)  # of faces, by cause
-
-    def add(self, other: "ClipTally") -> None:
-        self.count += other.count
-        self.seconds += other.seconds
-        self.without_sound += other.without_sound
-        for cause, seconds in other.lost_seconds.items():
-            self.lost_seconds[cause] = self.lost_seconds.get(cause, 0.0) + seconds
-
-
-@dataclass
-class Summary:
     inputs: int = 0
     skipped: int = 0  # already done
     frames: int = 0
-    tracks: int = 0
-    files: int = 0  # written by an export
-    deleted: int = 0  # files of an earlier export that it no longer makes
     seconds: float = 0.0
     problems: list[Problem] = field(default_factory=list)
-    crowded: list[str] = field(default_factory=list)  # videos in which `max_faces` dropped faces
-    outdated: int = 0  # skipped videos that an earlier release of the model tracked
     notes: list[Note] = field(default_factory=list)
-    clips: ClipTally = field(default_factory=ClipTally)
+
+    def add(self, other: "Tally") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, operator.iadd(getattr(self, name), value))
 
     def count(self, status: str) -> int:
         return sum(problem.status == status for problem in self.problems)
@@ -73,11 +57,11 @@ def say(text: str) -> None:
 
 
 class Progress:
-    def __init__(self, summary: Summary, weight: int, shown: bool) -> None:
-        self.summary, self._shown = summary, shown
+    def __init__(self, tally: Tally, weight: int, shown: bool) -> None:
+        self._tally, self._shown = tally, shown
         self._started, self._compiling = time.monotonic(), False
         self._running: dict[int, tuple[int, float]] = {}  # by unit, its frames and weight so far
-        self._done, self._weight = summary.skipped, 0
+        self._done = self._weight = 0
         self._total, self._logged = max(1, weight), self._started
         hidden = not (shown and sys.stderr.isatty())
         self._bar = tqdm(
@@ -94,16 +78,18 @@ class Progress:
         self._weight += unit.weight * counts
         self._show()
 
-    def finished(self, problem: Problem | None) -> None:
-        """One more input is over."""
-        self._done += 1
-        if problem is not None:
-            self.summary.problems.append(problem)
-            self._say(f"{problem.video}: {problem.status}: {problem.reason}")
+    def passed_over(self, weight: int) -> None:
+        self._total = max(1, self._total - weight)
+        self._bar.total = self._total
 
-    def note(self, video: str, text: str) -> None:
-        self.summary.notes.append(Note(video, text))
-        self._say(f"{video}: {text}")
+    def add(self, tally: Tally, inputs: int = 1) -> None:
+        """So many more inputs are over."""
+        self._done += inputs
+        self._tally.add(tally)
+        for video, text in tally.notes:
+            self._say(f"{video}: {text}")
+        for video, status, reason in tally.problems:
+            self._say(f"{video}: {status}: {reason}")
 
     def compiling(self) -> None:
         if not self._compiling:
@@ -112,7 +98,7 @@ class Progress:
 
     def close(self) -> None:
         self._bar.close()
-        self.summary.seconds = time.monotonic() - self._started
+        self._tally.seconds = time.monotonic() - self._started
 
     def _say(self, text: str) -> None:
         if self._shown:
@@ -122,8 +108,8 @@ class Progress:
         if not self._shown:
             return
         now = time.monotonic()
-        speed = (self.summary.frames + sum(frames for frames, _ in self._running.values())) / (now - self._started)
-        text = f"{self._done:,}/{self.summary.inputs:,} files, {speed:,.0f} frames/s"
+        speed = (self._tally.frames + sum(frames for frames, _ in self._running.values())) / (now - self._started)
+        text = f"{self._done:,}/{self._tally.inputs:,} files, {speed:,.0f} frames/s"
         weight = min(self._total, self._weight + sum(weight for _, weight in self._running.values()))
         if not self._bar.disable:
             self._bar.set_description_str(text, refresh=False)

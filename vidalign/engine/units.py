@@ -56,8 +56,8 @@ class Placement:
 class Unit(NamedTuple, Generic[Work]):
     name: str  # the input's key
     path: Source
-    weight: int  # its share of the job's progress
     work: Work
+    weight: int = 1  # its share of the job's progress
 
 
 class Access(NamedTuple):

@@ -9,8 +9,8 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.export.by_track import RowsByTrack
-from vidalign.export.input import ExportInput
 from vidalign.export.outputs import Outputs
+from vidalign.store.result_video import ResultVideo
 
 
 class _StreamingPickler(pickle.Pickler):
@@ -24,14 +24,14 @@ class _StreamingPickler(pickle.Pickler):
         return NotImplemented
 
 
-def write_avsr_pickle(video: ExportInput, tracks: list[int], name: str, outputs: Outputs) -> None:
+def write_avsr_pickle(video: ResultVideo, tracks: list[int], name: str, outputs: Outputs) -> None:
     with outputs.file(f"{name}.pkl").open("wb") as file:
         pickler = _StreamingPickler(file, protocol=4)
         pickler.fast = True  # It would otherwise keep every array, in case it comes again.
         pickler.dump(faces.points[0] if len(faces) else None for faces in video.faces_by_frame(tracks))
 
 
-def write_npz(video: ExportInput, tracks: list[int], name: str, outputs: Outputs) -> None:
+def write_npz(video: ResultVideo, tracks: list[int], name: str, outputs: Outputs) -> None:
     with (
         outputs.scratch() as scratch,
         zipfile.ZipFile(outputs.file(f"{name}.npz"), "w", zipfile.ZIP_DEFLATED) as archive,

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.errors import InputError
-from vidalign.export.input import ExportInput
+from vidalign.store.result_video import ResultVideo
 
 CHUNK_ROWS = 8192
 VALUES = "confidence", "size", "yaw", "mouth_open", "mouth_visible", "speaking"
@@ -18,7 +18,7 @@ VALUES = "confidence", "size", "yaw", "mouth_open", "mouth_visible", "speaking"
 class RowsByTrack:
     """Rows are records of `frame`, `time`, `points`, `seen` (not interpolated) and `VALUES`."""
 
-    def __init__(self, video: ExportInput, tracks: list[int], scratch: BinaryIO) -> None:
+    def __init__(self, video: ResultVideo, tracks: list[int], scratch: BinaryIO) -> None:
         fields = [("frame", "i8"), ("time", "f8"), ("points", "f4", (video.points, 2)), ("seen", "?")]
         self.record = np.dtype([*fields, *((name, "f4") for name in VALUES)])
         self._file = scratch

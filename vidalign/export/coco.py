@@ -8,26 +8,27 @@ from pathlib import Path
 
 import numpy as np
 
-from vidalign.arrays import Array
-from vidalign.engine.progress import Note, Problem, Summary, say
+from vidalign.engine.progress import Note, Problem, say
 from vidalign.engine.units import Placement
 from vidalign.errors import InputError, UsageError
 from vidalign.export.coco_files import LabelledPicture, require_no_corrections, write_annotations
 from vidalign.export.hardest import HardestFrames
-from vidalign.export.input import ExportInput
-from vidalign.export.job import Written, file_names, open_for_export, run_export
+from vidalign.export.inputs import Photo, Photos, Videos
+from vidalign.export.job import Written, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.export.photo_job import jpeg, run_photo_export
-from vidalign.export.photo_table import PhotoTable, is_photo_table
 from vidalign.export.skeleton import Skeleton
 from vidalign.jobs.provenance import terms_of
+from vidalign.jobs.result_videos import opened
+from vidalign.jobs.summary import Summary
 from vidalign.media.choice import FrameChoice
+from vidalign.media.photo import jpeg
 from vidalign.models.pre_labels import IMAGES, frame_name, with_notice
 from vidalign.models.terms import Terms
 from vidalign.sources.source import Location, local_path
-from vidalign.store.arrays import Landmarks
 from vidalign.store.keys import digest
+from vidalign.store.photo_table import is_photo_table
 from vidalign.store.result import Result
+from vidalign.store.result_video import ResultVideo
 from vidalign.store.stored_video import StoredVideo
 
 DEFAULT_FPS = 1.0
@@ -39,15 +40,15 @@ class CocoFrames:
     terms: Terms
     kind: str = "coco"
 
-    def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
+    def write(self, video: ResultVideo, name: str, outputs: Outputs) -> Written:
         if not self.frames:
-            return Written(0)
+            return Written(len(video.frames), 0)
         size = round(video.info["width"] * video.stretch[0]), round(video.info["height"] * video.stretch[1])
         with closing(video.pictures(video.frames.rows_of(np.array(self.frames)))) as pictures:
             for row, picture in pictures:
                 file = outputs.file(f"{IMAGES}/{frame_name(_as_text(name), video.frames.frame[row])}")
                 file.write_bytes(with_notice(jpeg(picture.upright(size)), self.terms))
-        return Written(0)
+        return Written(len(video.frames), 0)
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,10 @@ class CocoPhoto:
     terms: Terms
     kind: str = "coco"
 
-    def file(self, name: str) -> str | None:
-        return f"{IMAGES}/{_as_text(name)}.jpg" if self.is_chosen else None
-
-    def encode(self, image: Array, faces: Landmarks) -> bytes:
-        return with_notice(jpeg(image), self.terms)
+    def write(self, photo: Photo, name: str, outputs: Outputs) -> Written:
+        if self.is_chosen:
+            outputs.file(f"{IMAGES}/{_as_text(name)}.jpg").write_bytes(with_notice(jpeg(photo.picture()), self.terms))
+        return Written(1, 0)
 
 
 def export_coco(
@@ -80,10 +80,10 @@ def export_coco(
         raise UsageError("coco has one annotation file for the whole result, so it cannot be done in shards")
     folder = Path(local_path(destination))
     if isinstance(out, Result) or not is_photo_table(out):
-        return _export_frames(open_for_export(out), folder, fps, hardest, root, placement)
+        return _export_frames(opened(out), folder, fps, hardest, root, placement)
     if fps is not None:
         raise UsageError("--fps is for videos; to choose among photos, give --hardest")
-    return _export_photos(PhotoTable(out, root), folder, hardest, placement)
+    return _export_photos(Photos(out, root), folder, hardest, placement)
 
 
 def _export_frames(
@@ -95,10 +95,10 @@ def _export_frames(
     if placement.progress:
         for video, status, reason in damaged:
             say(f"{video}: {status}: {reason}")
-    terms = terms_of(result.manifest)
-    summary = run_export(lambda video: CocoFrames(chosen.get(video, []), terms), result, folder, placement, root)
+    terms, videos = terms_of(result.manifest), Videos(result, root)
+    summary = run_export(lambda video: CocoFrames(chosen.get(video, []), terms), videos, folder, placement)
     summary.problems += [problem for problem in damaged if problem not in summary.problems]
-    names, failed = file_names(result), _failed(summary)
+    names, failed = videos.file_names, _failed(summary)
     pictures = (
         picture
         for video, frames in chosen.items()
@@ -110,22 +110,22 @@ def _export_frames(
     return _concluded(summary, counts, sum(map(len, chosen.values())), hardest, placement)
 
 
-def _export_photos(table: PhotoTable, folder: Path, hardest: int | None, placement: Placement) -> Summary:
-    chosen = set(table.names)
-    require_no_corrections(folder, table.owners)
+def _export_photos(photos: Photos, folder: Path, hardest: int | None, placement: Placement) -> Summary:
+    table, chosen = photos.table, set(photos.names)
+    require_no_corrections(folder, photos.owners)
     if hardest is not None:
         picker = HardestFrames(hardest)
         for photo, faces in table:
             picker.offer(photo, faces)
         chosen = set(picker.chosen())
-    summary = run_photo_export(lambda photo: CocoPhoto(photo in chosen, table.terms), table, folder, placement)
+    summary = run_export(lambda photo: CocoPhoto(photo in chosen, table.terms), photos, folder, placement)
     written = chosen - _failed(summary)
     pictures = (
-        LabelledPicture(f"{_as_text(table.names[photo])}.jpg", {"photo": photo}, faces)
+        LabelledPicture(f"{_as_text(photos.file_names[photo])}.jpg", {"photo": photo}, faces)
         for photo, faces in table
         if photo in written
     )
-    counts = write_annotations(folder, table.owners, pictures, Skeleton(table.points, table.ibug), table.terms)
+    counts = write_annotations(folder, photos.owners, pictures, Skeleton(table.points, table.ibug), table.terms)
     return _concluded(summary, counts, len(chosen), hardest, placement)
 
 

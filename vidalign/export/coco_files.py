@@ -13,7 +13,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from vidalign.arrays import Array
 from vidalign.errors import UsageError, writing_to
 from vidalign.export.drawing import CONTOURS, hidden_parts
-from vidalign.export.outputs import OwnedOutputs, Provenance
+from vidalign.export.outputs import Outputs
+from vidalign.export.placing import Provenance, put_in_place, staging
 from vidalign.export.skeleton import Skeleton
 from vidalign.models.pre_labels import ANNOTATIONS, DECIMALS, HALF_PIXEL, IMAGES, notice_of, stamp_of
 from vidalign.models.terms import Terms
@@ -46,20 +47,26 @@ def require_no_corrections(folder: Path, owners: tuple[str, ...]) -> None:
 def write_annotations(
     folder: Path, owners: tuple[str, ...], pictures: Iterable[LabelledPicture], skeleton: Skeleton, terms: Terms
 ) -> tuple[int, int]:
-    """Writes as the pictures go by. Gives the number of pictures, and of faces."""
+    """Gives the number of pictures, and of faces."""
+    with writing_to(folder), staging(folder) as scratch:
+        outputs = Outputs(scratch)
+        counts = _write(folder, outputs, pictures, skeleton, terms)
+        put_in_place(folder, KIND, ANNOTATIONS, Provenance("", owners), scratch, outputs.finished())
+    return counts
+
+
+def _write(
+    folder: Path, outputs: Outputs, pictures: Iterable[LabelledPicture], skeleton: Skeleton, terms: Terms
+) -> tuple[int, int]:
+    """As the pictures go by."""
     head = {
         "info": {"description": notice_of(terms)},
         "licenses": [],
         "categories": [skeleton.category()],
     }
-    outputs, template = OwnedOutputs(folder, KIND, ANNOTATIONS, lambda: None), _Template(skeleton.points)
+    template = _Template(skeleton.points)
     images = faces = 0
-    with (
-        writing_to(folder),
-        outputs.writing(Provenance("", owners)),
-        outputs.file(ANNOTATIONS).open("wb") as file,
-        outputs.scratch() as annotations,
-    ):
+    with outputs.file(ANNOTATIONS).open("wb") as file, outputs.scratch() as annotations:
         file.write(json.dumps(head).removesuffix("}").encode() + b',\n"images": [')
         for images, picture in enumerate(pictures, 1):
             with JpegImageFile(folder / IMAGES / picture.name) as written:

@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from vidalign.arguments import checked
-from vidalign.engine.progress import Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import UsageError
 from vidalign.export import array_files, coco, text_files
-from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
-from vidalign.export.job import Written, open_for_export, run_export
+from vidalign.export.inputs import Videos
+from vidalign.export.job import Written, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.export.photo_table import is_photo_table
+from vidalign.jobs.result_videos import opened
+from vidalign.jobs.summary import Summary
 from vidalign.media.choice import FrameChoice
 from vidalign.sources.source import Location
+from vidalign.store.photo_table import is_photo_table
 from vidalign.store.result import Result
+from vidalign.store.result_video import ResultVideo, TrackChoice, require_ibug, track_choice
 
 
 class Format(NamedTuple):
-    write: Callable[[ExportInput, list[int], str, Outputs], None]  # a video, its tracks, and what its files are called
+    write: Callable[[ResultVideo, list[int], str, Outputs], None]  # a video, its tracks, and what its files are called
     one_face: bool = False
     ibug: bool = False
     every_frame: bool = False  # its readers take an entry's place for the frame's number
@@ -40,7 +42,7 @@ class FormatExport:
     track: TrackChoice
     pose: bool
 
-    def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
+    def write(self, video: ResultVideo, name: str, outputs: Outputs) -> Written:
         tracks = video.chosen(self.track)
         if self.pose:
             text_files.write_openface(video, tracks, name, outputs, pose=True)
@@ -52,8 +54,8 @@ class FormatExport:
                 "upright picture. A reader that ignores rotation, such as torchvision's, will crop the wrong place; "
                 "use `vidalign crop`, or encode the video upright first"
             )
-            return Written(len(tracks), note)
-        return Written(len(tracks))
+            return Written(len(video.frames), len(tracks), note)
+        return Written(len(video.frames), len(tracks))
 
 
 @checked
@@ -85,7 +87,7 @@ def export_tracks(
         raise UsageError("--fps and --hardest are for the coco format; the others hold every tracked frame")
     if not isinstance(out, Result) and is_photo_table(out):
         raise UsageError(f"{out}: {format} needs the folder that `vidalign track` wrote; for photos there is coco")
-    result, form = open_for_export(out), FORMATS[format]
+    result, form = opened(out), FORMATS[format]
     choice = track_choice(("main" if form.one_face else "all") if track is None else track, result)
     if form.one_face and choice == "all":
         raise UsageError(f"{format} holds one face a frame; give --track main or a track's number")
@@ -96,4 +98,6 @@ def export_tracks(
             f"{format} needs an entry for every frame of a video, and {result.path} holds only those chosen by "
             "--start, --end, --fps or --keyframes. Track every frame, or export npz, which has the frames' numbers"
         )
-    return run_export(lambda video: FormatExport(format, choice, bool(pose)), result, destination, placement, root)
+    return run_export(
+        lambda video: FormatExport(format, choice, bool(pose)), Videos(result, root), destination, placement
+    )

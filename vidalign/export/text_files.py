@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.csv
 
 from vidalign.arrays import Array, rotation_about
-from vidalign.export.input import ExportInput
 from vidalign.export.outputs import Outputs
 from vidalign.store.arrays import Frames, Landmarks
+from vidalign.store.result_video import ResultVideo
 from vidalign.store.schema import BOX, MEASURE_TYPES
 
 Columns = dict[str, Any]
 BLOCK_FRAMES = 8192
 
 
-def write_csv(video: ExportInput, tracks: list[int], name: str, outputs: Outputs) -> None:
+def write_csv(video: ResultVideo, tracks: list[int], name: str, outputs: Outputs) -> None:
     # A spreadsheet would run such a name as a formula. With ./ it is the same path, and text.
     is_formula = video.name[0] in "=+-@" or video.name[0].isspace()
     key = f"./{video.name}" if is_formula else video.name
@@ -40,12 +40,12 @@ def _csv_columns(key: str, faces: Landmarks) -> Columns:
     }
 
 
-def write_openface(video: ExportInput, tracks: list[int], name: str, outputs: Outputs, pose: bool = False) -> None:
+def write_openface(video: ResultVideo, tracks: list[int], name: str, outputs: Outputs, pose: bool = False) -> None:
     blocks = (_openface_columns(frames, faces, pose) for frames, faces in _with_their_frames(video, tracks))
     _write_table(outputs.file(f"{name}.csv"), blocks)
 
 
-def _with_their_frames(video: ExportInput, tracks: list[int]) -> Iterator[tuple[Frames, Landmarks]]:
+def _with_their_frames(video: ResultVideo, tracks: list[int]) -> Iterator[tuple[Frames, Landmarks]]:
     """Every frame once, in blocks, each with its faces."""
     done = 0
     for faces in video.faces(tracks):
@@ -92,7 +92,7 @@ def _openface_pose(faces: Landmarks) -> dict[str, Array]:
     }
 
 
-def write_pts(video: ExportInput, tracks: list[int], name: str, outputs: Outputs) -> None:
+def write_pts(video: ResultVideo, tracks: list[int], name: str, outputs: Outputs) -> None:
     """A picture's file has that picture's name, and is in its pixels. A video's frames count from 1."""
     from vidalign.media.photo import photo_size
 

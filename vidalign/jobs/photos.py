@@ -1,10 +1,9 @@
 """`vidalign align`: the faces of photos, to one table."""
 
-import json
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,34 +11,23 @@ import pyarrow.parquet as pq
 
 from vidalign.arguments import checked
 from vidalign.arrays import Array
-from vidalign.engine.progress import Problem, Progress, Summary
-from vidalign.engine.run import run_units
+from vidalign.engine.driver import Job, drive
+from vidalign.engine.progress import Tally
 from vidalign.engine.units import Access, Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
-from vidalign.files import replacing
 from vidalign.jobs.provenance import manifest_for, terms_of
+from vidalign.jobs.summary import Summary
 from vidalign.jobs.task import model_files, with_files_here
 from vidalign.measures import PHOTO_COLUMNS, measure_faces
 from vidalign.settings import Settings
-from vidalign.sources.finding import Paths, as_source, default_root, find_photos, name_files, named_paths
+from vidalign.sources.finding import Input, Paths, as_source, default_root, find_photos, name_files, named_paths
 from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
-from vidalign.sources.names import escape
-from vidalign.sources.prefetch import with_contents
-from vidalign.sources.source import Location, local_path
+from vidalign.sources.source import Location, Source, local_path
+from vidalign.sources.state import FileState
 from vidalign.store.export_records import without_exports
-from vidalign.store.manifest import Manifest
-from vidalign.store.rows import face_columns
-from vidalign.store.schema import BOX, METADATA_KEY, TableWriter, open_native
-
-SETTINGS = ("model", "detector", "refine", "min_face")  # those that apply to photos
-
-
-class PhotoFaces(NamedTuple):
-    """A row for each face, the largest first."""
-
-    points: Array  # (faces, points, 2)
-    confidence: Array
-    measures: dict[str, Array]
+from vidalign.store.photo_parts import AlignedPhoto, PhotoFaces, PhotoParts
+from vidalign.store.photo_table import photo_schema
+from vidalign.store.schema import METADATA_KEY, open_native
 
 
 def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
@@ -66,77 +54,63 @@ class AlignTask:
     def access(self) -> Access:
         return Access(model_files(self.settings).values())
 
-    def __call__(self, unit: Unit[None], context: Context) -> PhotoFaces:
+    def __call__(self, unit: Unit[None], context: Context) -> AlignedPhoto:
         from vidalign.media.photo import read_photo_in_worker
 
+        state = FileState.of(unit.path)
         try:
             grey = read_photo_in_worker(unit.path)
         except InputError as error:
             if error.code == "not_video" and ending_of(unit.path.name) in VIDEO_ENDINGS:
                 raise InputError(error.code, "it is a video, not a photo; use `vidalign track`") from error
             raise
-        return faces_in(grey, with_files_here(self.settings, context))
+        return AlignedPhoto(unit.name, state, faces_in(grey, with_files_here(self.settings, context)))
 
 
 @checked
 def align_photos(
     inputs: Paths, out: Location, settings: Settings | None = None, placement: Placement | None = None
 ) -> Summary:
-    """Write a row for each face. `Summary.tracks` counts them."""
+    """Write a row for each face, aligning only the photos that are new or changed. `Summary.tracks` counts faces."""
     settings, placement = settings or Settings(), placement or Placement()
     target, paths = Path(local_path(out)), named_paths(inputs)
     manifest, files = manifest_for(settings), find_photos(paths, without_exports)
     root = default_root(paths, files)
-    photos, schema = name_files(files, root), _schema(manifest.rooted(root, target.parent))
+    photos, schema = name_files(files, root), photo_schema(manifest.rooted(root, target.parent), terms_of(manifest))
     if target.exists() and not _is_ours(target):
         raise UsageError(f"{out}: exists, and `vidalign align` did not write it; choose another name")
-    summary = Summary(inputs=len(photos))
-    progress = Progress(summary, len(photos), placement.progress)
-    names = iter(photos)
-    due = next(names, None)
-    waiting: dict[str, PhotoFaces | InputError] = {}
-
-    def on_end(unit: Unit[None], outcome: PhotoFaces | InputError) -> None:
-        """Write in the order of the names, whichever worker is first."""
-        nonlocal due
-        progress.finished(Problem(unit.name, "failed", str(outcome)) if isinstance(outcome, InputError) else None)
-        waiting[unit.name] = outcome
-        while due is not None and due in waiting:
-            faces = waiting.pop(due)
-            if isinstance(faces, PhotoFaces):
-                writer.write(_rows(due, faces, schema))
-                summary.frames += 1
-                summary.tracks += len(faces.points)
-            due = next(names, None)
-
-    with writing_to(target), closing(progress):
+    with writing_to(target):
         target.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(target) as partial, TableWriter(partial, schema) as writer:
-            units = (Unit(name, as_source(path), 1, None) for name, path in photos.items())
-            run_units(
-                AlignTask(settings), units if placement.ray else with_contents(units), on_end, placement, progress
-            )
-    return summary
+        job = AlignJob(photos, settings, PhotoParts(target, schema))
+        return drive(job, replace(placement, shard=None), Summary())  # There is one table for all the photos.
 
 
-def _schema(manifest: Manifest) -> pa.Schema:
-    landmarks = manifest.schemas["landmarks"]
-    measures = [column.name for column in PHOTO_COLUMNS]
-    shared = [landmarks.field(name) for name in ("x", "y", "confidence", *BOX, *measures)]
-    made = {
-        "format_version": manifest.format_version,
-        "settings": {name: manifest.settings[name] for name in SETTINGS},
-        "terms": terms_of(manifest).names,
-        "root": escape(manifest.root),
-        "root_from_table": escape(manifest.root_from_result),
-    }
-    return pa.schema([("image", pa.string()), ("face", pa.int32()), *shared], {METADATA_KEY: json.dumps(made)})
+class AlignJob(Job[None, AlignedPhoto]):
+    reads_whole_inputs = True
 
+    def __init__(self, photos: dict[str, Input | Source], settings: Settings, parts: PhotoParts) -> None:
+        self.task = AlignTask(settings)
+        self.names = self._photos = photos
+        self._parts = parts
 
-def _rows(image: str, faces: PhotoFaces, schema: pa.Schema) -> pa.Table:
-    count = len(faces.points)
-    columns = {"image": [image] * count, "face": range(count), "confidence": faces.confidence}
-    return pa.table(columns | face_columns(faces.points, faces.measures), schema=schema)
+    def plan(self, photo: str) -> Unit[None] | Tally:
+        path = as_source(self._photos[photo])
+        return Tally(skipped=1) if self._parts.keep(photo, path) else Unit(photo, path, None)
+
+    def finish(self, unit: Unit[None], photo: AlignedPhoto) -> Tally:
+        self._parts.add(photo)
+        return Summary(frames=1, tracks=len(photo.faces.points))
+
+    def save_if_due(self) -> None:
+        self._parts.save_if_due()
+
+    def save(self) -> None:
+        with suppress(OSError):
+            self._parts.save()
+
+    def conclude(self) -> Tally:
+        self._parts.publish()
+        return Tally()
 
 
 def _is_ours(path: Path) -> bool:

@@ -1,17 +1,17 @@
 """`vidalign track`: decides what is left to do, and commits what the workers give."""
 
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from filelock import Timeout
 
 from vidalign.arguments import checked
-from vidalign.engine.progress import Problem, Progress, Summary, say
-from vidalign.engine.run import run_units
+from vidalign.engine.driver import Job, drive
+from vidalign.engine.progress import Note, Problem, Tally, say
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import FetchError, InputError, UsageError, VidalignError, writing_to
 from vidalign.jobs.provenance import manifest_for
+from vidalign.jobs.summary import Summary
 from vidalign.jobs.task import TrackingTask
 from vidalign.jobs.work import (
     SPLIT_FROM,
@@ -38,12 +38,11 @@ from vidalign.sources.finding import (
     named_paths,
 )
 from vidalign.sources.names import file_of, root_text
-from vidalign.sources.prefetch import with_contents
 from vidalign.sources.source import Location, Source, changeable, replacement, source_at
 from vidalign.sources.state import FileState, size_and_time
 from vidalign.store.catalog import CommittedVideo
 from vidalign.store.export_records import without_exports
-from vidalign.store.keys import digest, in_shard
+from vidalign.store.keys import digest
 from vidalign.store.manifest import NAME
 from vidalign.store.part import VideoRow
 from vidalign.store.publisher import Publisher, StagedVideo, check_vacant
@@ -87,9 +86,7 @@ def track_videos(
             for video in _with_lost_rows(publisher):
                 videos.setdefault(video, file_of(source_at(found_root), video))
             publisher.drop_missing(videos)
-            if placement.shard:
-                videos = {video: path for video, path in videos.items() if in_shard(video, *placement.shard)}
-            return TrackingJob(publisher, workspace, settings, redo).run(videos, placement)
+            return drive(TrackingJob(publisher, workspace, videos, settings, redo), placement, Summary())
 
 
 def _with_lost_rows(publisher: Publisher) -> list[str]:
@@ -103,66 +100,44 @@ class VideoInSegments:
     setback: WholeVideoWork | InputError | None = None
 
 
-class TrackingJob:
-    def __init__(self, publisher: Publisher, workspace: Workspace, settings: Settings, redo: bool) -> None:
+class TrackingJob(Job[TrackingWork, TrackingOutcome]):
+    def __init__(
+        self,
+        publisher: Publisher,
+        workspace: Workspace,
+        videos: dict[str, Input | Source],
+        settings: Settings,
+        redo: bool,
+    ) -> None:
+        self.task = TrackingTask(TrackingSetup(settings, publisher.manifest, workspace.folder))
+        self.names = self._videos = videos
+        self.reads_whole_inputs = not settings.start and settings.end is None
         self._publisher, self._workspace, self._settings, self._redo = publisher, workspace, settings, redo
         self._model = publisher.manifest.settings["model"]
-        self._summary = Summary()
-        self._replaces: dict[str, str | None] = {}  # for each video to do, the stem that holds it now
+        self._before = dict(publisher.catalog.videos)  # Other jobs may add to the catalog meanwhile.
+        self._kept_segments = workspace.kept_segments()
         self._in_segments: dict[str, VideoInSegments] = {}
         self._begun_again: set[str] = set()
 
-    def run(self, videos: dict[str, Input | Source], placement: Placement) -> Summary:
-        self._summary.inputs = len(videos)
-        sizes = self._choose(videos)
-        self._progress = Progress(self._summary, sum(sizes.values()), placement.progress)
-        task = TrackingTask(TrackingSetup(self._settings, self._publisher.manifest, self._workspace.folder))
-        units = self._units(videos, sizes)
-        if placement.ray is None and not self._settings.start and self._settings.end is None:
-            units = with_contents(units)
-        with closing(self._progress):
-            try:
-                run_units(task, units, self.on_end, placement, self._progress, self._publisher.flush_if_due)
-            except BaseException:
-                with suppress(OSError, Timeout, VidalignError):  # Keep what is finished, if that can be done at once.
-                    self._publisher.flush(timeout=0.5)
-                raise
-            self._publisher.flush()
-            for video in sorted(set(self._publisher.lost_while_adding) & set(_with_lost_rows(self._publisher))):
-                self._summary.inputs += video not in videos
-                self._progress.finished(Problem(video, "failed", LOST.reason))
-        return self._summary
+    def weight(self, video: str) -> int:
+        committed = self._before.get(video)
+        return (committed and committed.state.bytes) or _size(as_source(self._videos[video]))
 
-    def _choose(self, videos: dict[str, Input | Source]) -> dict[str, int]:
-        """The videos to track, with their sizes. The others are counted as skipped."""
-        sizes, kept_segments = {}, self._workspace.kept_segments()
-        for video, path in videos.items():
-            committed = self._publisher.catalog.videos.get(video)
-            is_done = committed is not None and not self._redo and _is_done(committed, as_source(path))
-            if kept_segments and (is_done or self._redo) and digest(video) in kept_segments:
-                self._workspace.drop_segments(digest(video))
-            if committed is not None and is_done:
-                self._summary.skipped += 1
-                self._summary.outdated += committed.model != self._model
-                if committed.status != "ok":
-                    reason = "found in an earlier run; see `vidalign info`"
-                    self._summary.problems.append(Problem(video, committed.status, reason))
-            else:
-                self._replaces[video] = None if committed is None else committed.stem
-                sizes[video] = _size(as_source(path))
-        return sizes
+    def plan(self, video: str) -> Unit[TrackingWork] | Tally:
+        path, committed = as_source(self._videos[video]), self._publisher.catalog.videos.get(video)
+        is_wanted = self._redo and committed is not None and committed.stem == self._replaces(video)
+        is_done = committed is not None and not is_wanted and _is_done(committed, path)
+        if self._kept_segments and (is_done or self._redo) and digest(video) in self._kept_segments:
+            self._workspace.drop_segments(digest(video))
+        if committed is None or not is_done:
+            return Unit(video, path, NewVideoWork())
+        problem = Problem(video, committed.status, "found in an earlier run; see `vidalign info`")
+        problems = [] if committed.status == "ok" else [problem]
+        return Summary(skipped=1, outdated=int(committed.model != self._model), problems=problems)
 
-    def _units(self, videos: dict[str, Input | Source], sizes: dict[str, int]) -> Iterator[Unit[TrackingWork]]:
-        for video, size in sizes.items():
-            committed = self._publisher.catalog.videos.get(video)
-            if committed is None or committed.stem == self._replaces[video] or committed.status != "ok":
-                yield Unit(video, as_source(videos[video]), size, NewVideoWork())
-            else:  # Another job has done it meanwhile.
-                self._summary.skipped += 1
-                self._progress.finished(None)
-
-    def on_end(self, unit: Unit[TrackingWork], outcome: TrackingOutcome | InputError) -> list[Unit[TrackingWork]]:
-        """Gives the work that follows."""
+    def finish(
+        self, unit: Unit[TrackingWork], outcome: TrackingOutcome | InputError
+    ) -> Tally | list[Unit[TrackingWork]]:
         if isinstance(unit.work, SegmentWork):
             assert isinstance(outcome, SegmentDone | WholeVideoWork | InputError)
             video = self._in_segments[unit.name]
@@ -175,9 +150,29 @@ class TrackingJob:
         if isinstance(outcome, WholeVideoWork):
             return [unit._replace(work=outcome)]
         assert not isinstance(outcome, SegmentDone)
-        return self._finish(unit, outcome)
+        return self._commit(unit, outcome)
 
-    def _start_segments(self, unit: Unit[TrackingWork], plan: SegmentPlan) -> list[Unit[TrackingWork]]:
+    def fail(self, unit: Unit[TrackingWork], error: InputError) -> Tally | list[Unit[TrackingWork]]:
+        return self.finish(unit, error)
+
+    def save_if_due(self) -> None:
+        self._publisher.flush_if_due()
+
+    def save(self) -> None:
+        with suppress(OSError, Timeout, VidalignError):
+            self._publisher.flush(timeout=0.5)
+
+    def conclude(self) -> Tally:
+        self._publisher.flush()
+        lost = sorted(set(self._publisher.lost_while_adding) & set(_with_lost_rows(self._publisher)))
+        others = [video for video in lost if video not in self._videos]
+        return Tally(inputs=len(others), problems=[Problem(video, "failed", LOST.reason) for video in lost])
+
+    def _replaces(self, video: str) -> str | None:
+        """The stem that held the video when this job began."""
+        return self._before[video].stem if video in self._before else None
+
+    def _start_segments(self, unit: Unit[TrackingWork], plan: SegmentPlan) -> Tally | list[Unit[TrackingWork]]:
         folder = self._workspace.segments(digest(unit.name))
         left = [SegmentWork(segment, folder) for segment in plan.segments if segment.report(folder) is None]
         self._in_segments[unit.name] = VideoInSegments(JoinWork(plan.state, plan.segments, folder), len(left))
@@ -185,13 +180,13 @@ class TrackingJob:
             return self._after_segments(unit)
         return [unit._replace(weight=unit.weight // len(left), work=segment) for segment in left]
 
-    def _after_segments(self, unit: Unit[TrackingWork]) -> list[Unit[TrackingWork]]:
+    def _after_segments(self, unit: Unit[TrackingWork]) -> Tally | list[Unit[TrackingWork]]:
         video = self._in_segments.pop(unit.name)
         if isinstance(video.setback, InputError):
-            return self._finish(unit, video.setback)
+            return self._commit(unit, video.setback)
         return [unit._replace(weight=0, work=video.setback or video.join)]
 
-    def _finish(self, unit: Unit[TrackingWork], outcome: TrackedVideo | InputError) -> list[Unit[TrackingWork]]:
+    def _commit(self, unit: Unit[TrackingWork], outcome: TrackedVideo | InputError) -> Tally | list[Unit[TrackingWork]]:
         if isinstance(outcome, InputError):
             if outcome.code == "changed" and unit.name not in self._begun_again and (new := replacement(unit.path)):
                 return [self._begin_again(unit, new)]
@@ -199,32 +194,30 @@ class TrackingJob:
             row = video_row(unit.name, state, self._model, outcome, decoded=False)
             outcome = TrackedVideo(StagedVideo(row, {}, {}), crowded=False)
         row = outcome.staged.row
-        self._publisher.add(outcome.staged, self._replaces[unit.name])
-        if row["status"] != "failed":
-            if not isinstance(unit.work, NewVideoWork) and self._workspace.has_segments(digest(unit.name)):
-                self._publisher.flush()
-                self._workspace.drop_segments(digest(unit.name))
-            self._summary.frames += row["frames"]
-            self._summary.tracks += row["tracks"]
-            self._note(unit, row)
-        if outcome.crowded:
-            self._summary.crowded.append(unit.name)
-        self._progress.finished(None if row["status"] == "ok" else Problem(unit.name, row["status"], row["error"]))
-        return []
+        self._publisher.add(outcome.staged, self._replaces(unit.name))
+        problems = [] if row["status"] == "ok" else [Problem(unit.name, row["status"], row["error"])]
+        if row["status"] == "failed":
+            return Tally(problems=problems)
+        if not isinstance(unit.work, NewVideoWork) and self._workspace.has_segments(digest(unit.name)):
+            self._publisher.flush()
+            self._workspace.drop_segments(digest(unit.name))
+        crowded, notes = [unit.name] if outcome.crowded else [], self._notes(unit, row)
+        return Summary(frames=row["frames"], tracks=row["tracks"], problems=problems, notes=notes, crowded=crowded)
 
     def _begin_again(self, unit: Unit[TrackingWork], path: Source) -> Unit[TrackingWork]:
         self._begun_again.add(unit.name)
         _size(path)  # Looks it up, so that all of its segments read one version.
         return unit._replace(path=path, work=NewVideoWork())
 
-    def _note(self, unit: Unit[TrackingWork], row: VideoRow) -> None:
+    def _notes(self, unit: Unit[TrackingWork], row: VideoRow) -> list[Note]:
         settings = self._settings
         if not row["frames"]:
-            self._progress.note(unit.name, "it has no frame in the chosen range")
-        elif isinstance(unit.work, WholeVideoWork):
+            return [Note(unit.name, "it has no frame in the chosen range")]
+        if isinstance(unit.work, WholeVideoWork):
             is_long = row["duration"] > SPLIT_FROM * settings.segment_seconds
             if is_long or settings.start or settings.fps or settings.keyframes:
-                self._progress.note(unit.name, f"read from its start as one unit, since {unit.work.reason}")
+                return [Note(unit.name, f"read from its start as one unit, since {unit.work.reason}")]
+        return []
 
 
 def _is_done(committed: CommittedVideo, path: Source) -> bool:

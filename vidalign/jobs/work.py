@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vidalign.files import file_digest
 from vidalign.settings import Settings
 from vidalign.sources.source import Source
-from vidalign.sources.state import FileState
+from vidalign.sources.state import FileState, file_digest
 from vidalign.store.keys import digest
 from vidalign.store.layout import Folder
 from vidalign.store.manifest import Manifest

@@ -1,4 +1,4 @@
-"""Reads a photo upright, by its EXIF data."""
+"""Reads a photo upright, by its EXIF data; and encodes one."""
 
 import stat
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from vidalign.settings import MOST_PHOTO_PIXELS
 from vidalign.sources.source import Source
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF", "AVIF", "HEIF")  # Pillow's others include PostScript
+JPEG_QUALITY = 95
 DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")  # grey of over 8 bits, which Pillow would clip rather than scale
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
@@ -64,3 +65,10 @@ def _opened(path: Source, most_pixels: int) -> Iterator[Image.Image]:
         raise InputError("too_large", f"it is over the limit of {most_pixels:,} pixels; scale it down") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError("decode_errors", f"the picture is damaged ({error})") from error
+
+
+def jpeg(bgr: Array) -> bytes:
+    is_encoded, data = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    if not is_encoded:
+        raise InputError("too_large", "it is too wide or too high for a JPEG file")
+    return data.tobytes()

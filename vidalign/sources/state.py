@@ -3,11 +3,12 @@
 import hashlib
 import os
 import stat
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from vidalign.errors import InputError
 from vidalign.sources.ahead import begun_ahead
-from vidalign.sources.kinds import sequence_pictures
+from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of, sequence_pictures
 from vidalign.sources.opening import open_binary, prefetch, size_of
 from vidalign.sources.source import Source, VideoInput
 
@@ -30,6 +31,8 @@ class FileState(NamedTuple):
             size, modified_ns = size_and_time(video)
             if video.is_dir():
                 return FileState(size, modified_ns, _sequence_fingerprint(video))
+            if video.is_file() and ending_of(video.name) in PHOTO_ENDINGS:  # An edit can leave most of a BMP as it was.
+                return FileState(size, modified_ns, file_digest(video))
             if video.is_file():
                 for start in _fingerprinted(size):
                     prefetch(video, start, start + BLOCK_BYTES)
@@ -50,6 +53,26 @@ class FileState(NamedTuple):
         if modified_ns == self.modified_ns:
             return True
         return not same_time and FileState.of(path).fingerprint == self.fingerprint
+
+
+def has_changed(path: Source, state: FileState) -> bool:
+    """A file that is gone has not, nor one of which nothing was known."""
+    return state.bytes is not None and is_there(path) and not state.describes(path)
+
+
+def is_there(path: Source) -> bool:
+    """A file in a folder that cannot be entered is not."""
+    with suppress(OSError):
+        return path.exists()
+    return False
+
+
+def file_digest(path: Source) -> str:
+    hashed = hashlib.sha256()
+    with path.open("rb") as file:
+        while piece := file.read(1 << 18):
+            hashed.update(piece)
+    return hashed.hexdigest()[:32]
 
 
 def size_and_time(path: Source) -> tuple[int, int]:

@@ -1,23 +1,20 @@
 """Which videos a result has committed, and in which parts."""
 
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vidalign.errors import UsageError
-from vidalign.sources.names import file_of, relative_to, root_text
-from vidalign.sources.source import Source, source_at
+from vidalign.sources.source import Source
 from vidalign.sources.state import FileState
 from vidalign.store.journal import stems_in_transit
 from vidalign.store.layout import stems_in, table_file
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import Part
 from vidalign.store.reading import DamagedFile
+from vidalign.store.roots import find_root
 from vidalign.store.schema import ROW_TABLES
 
-PROBES = 16  # videos by which a root is recognised
 COLUMNS = ["video", "status", "error_code", "tracks", "model", "rows_digest", *FileState._fields]
 
 
@@ -92,40 +89,9 @@ class Catalog:
         return found
 
     def find_root(self, given: Source | None, inputs: Sequence[str] = ()) -> str:
-        """The folder that holds the result's videos now. A copy prefers the videos that were copied with it."""
-        stored = self.manifest.roots(self.out)
-
-        def fitness(root: str) -> tuple[bool, ...]:
-            same, others = self._probe(root)
-            holds_inputs = bool(inputs) and all(relative_to(path, root) is not None for path in inputs)
-            return (
-                holds_inputs and bool(same or others or not self.videos),
-                same > 0,
-                not same and root == self.manifest.root and os.path.isdir(root),
-            )
-
-        if given is None:
-            return stored[0] if len(stored) == 1 else max(stored, key=fitness)
-        root = root_text(given)
-        if os.path.realpath(root) not in map(os.path.realpath, stored):
-            same, others = self._probe(root)
-            if len(others) > same:
-                raise UsageError(
-                    f"--root {given} holds other videos than {self.out} was made from, such as {others[0]}"
-                )
-        return root
-
-    def _probe(self, root: str) -> tuple[int, list[str]]:
-        """Of some videos spread through the result, how many lie under `root`, and which are other files there."""
-        known = sorted(video for video, committed in self.videos.items() if committed.state.fingerprint)
-        same, others = 0, []
-        for video in known[:: max(1, len(known) // PROBES)]:
-            found = FileState.of(file_of(source_at(root), video)).fingerprint
-            if found == self.videos[video].state.fingerprint:
-                same += 1
-            elif found is not None:
-                others.append(video)
-        return same, others
+        """The folder that holds the result's videos now."""
+        states = {video: committed.state for video, committed in self.videos.items()}
+        return find_root(self.out, self.manifest.roots(self.out), states, given, inputs)
 
 
 def _committed(stem: str, row: dict, file: Source) -> CommittedVideo:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vidalign.files import file_digest, replacing
+from vidalign.files import replacing
 from vidalign.sources.names import relative_path
 from vidalign.sources.source import names_in
+from vidalign.sources.state import file_digest
 from vidalign.store.keys import digest
 
 RECORDS = ".vidalign"

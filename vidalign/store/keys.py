@@ -1,11 +1,7 @@
-"""What follows from a video's key alone: its shard, and the name of its files."""
+"""Short names for what is too long or too odd to be a file's name."""
 
 import hashlib
 
 
-def in_shard(video: str, index: int, shards: int) -> bool:
-    return int(digest(video), 16) % shards == index
-
-
-def digest(video: str) -> str:
-    return hashlib.sha256(video.encode()).hexdigest()[:24]
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

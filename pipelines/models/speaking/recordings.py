@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from vidalign.arrays import Array, to_points
 from vidalign.errors import UsageError
-from vidalign.files import file_digest
 from vidalign.jobs.in_process import track_file
 from vidalign.measures.speaking.lips import lip_distances
 from vidalign.measures.speaking.voice import SAMPLE_RATE
 from vidalign.media.sound import Sound
 from vidalign.settings import Settings
+from vidalign.sources.state import file_digest
 from vidalign.training.checkpoints import Checkpoints
 
 FEWEST_ROWS = 16

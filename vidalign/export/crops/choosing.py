@@ -14,8 +14,8 @@ from vidalign.export.by_track import RowsByTrack
 from vidalign.export.crops.filters import Filters
 from vidalign.export.crops.segment_list import ListedSegment
 from vidalign.export.crops.stretches import Stretch, TrackJudge, whole_track
-from vidalign.export.input import ExportInput, TrackChoice
 from vidalign.store.arrays import main_tracks
+from vidalign.store.result_video import ResultVideo, TrackChoice
 
 NOT_CHOSEN, NOT_LISTED, OTHER_PERSON = "not chosen by --track", "not in --segments", "not chosen by --person"
 LOUDNESS_RATE = 8000  # samples a second
@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 
 
 def choose_stretches(
-    video: ExportInput, faces: RowsByTrack, choice: TrackChoice, filters: Filters, of_person: Collection[int]
+    video: ResultVideo, faces: RowsByTrack, choice: TrackChoice, filters: Filters, of_person: Collection[int]
 ) -> Choice:
     """`of_person` holds the tracks that `--person` allows."""
     loudness = cache(lambda: _loudness(video))
@@ -48,7 +48,7 @@ def choose_stretches(
 
 
 def choose_listed(
-    video: ExportInput,
+    video: ResultVideo,
     faces: RowsByTrack,
     choice: TrackChoice,
     filters: Filters,
@@ -91,7 +91,7 @@ def _wants(segment: ListedSegment, choice: TrackChoice, track: dict[str, Any]) -
     return choice in ("main", "all", track["track"]) if segment.track is None else segment.track == track["track"]
 
 
-def _left_out(video: ExportInput, track: dict[str, Any], reason: str) -> Stretch:
+def _left_out(video: ResultVideo, track: dict[str, Any], reason: str) -> Stretch:
     stretch = whole_track(video, track)
     stretch.reject(reason)
     return stretch
@@ -122,7 +122,7 @@ def _interruptions(passing: list[Stretch]) -> list[Stretch]:
     return others
 
 
-def _loudness(video: ExportInput) -> Array:
+def _loudness(video: ResultVideo) -> Array:
     """Of each frame's sound."""
     frames, loudness = video.frames, np.zeros(len(video.frames), np.float32)
     if video.info["has_audio"]:

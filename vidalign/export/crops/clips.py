@@ -9,9 +9,9 @@ from vidalign.arrays import Array, Shape, to_points
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.crops.presets import STEADYING_FRAMES, Preset
 from vidalign.export.crops.stretches import Stretch
-from vidalign.export.input import ExportInput
 from vidalign.frame import stretched
 from vidalign.media.colour import scaling
+from vidalign.store.result_video import ResultVideo
 
 LONGEST_PAUSE = 10.0  # seconds; a clip leaves out a longer one
 LONGEST_SEEN = 1.0  # seconds for which one source frame can count as seeing the face
@@ -45,7 +45,7 @@ class ClipFrames(NamedTuple):
 
 
 class ClipPlanner:
-    def __init__(self, video: ExportInput, faces: RowsByTrack, framing: Framing) -> None:
+    def __init__(self, video: ResultVideo, faces: RowsByTrack, framing: Framing) -> None:
         self._video, self._faces, self._framing = video, faces, framing
         shown = video.timeline.durations(LONGEST_PAUSE)
         self._fresh_durations = np.minimum(shown, video.timeline.fresh_durations)

@@ -9,11 +9,11 @@ import cv2
 
 from vidalign.arrays import Array
 from vidalign.export.crops.clips import Clip, ClipFrames, ClipPlanner, Framing
-from vidalign.export.input import ExportInput
 from vidalign.export.outputs import Outputs
 from vidalign.media.colour import Picture
 from vidalign.media.encoder import ClipWriter
 from vidalign.media.sound import Sound
+from vidalign.store.result_video import ResultVideo
 
 QUALITY = 15  # models train on these
 SOUND_RATE = 16_000
@@ -54,7 +54,7 @@ class OpenClip(ExitStack):
 
 class Cutter:
     def __init__(
-        self, video: ExportInput, planner: ClipPlanner, framing: Framing, images: bool, outputs: Outputs
+        self, video: ResultVideo, planner: ClipPlanner, framing: Framing, images: bool, outputs: Outputs
     ) -> None:
         self._video, self._planner, self._framing = video, planner, framing
         self._images, self._outputs = images, outputs

@@ -9,7 +9,6 @@ import numpy as np
 
 from vidalign.arguments import checked
 from vidalign.arrays import Shape, to_points
-from vidalign.engine.progress import ClipTally, Summary
 from vidalign.engine.units import Placement
 from vidalign.errors import InputError, UsageError
 from vidalign.export.by_track import RowsByTrack
@@ -22,15 +21,18 @@ from vidalign.export.crops.person_choice import person_choice
 from vidalign.export.crops.presets import LIP_READING_FACE, PRESETS
 from vidalign.export.crops.segment_list import ListedSegment, read_segment_list
 from vidalign.export.crops.stretches import Stretch, whole_track
-from vidalign.export.input import ExportInput, TrackChoice, require_ibug, track_choice
-from vidalign.export.job import Written, open_for_export, run_export
+from vidalign.export.inputs import Videos
+from vidalign.export.job import Written, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.measures.speaking.lips import LONGEST_STEP
+from vidalign.jobs.result_videos import opened
+from vidalign.jobs.summary import ClipTally, Summary
 from vidalign.sources.source import Location, local_path
 from vidalign.store.keys import digest
 from vidalign.store.measured import lacking
 from vidalign.store.people import Person
 from vidalign.store.result import Result
+from vidalign.store.result_video import ResultVideo, TrackChoice, require_ibug, track_choice
 
 LEAST_SPEAKING_RATE = 1 / LONGEST_STEP
 
@@ -56,7 +58,7 @@ class Crop:
     def kind(self) -> str:
         return f"crop-{self.preset}"
 
-    def write(self, video: ExportInput, name: str, outputs: Outputs) -> Written:
+    def write(self, video: ResultVideo, name: str, outputs: Outputs) -> Written:
         if self.lacks_people:
             raise InputError(
                 "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
@@ -83,13 +85,13 @@ class Crop:
         tally = _tally(choice)
         if self._has_sound:
             tally.without_sound = len(clips) - len(cutter.audible)
-        return Written(len({clip.stretch.track["track"] for clip in clips}), clips=tally)
+        return Written(len(video.frames), len({clip.stretch.track["track"] for clip in clips}), clips=tally)
 
     @property
     def _has_sound(self) -> bool:
         return PRESETS[self.preset].sound and not self.images
 
-    def _clip(self, video: ExportInput, name: str, stretch: Stretch) -> Clip:
+    def _clip(self, video: ResultVideo, name: str, stretch: Stretch) -> Clip:
         whole = whole_track(video, stretch.track)
         path = f"{name}/track_{stretch.track['track']:03}"
         if self.segments is not None or (stretch.first, stretch.last) != (whole.first, whole.last):
@@ -102,9 +104,9 @@ class Crop:
 def _tally(choice: Choice) -> ClipTally:
     tally = ClipTally()
     for stretch in choice.stretches:
-        tally.add(ClipTally(lost_seconds=stretch.lost) if stretch.reasons else ClipTally(1, stretch.seconds))
+        tally += ClipTally(lost_seconds=stretch.lost) if stretch.reasons else ClipTally(1, stretch.seconds)
     for segment in choice.faceless:
-        tally.add(ClipTally(lost_seconds={manifest.NO_FACE: segment.end - segment.start}))
+        tally += ClipTally(lost_seconds={manifest.NO_FACE: segment.end - segment.start})
     return tally
 
 
@@ -134,7 +136,7 @@ def crop_tracks(
     """
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
-    result, filters, usual = open_for_export(out), filters or Filters(), PRESETS[preset]
+    result, filters, usual = opened(out), filters or Filters(), PRESETS[preset]
     if usual.ibug or filters.max_yaw is not None:
         require_ibug(result, f"the {preset} preset" if usual.ibug else "--max-yaw")
     side = usual.side if size is None else int(size)
@@ -163,7 +165,7 @@ def crop_tracks(
             lacks_people=ids is not None and with_people[video] < result.catalog.videos[video].tracks,
         )
 
-    return run_export(crop_for, result, destination, placement, root)
+    return run_export(crop_for, Videos(result, root), destination, placement)
 
 
 def _require_measures(result: Result, videos: Collection[str], filters: Filters, sync: bool) -> None:

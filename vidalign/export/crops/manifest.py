@@ -9,8 +9,8 @@ import pyarrow as pa
 from vidalign.arrays import Array
 from vidalign.export.crops.choosing import Choice
 from vidalign.export.crops.clips import Clip, ClipPlanner
-from vidalign.export.input import ExportInput
 from vidalign.store.people import Person
+from vidalign.store.result_video import ResultVideo
 from vidalign.store.schema import TableWriter, write_table
 
 TRACKS = pa.schema(
@@ -52,7 +52,7 @@ NO_FACE = "no face in the segment"
 
 def write_tracks(
     file: Path,
-    video: ExportInput,
+    video: ResultVideo,
     choice: Choice,
     clips: list[Clip],
     audible: set[str],
@@ -93,7 +93,7 @@ def write_tracks(
 
 
 def write_frames(
-    file: Path, video: ExportInput, clips: list[Clip], planner: ClipPlanner, people: dict[int, Person]
+    file: Path, video: ResultVideo, clips: list[Clip], planner: ClipPlanner, people: dict[int, Person]
 ) -> Array:
     """Gives the rows of `frames` that the clips show."""
     is_shown = np.zeros(len(video.frames), bool)

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vidalign.arrays import Array, Shape, Shapes, bounds, similarity
-from vidalign.markup import five_points
+from vidalign.markup import ARCFACE, five_points
 
 MOUTH = slice(48, 68)
-ARCFACE = np.array([38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j])
 # The points of a mean face that mouths are aligned by, sized and placed as on the lip-reading projects' 256 px canvas.
 LIP_READING_FACE = np.zeros(68, np.complex64)
 LIP_READING_FACE[[28, 33]] = 129.5 + 104.29j, 129.5 + 139.46j

@@ -11,8 +11,8 @@ from vidalign.arrays import Array
 from vidalign.export.by_track import VALUES, RowsByTrack
 from vidalign.export.crops.filters import CLOSE, LONGEST_DIP, Filters, FrameTest, TrackFrames, frame_tests, off_limit
 from vidalign.export.crops.segment_list import ListedSegment
-from vidalign.export.input import ExportInput
 from vidalign.media.choice import EXACT
+from vidalign.store.result_video import ResultVideo
 
 QUIET_SECONDS = 0.25  # over which a pause must be quiet
 LEAST_SPEECH = 0.5  # of a listed segment, whose times may be loose
@@ -37,7 +37,7 @@ class Stretch:
 
 
 class TrackJudge:
-    def __init__(self, video: ExportInput, faces: RowsByTrack, track: dict[str, Any], filters: Filters) -> None:
+    def __init__(self, video: ResultVideo, faces: RowsByTrack, track: dict[str, Any], filters: Filters) -> None:
         self._video, self._track, self._filters = video, track, filters
         self._first = int(video.frames.rows_of(track["first_frame"]))
         self._frames = _track_frames(video, faces, track)
@@ -142,12 +142,12 @@ def _over_usual(values: Array) -> Array:
     return np.nan_to_num(values / (known.sum() / max(1, len(known)) + 1e-9), nan=1)
 
 
-def whole_track(video: ExportInput, track: dict[str, Any]) -> Stretch:
+def whole_track(video: ResultVideo, track: dict[str, Any]) -> Stretch:
     first, last = video.frames.rows_of(np.array([track["first_frame"], track["last_frame"]])).tolist()
     return Stretch(track, first, last, float(video.timeline.fresh_durations[first : last + 1].sum()))
 
 
-def _track_frames(video: ExportInput, faces: RowsByTrack, track: dict[str, Any]) -> TrackFrames:
+def _track_frames(video: ResultVideo, faces: RowsByTrack, track: dict[str, Any]) -> TrackFrames:
     whole = whole_track(video, track)
     span = slice(whole.first, whole.last + 1)
     values = {name: np.full(span.stop - span.start, np.nan, np.float32) for name in VALUES}

@@ -1,22 +1,23 @@
 """`vidalign report`: one self-contained page about a run."""
 
 import json
-from contextlib import closing
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from vidalign.arguments import checked
-from vidalign.engine.progress import Problem, Progress, Summary
-from vidalign.engine.run import run_units
+from vidalign.engine.driver import Job, drive
+from vidalign.engine.progress import Problem, Tally
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
-from vidalign.export.job import lost_commits, open_for_export, source_root
 from vidalign.export.reports.totals import CollectionTotals
 from vidalign.export.reports.video import Described, DescribeVideo, Detail, Item, VideoWork
 from vidalign.files import replacing
 from vidalign.jobs.provenance import terms_of
-from vidalign.sources.names import escape, file_of
+from vidalign.jobs.result_videos import ResultVideos, opened
+from vidalign.jobs.summary import Summary
+from vidalign.sources.names import escape
 from vidalign.sources.source import Location, local_path
 from vidalign.store.result import Result
 
@@ -31,62 +32,69 @@ FULL, BRIEF = Detail(96, 200, True), Detail(56, 32, False)
 def write_report(
     out: Location | Result, destination: Location, *, root: Location | None = None, placement: Placement | None = None
 ) -> Summary:
-    result, target, placement = open_for_export(out), Path(local_path(destination)), placement or Placement()
+    result, target, placement = opened(out), Path(local_path(destination)), placement or Placement()
     if target.exists() and not _is_report(target):
         raise UsageError(f"{destination}: exists, and is not a vidalign report; choose another name")
-    videos, videos_root = _listed_videos(result), source_root(result, root)
-    detail = FULL if len(videos) <= FULL_DETAIL_UP_TO else BRIEF
-    summary = Summary(inputs=len(videos), files=1)
-    summary.problems = [Problem(video, row["status"], row["error"]) for video, row in videos.items() if row["error"]]
-    progress = Progress(summary, len(videos), placement.progress)
-    totals = CollectionTotals()
-
-    def on_end(unit: Unit[VideoWork], outcome: Described | InputError) -> None:
-        row = videos[unit.name]
-        if isinstance(outcome, InputError):
-            row["note"] = str(outcome)
-        else:
-            row |= outcome.item
-            totals.add(unit.name, outcome.totals)
-        summary.frames += row["frames"]
-        summary.tracks += len(row.get("tracks", ()))
-        progress.finished(Problem(unit.name, "failed", row["note"]) if "note" in row else None)
-
-    readable = (video for video, row in videos.items() if row["status"] != "failed")
-    units = (
-        Unit(
-            video,
-            file_of(videos_root, video),
-            1,
-            VideoWork(result.catalog.videos[video].stem, result.people(video)),
-        )
-        for video in readable
-    )
-    with writing_to(target), closing(progress):
+    with writing_to(target):
         target.parent.mkdir(parents=True, exist_ok=True)
-        run_units(DescribeVideo(result.path, result.manifest, detail), units, on_end, placement, progress)
+        job = ReportJob(ResultVideos(result, root), target)
+        return drive(job, replace(placement, shard=None), Summary())  # There is one page for all the videos.
+
+
+class ReportJob(Job[VideoWork, Described]):
+    def __init__(self, videos: ResultVideos, target: Path) -> None:
+        self._videos, self._result, self._target = videos, videos.result, target
+        self._items, self._totals = _listed(videos), CollectionTotals()
+        self._detail = FULL if len(self._items) <= FULL_DETAIL_UP_TO else BRIEF
+        self.task = DescribeVideo(self._result.path, self._result.manifest.ibug, self._detail)
+        self.names = self._items
+
+    def plan(self, video: str) -> Unit[VideoWork] | Tally:
+        if (rows := self._videos.rows(video)) is None:
+            return Tally(problems=self._problems(video))
+        return Unit(video, self._videos.path(video), VideoWork(rows, self._result.people(video)))
+
+    def finish(self, unit: Unit[VideoWork], described: Described) -> Tally:
+        item = self._items[unit.name]
+        item |= described.item
+        self._totals.add(unit.name, described.totals)
+        return Summary(frames=item["frames"], tracks=len(item["tracks"]), problems=self._problems(unit.name))
+
+    def fail(self, unit: Unit[VideoWork], error: InputError) -> Tally:
+        self._items[unit.name]["note"] = str(error)
+        return Tally(problems=self._problems(unit.name))
+
+    def conclude(self) -> Tally:
+        result = self._result
         data = {
             "name": escape(result.path.name),
             "settings": result.manifest.settings,
-            "steps": detail.steps,
+            "steps": self._detail.steps,
             "terms": terms_of(result.manifest).sentence,
-            "spread": totals.spread(),
-            "people": None if result.people_table is None else totals.people(),
-            "videos": [videos[video] for video in sorted(videos)],
+            "spread": self._totals.spread(),
+            "people": None if result.people_table is None else self._totals.people(),
+            "videos": list(self._items.values()),
         }
-        with replacing(target) as partial:
+        with replacing(self._target) as partial:
             partial.write_text(_page(data), "utf-8")
-    return summary
+        return Summary(files=1)
+
+    def _problems(self, video: str) -> list[Problem]:
+        item = self._items[video]
+        when_tracked = [Problem(video, item["status"], item["error"])] if item["error"] else []
+        return [*when_tracked, Problem(video, "failed", item["note"])] if "note" in item else when_tracked
 
 
-def _listed_videos(result: Result) -> dict[str, Item]:
-    videos: dict[str, Item] = {}
-    for stem, names in result.catalog.by_part().items():
-        rows = result.catalog.part(stem).video_rows()
-        videos |= {name: {column: rows[name][column] for column in COLUMNS} for name in names if name in rows}
-    for name, status, reason in lost_commits(result):
-        videos[name] = dict.fromkeys(COLUMNS) | {"video": name, "status": status, "error": reason}
-    return videos
+def _listed(videos: ResultVideos) -> dict[str, Item]:
+    """By name."""
+    items: dict[str, Item] = {}
+    for stem, names in videos.result.catalog.by_part().items():
+        rows = videos.result.catalog.part(stem).video_rows()
+        items |= {name: {column: rows[name][column] for column in COLUMNS} for name in names if name in rows}
+    for name in set(videos.names) - set(videos.committed):
+        ((_, status, reason),) = videos.problems(name)
+        items[name] = dict.fromkeys(COLUMNS) | {"video": name, "status": status, "error": reason}
+    return dict(sorted(items.items()))
 
 
 def _page(data: dict[str, Any]) -> str:

@@ -12,14 +12,13 @@ from vidalign.arrays import Array
 from vidalign.engine.units import Access, Context, Unit
 from vidalign.errors import InputError
 from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
-from vidalign.export.input import ExportInput, result_files
 from vidalign.export.reports.totals import VideoTotals
+from vidalign.jobs.result_videos import VideoRows
 from vidalign.media.colour import Picture, scaling
 from vidalign.sources.source import Source
 from vidalign.store.arrays import Landmarks
-from vidalign.store.manifest import Manifest
-from vidalign.store.part import Part
 from vidalign.store.people import Person
+from vidalign.store.result_video import ResultVideo, result_files
 
 WORST = 4  # least confident moments, at least a second apart
 Item = dict[str, Any]  # a track or a moment, as the page's script gets it
@@ -32,7 +31,7 @@ class Detail(NamedTuple):
 
 
 class VideoWork(NamedTuple):
-    stem: str  # of the part that holds the video
+    rows: VideoRows
     people: dict[int, Person]  # by track
 
 
@@ -93,7 +92,7 @@ class TrackCurves:
 @dataclass(frozen=True)
 class DescribeVideo:
     out: Source
-    manifest: Manifest
+    ibug: bool
     detail: Detail
 
     @property
@@ -101,7 +100,7 @@ class DescribeVideo:
         return Access(result_files(self.out))
 
     def __call__(self, unit: Unit[VideoWork], context: Context) -> Described:
-        video = ExportInput(Part(self.out, unit.work.stem, self.manifest), unit.name, unit.path, context)
+        video = unit.work.rows.open(unit, context)
         frames, people = video.frames, unit.work.people
         totals = VideoTotals(people)
         start = float(frames.time[0]) if len(frames) else 0.0
@@ -123,7 +122,7 @@ class DescribeVideo:
             described["note"] = f"No pictures: {error}"
         return Described(described, totals)
 
-    def _scan(self, video: ExportInput, start: float, totals: VideoTotals) -> tuple[dict[int, TrackCurves], Landmarks]:
+    def _scan(self, video: ResultVideo, start: float, totals: VideoTotals) -> tuple[dict[int, TrackCurves], Landmarks]:
         curves = {track["track"]: TrackCurves() for track in video.tracks}
         candidates = []
         for faces in video.faces(list(curves)):
@@ -134,7 +133,7 @@ class DescribeVideo:
             candidates.append(_least_confident(faces))
         return curves, _least_confident(Landmarks.joined(candidates))
 
-    def _add_pictures(self, video: ExportInput, thumbnails: list[Thumbnail]) -> None:
+    def _add_pictures(self, video: ResultVideo, thumbnails: list[Thumbnail]) -> None:
         by_row: dict[int, list[Thumbnail]] = {}
         for thumbnail in thumbnails:
             by_row.setdefault(int(video.frames.rows_of(thumbnail.face.frame[0])), []).append(thumbnail)
@@ -151,7 +150,7 @@ class DescribeVideo:
         shift = side * np.array([0.5, 0.56]) - scale * (points.min(axis=0) + points.max(axis=0)) / 2
         image = picture.warp(np.column_stack([scale * np.eye(2), shift]) @ scaling(*stretch), side)
         if colour := thumbnail.shape_colour:
-            draw_shape(image, points * scale + shift, colour, self.manifest.ibug, hidden_parts(face, 0))
+            draw_shape(image, points * scale + shift, colour, self.ibug, hidden_parts(face, 0))
         return base64.b64encode(cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, 70])[1].tobytes()).decode()
 
 

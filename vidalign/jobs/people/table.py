@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vidalign.arrays import Array
-from vidalign.people.clustering import Tracks, cluster
-from vidalign.people.embedder import Embedder
-from vidalign.people.embeddings import Embedded
-from vidalign.people.known import KnownFace
-from vidalign.people.naming import Match, name_people
+from vidalign.jobs.people.clustering import Tracks, cluster
+from vidalign.jobs.people.embedder import Embedder
+from vidalign.jobs.people.embeddings import Embedded
+from vidalign.jobs.people.known import KnownFace
+from vidalign.jobs.people.naming import Match, name_people
 from vidalign.store.people import SCHEMA, Grouping, PeopleTable, in_order
 from vidalign.store.places import persons_at
 

@@ -9,11 +9,10 @@ import numpy as np
 from vidalign.arrays import Array, Shape, similarity
 from vidalign.detect.runtime import one_thread_session
 from vidalign.errors import UsageError
-from vidalign.export.crops.presets import ARCFACE
 from vidalign.frame import stretched
-from vidalign.markup import five_points
+from vidalign.jobs.people.embedder import Embedder
+from vidalign.markup import ARCFACE, five_points
 from vidalign.media.colour import Picture, scaling
-from vidalign.people.embedder import Embedder
 
 SIDE = 112
 FEATURES = np.s_[36:104, 24:88]  # the part of a chip from the brows to the lips

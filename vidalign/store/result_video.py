@@ -1,26 +1,25 @@
-"""One video of a result, as an export sees it: its rows, and its file if that is still the one that was tracked."""
+"""One video of a result: its rows, and its file if that is still the one that was tracked."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import pairwise, repeat
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError, reading_input
-from vidalign.export.timeline import Timeline
 from vidalign.sources.kinds import sequence_pictures
 from vidalign.sources.source import Source
-from vidalign.sources.state import FileState
+from vidalign.sources.state import FileState, has_changed, is_there
 from vidalign.store.arrays import Landmarks, main_tracks
 from vidalign.store.manifest import NAME
 from vidalign.store.part import Part
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import StoredVideo
+from vidalign.store.timeline import Timeline
 
 if TYPE_CHECKING:
     from vidalign.media.colour import Picture
@@ -50,26 +49,22 @@ def require_ibug(result: Result, what: str) -> None:
         raise UsageError(f"{what} needs iBUG's 68 points, and this result's model gives {points} others")
 
 
-def has_changed(path: Source, tracked: FileState) -> bool:
-    """A file that is gone has not."""
-    return _exists(path) and not tracked.describes(path)
-
-
-def _exists(path: Source) -> bool:
-    """A file in a folder that cannot be entered does not."""
-    with suppress(OSError):
-        return path.exists()
-    return False
-
-
 def result_files(out: Source) -> list[Source]:
-    """All that an `ExportInput` reads of a result. Names and embeddings are not among them."""
+    """All that a `ResultVideo` reads of a result. Names and embeddings are not among them."""
     return [out / name for name in (NAME, *TABLES)]
 
 
-class ExportInput(StoredVideo):
-    def __init__(self, part: Part, name: str, path: Source, context: Context) -> None:
-        super().__init__(part._replace(out=context.disk.readable(part.out)), name)
+class Watcher(Protocol):
+    """Whoever waits for the work on a video."""
+
+    def alive(self) -> None: ...
+
+    def beat(self, frames: int, share: float, /) -> None: ...
+
+
+class ResultVideo(StoredVideo):
+    def __init__(self, part: Part, name: str, path: Source, context: Watcher) -> None:
+        super().__init__(part, name)
         self.path, self.context = path, context
         self.points = part.manifest.points
         self._sequence_fps = part.manifest.settings["sequences"]
@@ -158,7 +153,7 @@ class ExportInput(StoredVideo):
         return self._sequence_fps is not None and self.info["time_base"] is None
 
     def _require_source(self) -> None:
-        if not _exists(self.path):
+        if not is_there(self.path):
             raise InputError("missing", f"it is no longer at {self.path}; say where the videos are with --root")
         if has_changed(self.path, FileState(*(self.info[name] for name in FileState._fields))):
             raise InputError("changed", CHANGED)

@@ -13,13 +13,12 @@ import pyarrow as pa
 
 from vidalign.arrays import Array
 from vidalign.engine.units import Access, Context, Unit
-from vidalign.export.input import ExportInput, result_files
-from vidalign.people.embedder import Embedder
-from vidalign.people.embeddings import SCHEMA
-from vidalign.people.views import View, ViewChooser, views_wanted
+from vidalign.jobs.people.embedder import Embedder
+from vidalign.jobs.people.embeddings import SCHEMA
+from vidalign.jobs.people.views import View, ViewChooser, views_wanted
+from vidalign.jobs.result_videos import VideoRows
 from vidalign.store.arrays import Landmarks
-from vidalign.store.manifest import Manifest
-from vidalign.store.part import Part
+from vidalign.store.result_video import ResultVideo, result_files
 
 MIN_SHARPNESS = 0.05  # about a blur of 3 px in a chip, past which strangers come to look alike
 COVERED_WEIGHT = 0.85  # Masked strangers look alike too, so a covered face must match more closely.
@@ -35,16 +34,14 @@ class Chip(NamedTuple):
 @dataclass(frozen=True)
 class EmbedVideo:
     out: Path
-    manifest: Manifest
     embedder: Embedder
 
     @property
     def access(self) -> Access:
         return Access([*result_files(self.out), self.embedder.path])
 
-    def __call__(self, unit: Unit[str], context: Context) -> pa.Table:
-        """The unit's work is the stem of the part that holds the video."""
-        video = ExportInput(Part(self.out, unit.work, self.manifest), unit.name, unit.path, context)
+    def __call__(self, unit: Unit[VideoRows], context: Context) -> pa.Table:
+        video = unit.work.open(unit, context)
         chooser = ViewChooser(video.tracks, video.decoding_starts())
         seen_with: dict[int, set[int]] = defaultdict(set)
         for faces in video.faces(video.chosen("all")):
@@ -68,9 +65,9 @@ class EmbedVideo:
         ]
         return pa.Table.from_pylist(rows, SCHEMA)
 
-    def _embeddings(self, embedder: Embedder, video: ExportInput, views: list[View]) -> Iterator[tuple[int, Array]]:
+    def _embeddings(self, embedder: Embedder, video: ResultVideo, views: list[View]) -> Iterator[tuple[int, Array]]:
         """A track's is the mean of its views' unit vectors. The product of two is thus their views' mean cosine."""
-        from vidalign.people.chips import embed
+        from vidalign.jobs.people.chips import embed
 
         wanted = {track["track"]: views_wanted(track) for track in video.tracks}
         for track, chips in _chips_by_track(video, views):
@@ -81,9 +78,9 @@ class EmbedVideo:
                 yield track, np.mean([chip.weight * embed(embedder, chip.pixels) for chip in good], axis=0)
 
 
-def _chips_by_track(video: ExportInput, views: list[View]) -> Iterator[tuple[int, list[Chip]]]:
+def _chips_by_track(video: ResultVideo, views: list[View]) -> Iterator[tuple[int, list[Chip]]]:
     """Each track's sharp chips, as soon as its last view has been decoded."""
-    from vidalign.people.chips import chip_of, sharpness
+    from vidalign.jobs.people.chips import chip_of, sharpness
 
     by_frame = {frame: list(same) for frame, same in groupby(views, key=lambda view: view.frame)}
     waiting_for = Counter(view.track for view in views)

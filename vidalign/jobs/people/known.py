@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import defaultdict
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path, PurePosixPath
@@ -12,12 +11,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from vidalign.arrays import Array, to_points
-from vidalign.engine.progress import Progress, Summary
-from vidalign.engine.run import run_units
+from vidalign.engine.driver import Job, drive
+from vidalign.engine.progress import Tally
 from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, UsageError
+from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.photos import faces_in
-from vidalign.people.embedder import Embedder
 from vidalign.settings import Settings
 from vidalign.sources.finding import files_under, name_files
 from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of
@@ -50,9 +49,9 @@ class EmbedPhoto:
 
     def __call__(self, unit: Unit[None], context: Context) -> Array:
         from vidalign.frame import Geometry, Orientation
+        from vidalign.jobs.people.chips import chip_of, embed
         from vidalign.media.colour import Picture
         from vidalign.media.photo import read_photo_in_worker
-        from vidalign.people.chips import chip_of, embed
 
         faces = faces_in(read_photo_in_worker(unit.path), self.settings)  # the very faces that `align` finds
         points = faces.points[faces.confidence >= MIN_CONFIDENCE]
@@ -63,6 +62,20 @@ class EmbedPhoto:
         return embed(self.embedder, chip_of(picture, to_points(points[0])))
 
 
+class KnownJob(Job[None, Array]):
+    def __init__(self, task: EmbedPhoto, photos: dict[str, Path]) -> None:
+        self.task = task
+        self.names = self._photos = photos
+        self.embeddings: dict[str, Array] = {}
+
+    def plan(self, photo: str) -> Unit[None]:
+        return Unit(photo, self._photos[photo], None)
+
+    def finish(self, unit: Unit[None], embedding: Array) -> Tally:
+        self.embeddings[unit.name] = embedding
+        return Tally()
+
+
 def read_known(folder: Path, task: EmbedPhoto, placement: Placement) -> KnownPhotos:
     """Every photo that cannot be used is named in one error."""
     if not folder.is_dir():
@@ -71,25 +84,13 @@ def read_known(folder: Path, task: EmbedPhoto, placement: Placement) -> KnownPho
     photos = {name: Path(str(path)) for name, path in files.items() if ending_of(name) in ENDINGS}
     if not photos:
         raise UsageError(f"--known {folder}: holds no file with an ending such as .jpg")
-    embeddings: dict[str, Array] = {}
-    problems = []
-
-    def on_end(unit: Unit[None], outcome: Array | InputError) -> None:
-        if isinstance(outcome, InputError):
-            problems.append(f"{folder / unit.name}: {outcome}")
-        else:
-            embeddings[unit.name] = outcome
-        progress.finished(None)
-
-    units = (Unit(photo, path, 1, None) for photo, path in photos.items())
-    with closing(Progress(Summary(inputs=len(photos)), len(photos), placement.progress)) as progress:
-        here = Placement(None if placement.ray else placement.workers)
-        run_units(task, units, on_end, here, progress)
+    job, here = KnownJob(task, photos), Placement(None if placement.ray else placement.workers)
+    problems = [f"{folder / photo}: {reason}" for photo, _, reason in drive(job, here, Tally()).problems]
     if problems:
         raise UsageError(
             "\n".join([*sorted(problems), "each photo of --known must show one face; crop or remove these"])
         )
-    faces = named_faces(folder, dict(sorted(embeddings.items())), task.embedder.usual_threshold)
+    faces = named_faces(folder, dict(sorted(job.embeddings.items())), task.embedder.usual_threshold)
     return KnownPhotos(faces, [name for name in files if name not in photos])
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.arrays import Array
-from vidalign.people.clustering import RISE_FOR_TENFOLD, Tracks
-from vidalign.people.known import KnownFace
+from vidalign.jobs.people.clustering import RISE_FOR_TENFOLD, Tracks
+from vidalign.jobs.people.known import KnownFace
 
 MIN_SHARE_OF_BEST = 0.8  # of a photo's best match, that another person must reach to get its name too
 # A wrong name is worse than none, so it needs this much more than the embedder's usual threshold. Past so many
