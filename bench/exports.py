@@ -12,6 +12,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from vidalign.people.views import views_wanted
 
 import vidalign
 from bench import footage
@@ -25,7 +26,6 @@ from vidalign.detect.runtime import one_thread_session
 from vidalign.export import render as overlays
 from vidalign.export.crops import cutting
 from vidalign.media.encoder import AAC_OPTIONS
-from vidalign.people.views import views_wanted
 
 OURS = Version()
 ROUNDS = 2

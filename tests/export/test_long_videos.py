@@ -19,11 +19,11 @@ TEN_HOURS = 36_000
 
 @pytest.fixture
 def in_this_process(monkeypatch):
-    """Exports run here, so that a test can watch them."""
+    """Jobs run here, so that a test can watch them."""
 
     def run_units(task, units: list[Unit], on_end, *_):
         for unit in units:
-            on_end(unit, task(unit, Context()))
+            run_units(task, on_end(unit, task(unit, Context())), on_end)
 
     monkeypatch.setattr(driver, "run_units", run_units)
 

@@ -104,7 +104,7 @@ def test_a_photo_that_was_edited_is_left_out_until_it_is_aligned_again(ending):
         vidalign.export_tracks("tables/faces.parquet", "coco", "coco", placement=ONE_WORKER),
     ):
         assert [(problem.video, "`vidalign align` again" in problem.reason) for problem in summary.problems] == [
-            (f"new.{ending}", True)
+            (f"photos/new.{ending}", True)
         ]
         assert summary.tracks == 3
     assert not [*Path().rglob("new.jpg")]

@@ -68,7 +68,7 @@ def test_a_result_moved_without_its_videos_resumes_from_any_folder(work, library
 def test_root_says_where_videos_have_moved_and_refuses_other_videos(work):
     shutil.move("videos", "moved")
     write_video(work / "others/one.mp4", [scene()] * 3)
-    with pytest.raises(UsageError, match="holds other videos"):
+    with pytest.raises(UsageError, match="holds other files"):
         track_videos("others", "out", root="others")
     assert track_videos("moved", "out", root="moved").skipped == track_videos("moved", "out").skipped == 3
 

@@ -24,9 +24,9 @@ from vidalign.export.crops.stretches import Stretch, whole_track
 from vidalign.export.inputs import Videos
 from vidalign.export.job import Written, run_export
 from vidalign.export.outputs import Outputs
-from vidalign.measures.speaking.lips import LONGEST_STEP
 from vidalign.jobs.result_videos import opened
 from vidalign.jobs.summary import ClipTally, Summary
+from vidalign.measures.speaking.lips import LONGEST_STEP
 from vidalign.sources.source import Location, local_path
 from vidalign.store.keys import digest
 from vidalign.store.measured import lacking
