@@ -19,7 +19,8 @@ import numpy as np
 
 from vidalign.measures.declaration import Column, ShapeMeasure
 
-MEASURE = ShapeMeasure("width", (Column("jaw_width", 16),), lambda model, shapes: np.abs(shapes[:, [16]] - shapes[:, [0]]))
+COLUMNS = (Column("jaw_width", 16),)
+MEASURE = ShapeMeasure("width", COLUMNS, lambda model, shapes: np.abs(shapes[:, [16]] - shapes[:, [0]]))
 """
 USES = """
 import numpy as np
