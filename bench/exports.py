@@ -12,7 +12,6 @@ from pathlib import Path
 
 import av
 import numpy as np
-from vidalign.people.views import views_wanted
 
 import vidalign
 from bench import footage
@@ -25,6 +24,7 @@ from vidalign.arrays import Array
 from vidalign.detect.runtime import one_thread_session
 from vidalign.export import render as overlays
 from vidalign.export.crops import cutting
+from vidalign.jobs.people.views import views_wanted
 from vidalign.media.encoder import AAC_OPTIONS
 
 OURS = Version()

@@ -14,7 +14,12 @@ from vidalign.engine.units import ATTEMPTS, ONE_THREAD, Listener, Outcome, Task,
 from vidalign.engine.worker import serve
 from vidalign.errors import InputError, VidalignError
 
-ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system"}  # Arrow's own keeps what a long video's row groups have freed.
+ALLOCATOR = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own keeps what a long video's row groups have freed.
+    # glibc would give each large picture's memory back to the system, and fault it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 MOST_WAITED = 60  # pipes in one call; on Windows, Python 3.11 cannot wait for more than 63 handles
 TURN_SECONDS = 0.005  # between looks at all of them, where there are more
 

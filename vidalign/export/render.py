@@ -52,7 +52,8 @@ class Render:
             for (row, picture), faces in zip(pictures, video.faces_by_frame(tracks), strict=True):
                 image = picture.upright((width, height))
                 draw_faces(image, faces, video.stretch, self.ibug, self.people)
-                image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+                if even_size != (width, height):
+                    image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
                 clip.write(image, frames.time[row], durations[row])
         if (durations < frames.duration).any():
             return Written(

@@ -15,6 +15,7 @@ from vidalign.media.reader import VideoReader
 from vidalign.media.sequence import SequenceReader
 from vidalign.sources.source import Source
 
+LEAST_SKIP = 0.1  # seconds; without a longer step, listing the packets costs more than it saves
 DECODES_DIFFERENTLY = "it does not decode as it did when it was tracked; run `vidalign track --redo` on it"
 
 
@@ -26,7 +27,7 @@ def pictures_at(
     `size` is the width and height that the video was tracked at.
     """
     done = 0
-    if may_seek and len(times):
+    if may_seek and np.diff(times, prepend=0).max(initial=0) > LEAST_SKIP:
         with suppress(CannotSeek):
             excerpt = _excerpt_at(path, times, beat)
             with VideoReader(path, beat) as reader:

@@ -1,6 +1,7 @@
 """What the report shows of one video: its tracks' pictures and curves, its cuts and its least confident moments."""
 
 import base64
+import math
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -84,7 +85,9 @@ class TrackCurves:
         for name, sums in self._sums.items():
             means = sums / np.where(self._counts[name], self._counts[name], np.nan)
             curves[name] = (
-                [None if np.isnan(mean) else round(mean) for mean in means] if np.isfinite(means).any() else []
+                [None if math.isnan(mean) else round(mean) for mean in means.tolist()]
+                if np.isfinite(means).any()
+                else []
             )
         return curves
 
