@@ -46,8 +46,14 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     header = list(header)
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        cells = (f"{cell:.2f}" if isinstance(cell, float | np.floating) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(map(_text, row))} |", flush=True)
+
+
+def _text(cell: object) -> str:
+    """What was not measured is left blank."""
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else f"{cell:.2f}"
+    return str(cell)
 
 
 def percent(share: float) -> str:

@@ -72,7 +72,7 @@ def face() -> None:
     times = least(measures, rounds=5)
     dlib = times["dlib's predictor"]
     rows = [[label, f"{1000 * t:.3f}", f"{t / dlib:.3f}"] for label, t in times.items()]
-    table(["", "ms", "Share of dlib's"], rows)
+    table(["", "Wall ms", "Share of dlib's"], rows)
 
 
 def _film_crowd(faces: int, path: Path) -> None:
