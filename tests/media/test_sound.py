@@ -1,6 +1,8 @@
 """The voice is found wherever a file keeps it, and on the clock of the frames."""
 
 import io
+import subprocess
+import sys
 import wave
 from contextlib import closing
 
@@ -10,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import vidalign
-from tests.footage import DATA, needs_data, scene
+from tests.footage import DATA, PROJECT, needs_data, scene
 from vidalign.media.reader import VideoReader
 from vidalign.media.sound import Sound
 
@@ -164,6 +166,22 @@ def test_every_export_gets_the_voice_and_says_whether_it_has_sound(tmp_path):
         with wave.open(str(tmp_path / f"crops/{name}/track_000.wav")) as sound:
             assert is_voice(np.frombuffer(sound.readframes(RATE), np.int16), VOICE[:RATE])
         assert is_voice(heard(tmp_path / f"overlays/{name}.mp4", 0, 1), VOICE[:RATE])
+
+
+def test_sound_that_begins_after_digital_silence_is_encoded_without_hanging(tmp_path):
+    rng = np.random.default_rng(0)
+    bursts = np.repeat((rng.random(400) > 0.7) * 10 ** rng.uniform(0, 0.6, 400), 20 * RATE // 400)
+    faint = np.repeat(rng.random(400) > 0.8, 20 * RATE // 400) * rng.integers(-2, 3, 20 * RATE)
+    source = write(tmp_path / "a.mkv", ("mono", bursts * voice(20, 230) + faint))
+    program = f"""if True:
+        import sys, pathlib, numpy
+        from vidalign.media.encoder import ClipWriter, Sound
+        sound = Sound(pathlib.Path(sys.argv[1]), 0.0, {RATE}, 1, 0.0, lambda: None)
+        with ClipWriter(sys.argv[2], (16, 16), 1, 20, sound) as clip:
+            clip.write(numpy.zeros((16, 16, 3), "uint8"), 0, 20)
+    """
+    subprocess.run([sys.executable, "-c", program, source, tmp_path / "b.mp4"], check=True, timeout=30, cwd=PROJECT)
+    assert is_voice(heard(tmp_path / "b.mp4", 0, 20), heard(source, 0, 20))
 
 
 @needs_data

@@ -14,7 +14,8 @@ from vidalign.media.sound_stream import AUDIBLE
 
 TICKS = 90_000  # a second
 BT601 = 6  # the matrix that the conversion from BGR uses; untagged HD would be shown with another
-AAC_OPTIONS = {"aac_coder": "twoloop"}  # The default coder of PyAV 19 can loop for ever on a click amid silence.
+# In PyAV 19, both other coders can loop for ever where sound begins after digital silence.
+AAC_OPTIONS = {"aac_coder": "fast"}
 
 
 class ClipWriter(ExitStack):
