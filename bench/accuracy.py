@@ -17,7 +17,6 @@ from pipelines.models.data import corpus
 from pipelines.models.detector.scenes import read_scenes
 from pipelines.models.head_pose import angles_of
 from vidalign.arrays import Array, Shapes, error_by_size
-from vidalign.detect.yunet import YuNet
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.measures.pose import head_pose
@@ -174,10 +173,10 @@ def winks() -> None:
 
 def detector() -> None:
     """Average precision on `scenes/test`, for faces of 32 px or more, at an overlap of 0.4."""
-    scenes, ours = read_scenes(DATA / "scenes/test", DATA / "scenes/test.json"), load_model().detector
-    detectors = {"vidalign": ours, "YuNet, on luma": YuNet(DATA / "yunet/yunet_n_dynamic.onnx")}
+    scenes = read_scenes(DATA / "scenes/test", DATA / "scenes/test.json")
+    detectors = {"vidalign": load_model(), "YuNet, on luma": load_model(detector=DATA / "yunet/yunet_n_dynamic.onnx")}
     rows = [
-        [label, *(f"{average_precision(one, scenes, smallest):.3f}" for smallest in (32 / CLOSER, 32))]
+        [label, *(f"{average_precision(one, scenes, closer):.3f}" for closer in (CLOSER, 1))]
         for label, one in detectors.items()
     ]
     table(["", "At the scale of `align`", "At the scale of `track`"], rows)

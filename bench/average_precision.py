@@ -1,15 +1,19 @@
-"""Average precision of a detector."""
+"""Average precision of the faces that a model finds."""
 
 import numpy as np
 
 from pipelines.models.detector.scenes import Scene
 from vidalign.arrays import overlaps
-from vidalign.detect.detections import Detector
 from vidalign.frame import Frame
+from vidalign.models.finding import find_faces
+from vidalign.models.model import Model
+
+MIN_SCORE = 0.15
+BOX_ASPECT = 1.3  # a usual box's height over its width
 
 
 def average_precision(
-    detector: Detector, scenes: list[Scene], smallest: float, counted_from: float = 32, overlap: float = 0.4
+    model: Model, scenes: list[Scene], closer: float = 1, counted_from: float = 32, overlap: float = 0.4
 ) -> float:
     """Area under the precision-recall curve, for faces whose size is at least `counted_from`.
 
@@ -20,8 +24,11 @@ def average_precision(
         counted = ~scene.ignored & (np.sqrt(scene.boxes[:, 2] * scene.boxes[:, 3]) >= counted_from)
         faces += counted.sum()
         taken = np.zeros(len(counted), bool)
-        found = detector.detect(Frame.of(scene.image), smallest, 0.05)
-        for matches, size, score in zip(overlaps(found.boxes, scene.boxes), found.sizes, found.scores, strict=True):
+        found = find_faces(model, Frame.of(scene.image), counted_from, MIN_SCORE, all_turns=False, closer=closer)
+        for score, _, size, _, centre in sorted(found, key=lambda face: -face.score):
+            width, height = size / BOX_ASPECT**0.5, size * BOX_ASPECT**0.5
+            box = np.array([[centre.real - width / 2, centre.imag - height / 2, width, height]])
+            matches = overlaps(box, scene.boxes)[0]
             free = matches * (counted & ~taken)
             if free.max(initial=0) >= overlap:
                 taken[free.argmax()] = True

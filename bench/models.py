@@ -74,7 +74,7 @@ def profiles() -> None:
             "Faceless photos in which `align` reports a face": percent(
                 np.mean([bool(align_photo(model, Frame.of(photo))) for photo in faceless])
             ),
-            "Detector's average precision": f"{average_precision(model.detector, scenes, 32):.3f}",
+            "Detector's average precision": f"{average_precision(model, scenes):.3f}",
         }
 
     _side_by_side(figures)

@@ -130,10 +130,10 @@ def test_a_crowd_over_the_limit_keeps_its_largest_faces():
 
 
 def test_clutter_that_is_larger_and_comes_first_does_not_hide_a_face(monkeypatch):
-    def with_clutter(model, *arguments, detect=tracker_module.detect_everywhere):
+    def with_clutter(model, *arguments, detect=tracker_module.scan):
         return [Candidate(0.9, 2.5j * model.cascade.mean + HERE, 240), *detect(model, *arguments)]
 
-    monkeypatch.setattr(tracker_module, "detect_everywhere", with_clutter)
+    monkeypatch.setattr(tracker_module, "scan", with_clutter)
     monkeypatch.setattr(shot_tracks, "is_promising", lambda *_: True)
     for settings in {}, {"max_faces": 1}:
         found = track([scene(HERE, scale=0.6)] * 10, **settings)

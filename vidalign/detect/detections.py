@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.arrays import Array, Grey
 from vidalign.compiled import inner_kernel, lean_kernel
 from vidalign.frame import Frame, stretched
 from vidalign.intrinsics import least, most
@@ -43,7 +43,42 @@ class Detections(NamedTuple):
         return Detections(boxes, stretched(self.points, x, y), self.scores)
 
 
+class Place(NamedTuple):
+    """Where a face's box may be, in square coordinates."""
+
+    centre: complex
+    size: float
+    roll: complex  # of length 1
+
+
+class Sighting(NamedTuple):
+    """One of the detections in a picture that was cut or shrunk from a frame, and its place in that frame."""
+
+    score: float
+    place: Place  # with the roll of that picture
+    pixels: float  # its size there
+    found: Detections
+    row: int
+
+
+class PatchSize(NamedTuple):
+    """In pixels."""
+
+    width: int
+    height: int
+    face: float  # the size that the expected box has in it
+
+
 class Detector(Protocol):
+    least_pixels: float  # the size at which it still notices a face, if often with a low score
+    clear_pixels: float  # the size from which its score counts
+    patch: PatchSize  # for a close look
+    wide_patch: PatchSize  # with the whole head, which tells a doubtful profile from clutter
+
+    def detect_as_is(self, image: Grey, threshold: float) -> Detections:
+        """One pass over a full-range picture, the best first."""
+        ...
+
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
         """Faces from about `smallest` to at least `largest` square pixels, in square coordinates, the best first."""
         ...

@@ -8,7 +8,8 @@ import numpy as np
 
 from vidalign.arrays import Array, Grey
 from vidalign.compiled import lean_kernel
-from vidalign.detect.detections import Detections, merge
+from vidalign.detect.detections import Detections, PatchSize, merge
+from vidalign.detect.light import brightened
 from vidalign.detect.runtime import one_thread_session
 from vidalign.frame import Frame, shrink
 
@@ -16,21 +17,20 @@ STRIDE = 8  # pixels to an output cell
 UNIT = 24.0  # pixels that an output of 1 stands for
 SMALLEST = 16  # pixels that the smallest wanted face is scaled to; the network knows 11 to 60
 LAST_LEVEL_SIDE = 40  # a face that fills a picture this small is within that range
-MIN_BRIGHTNESS = 80  # a darker picture's mean is raised to this,
-MAX_GAIN = 4  # by at most this factor
 
 
 class Network:
+    least_pixels, clear_pixels = 11.0, 15.0
+    patch, wide_patch = PatchSize(48, 64, 42), PatchSize(80, 80, 42)
+
     def __init__(self, onnx: bytes) -> None:
         self._session = one_thread_session(onnx)
 
+    def detect_as_is(self, image: Grey, threshold: float) -> Detections:
+        return merge([decode(self._run(image), threshold)])
+
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
-        image = frame.upright(SMALLEST / smallest)
-        black, white = (0, 255) if frame.full_range else (16, 235)
-        gain = 255 / (white - black)
-        brightness = max(1.0, gain * (cv2.mean(image)[0] - black))
-        gain *= min(MAX_GAIN, max(1.0, MIN_BRIGHTNESS / brightness))
-        image = cv2.addWeighted(image, gain, image, 0, -black * gain)
+        image = brightened(frame.upright(SMALLEST / smallest), frame.full_range)
         parts, levels = [], count()
         while True:
             found = decode(self._run(image), threshold)

@@ -6,20 +6,23 @@ import cv2
 import numpy as np
 
 from vidalign.arrays import Grey, to_points
-from vidalign.detect.detections import SAME_FACE, Detections, merge
+from vidalign.detect.detections import SAME_FACE, Detections, PatchSize, merge
+from vidalign.detect.light import brightened
 from vidalign.errors import UsageError
 from vidalign.frame import Frame
 
 # Pixels that the smallest wanted face is scaled to. YuNet finds plain faces at 20, but masks and profiles only from 40.
 SMALLEST = 36
 LARGEST = 256  # past this YuNet misses faces, so larger ones are sought in a smaller picture
-# YuNet's scores run high. Raised to this power they mean about what ours do: its 0.66 is our 0.5.
-SCORE_POWER = 1.67
+# YuNet's scores, and ours that as many faces and as many other things reach. Its own stop at about 0.92.
+ITS_SCORES, OUR_SCORES = (0, 0.8, 0.86, 0.92, 1), (0, 0.82, 0.9, 0.99, 1)
 LOG_ERRORS_ONLY = 2
-MIN_MEAN_LUMA, MAX_GAIN = 80, 4  # a darker picture is brightened, by at most this factor
 
 
 class YuNet:
+    least_pixels, clear_pixels = 28.0, 28.0
+    patch, wide_patch = PatchSize(96, 128, 76), PatchSize(160, 160, 90)
+
     def __init__(self, path: Path) -> None:
         # It warns of a harmless target setting. OpenCV 4.10 has this function at its top level.
         getattr(cv2.utils, "logging", cv2).setLogLevel(LOG_ERRORS_ONLY)
@@ -44,14 +47,16 @@ class YuNet:
             return Detections.none()
         return Detections(rows[:, :4], to_points(rows[:, 4:14].reshape(-1, 5, 2)), rows[:, 14])
 
+    def detect_as_is(self, image: Grey, threshold: float) -> Detections:
+        found = self.scan(image, float(np.interp(threshold, OUR_SCORES, ITS_SCORES)))
+        return found._replace(scores=np.interp(found.scores, ITS_SCORES, OUR_SCORES).astype(np.float32))
+
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
         scale = SMALLEST / smallest
         parts = []
         while True:
-            image = frame.upright(scale)
-            image = cv2.convertScaleAbs(image, alpha=np.clip(MIN_MEAN_LUMA / (image.mean() + 1), 1, MAX_GAIN))
-            found = self.scan(image, threshold ** (1 / SCORE_POWER))
-            found = found._replace(scores=found.scores**SCORE_POWER)
+            image = brightened(frame.upright(scale), frame.full_range)
+            found = self.detect_as_is(image, threshold)
             parts.append(found.resized(frame.geometry.width / image.shape[1], frame.geometry.height / image.shape[0]))
             if min(image.shape) <= LARGEST or largest * scale <= LARGEST:
                 return merge(parts)

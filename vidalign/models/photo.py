@@ -1,53 +1,92 @@
 """Finds and aligns the faces of one picture."""
 
+import threading
+from collections.abc import Sequence
+
 import numpy as np
 
-from vidalign.align.aligner import Aligner, Fit
+from vidalign.align.aligner import NUDGES, Aligner, Fit
 from vidalign.align.starts import Spread
 from vidalign.arrays import Shape, bounds, overlaps
-from vidalign.detect.entry import rough_shapes
 from vidalign.frame import Frame
+from vidalign.models.finding import Candidate, find_faces
 from vidalign.models.model import Model
 from vidalign.refine.ensemble import Patch
 from vidalign.settings import smallest_face
 
 MIN_SCORE = 0.3  # the detector's score from which a place is aligned
-MIN_EVIDENCE = 0.75  # that score plus half the fit's presence, from which it is reported
-CLOSER = 1.5  # a photo is looked at once, so at a finer scale than a video's frames
-SPREAD = Spread(starts=32, shift=7, scale=0.06, roll=0.1)
-# The detector's points may be far off on a profile, so a fit under this confidence is sought again more widely.
+MIN_EVIDENCE = 0.78  # that score plus half the fit's confidence, from which it is reported
+MOST_GAIN = 0.6  # in confidence, from the first fits to the last; a place that needs more gets no others
+CLOSER = 1.25  # a photo is looked at once, so at a finer scale than a video's frames
+# The detector's points may be far off on a profile, so a first fit under this confidence is sought from many starts.
 MIN_CONFIDENCE_UNSEARCHED = 0.5
-WIDE_SPREAD = Spread(starts=48, shift=28, scale=0.1, roll=0.15)
+SPREADS = Spread(starts=32, shift=7, scale=0.06, roll=0.1), Spread(starts=48, shift=28, scale=0.1, roll=0.15)
+LEAST_WEIGHT = 0.01  # of a fit in a mean, where the model has no confidence in any
+
+_of_thread = threading.local()
 
 
 def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> list[Fit]:
     """Every face, the largest first, in square coordinates."""
-    aligner = model.aligner()
+    aligner = _aligner_of(model)
     smallest = smallest_face(min_face, frame.geometry.width, frame.geometry.height)
-    found = model.detector.detect(frame, smallest / CLOSER, MIN_SCORE)
-    found = found.take(found.sizes >= 0.85 * smallest)
+    candidates = find_faces(model, frame, smallest, MIN_SCORE, all_turns=False, closer=CLOSER)
     fits: list[Fit] = []
-    for rough, score in zip(rough_shapes(found, model.entry), found.scores, strict=True):
-        fit = align_near(model, aligner, frame, rough)
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        first = _fits_near(model, aligner, frame, candidate.rough, NUDGES[:1])
+        if not _has_evidence(candidate, max(fit.confidence for fit in first) + MOST_GAIN):
+            continue
+        fit = _finished(model, aligner, frame, candidate.rough, first)
         repeated = fits and overlaps(bounds(fit.shape)[None], bounds(np.array([f.shape for f in fits]))).max() > 0.5
-        if score + fit.presence / 2 >= MIN_EVIDENCE and not repeated:
+        if _has_evidence(candidate, fit.confidence) and not repeated:
             fits.append(fit)
     fits = [fit._replace(shape=model.corrected(fit.shape[None])[0]) for fit in fits]
     return sorted(fits, key=lambda fit: -bounds(fit.shape)[2:].prod())
 
 
 def align_near(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fit:
-    def search(spread: Spread) -> Fit:
-        return aligner.polish(frame, aligner.initialize(frame, rough, spread, np.random.default_rng(0)).shape)
+    return _finished(model, aligner, frame, rough, _fits_near(model, aligner, frame, rough, NUDGES[:1]))
 
-    fit = search(SPREAD)
-    if fit.confidence < MIN_CONFIDENCE_UNSEARCHED:
-        wider = search(WIDE_SPREAD)
-        if wider.confidence >= MIN_CONFIDENCE_UNSEARCHED:
-            fit = wider
-    if model.ensemble is None:
-        return fit
-    mirror = model.markup.mirrored
-    patches = [Patch.at(aligner, frame, fit.shape), Patch.at(aligner, frame.mirrored(), mirror(fit.shape))]
-    straight, flipped = model.ensemble.refine(patches)
-    return aligner.assessed(frame, (straight + mirror(flipped)) / 2)
+
+def _aligner_of(model: Model) -> Aligner:
+    """Making one takes as long as three fits, so each thread keeps its last."""
+    aligner: Aligner | None = getattr(_of_thread, "aligner", None)
+    if aligner is None or aligner.cascade is not model.cascade:
+        aligner = _of_thread.aligner = model.aligner()
+    return aligner
+
+
+def _has_evidence(candidate: Candidate, confidence: float) -> bool:
+    return candidate.score + confidence / 2 >= MIN_EVIDENCE
+
+
+def _finished(model: Model, aligner: Aligner, frame: Frame, rough: Shape, first: list[Fit]) -> Fit:
+    """The mean of many fits around the best of the `first`, or of a search if those are doubtful."""
+    best = max(first, key=lambda fit: fit.confidence)
+    for spread in SPREADS:
+        if best.confidence < MIN_CONFIDENCE_UNSEARCHED:
+            searched = aligner.initialize(frame, rough, spread, np.random.default_rng(0))
+            if spread is SPREADS[0] or searched.confidence >= MIN_CONFIDENCE_UNSEARCHED:
+                best, first = searched, []
+    fits = first + _fits_near(model, aligner, frame, best.shape, NUDGES[1:])
+    weights = [fit.confidence + LEAST_WEIGHT for fit in fits]
+    shape = np.average([fit.shape for fit in fits], axis=0, weights=weights).astype(np.complex64)
+    if model.ensemble is not None:
+        mirror = model.markup.mirrored
+        patches = [Patch.at(aligner, frame, shape), Patch.at(aligner, frame.mirrored(), mirror(shape))]
+        straight, flipped = model.ensemble.refine(patches)
+        shape = (straight + mirror(flipped)) / 2
+    return aligner.assessed(frame, shape)
+
+
+def _fits_near(
+    model: Model, aligner: Aligner, frame: Frame, shape: Shape, nudges: Sequence[tuple[complex, complex]]
+) -> list[Fit]:
+    """From each of these poses near `shape`, straight and in a mirror."""
+    scale_rotation, shift = aligner.pose(shape)
+    mirror, flipped, fits = model.markup.mirrored, frame.mirrored(), []
+    for nudge, step in nudges:
+        seed = (shape - shift) * nudge + shift + scale_rotation * step
+        mirrored = aligner.follow(flipped, mirror(seed))
+        fits += [aligner.follow(frame, seed), mirrored._replace(shape=mirror(mirrored.shape))]
+    return fits

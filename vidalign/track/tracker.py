@@ -10,10 +10,10 @@ from vidalign.settings import MOST_FACES, Settings, smallest_face
 from vidalign.shots.cuts import CutFinder, MarkedFrame
 from vidalign.shots.dissolves import Dissolve, DissolveFinder, Thumbnail
 from vidalign.shots.timing import FAR_STEP, JumpFinder, TimedFrame, passes_tick
-from vidalign.track.detection import MIN_SIZE_SHARE, detect_everywhere
+from vidalign.track.detection import MIN_SIZE_SHARE, scan
 from vidalign.track.finishing import CONTEXT_SECONDS, Finished, Finisher, FrameInfo
 from vidalign.track.history import LOOK_BACK_SECONDS
-from vidalign.track.scans import ScanPlan
+from vidalign.track.scans import FINE, ScanPlan
 from vidalign.track.shot_tracks import LOST_SECONDS, PROBATION_SECONDS, ShotTracks
 
 DELAY = LOOK_BACK_SECONDS + PROBATION_SECONDS + CONTEXT_SECONDS  # seconds after which a frame's rows cannot change
@@ -111,8 +111,13 @@ class FaceTracker:
         faces = self._tracks.faces()
         smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
         lost_one = self._tracks.has_just_lost_one(position)
-        if scan := self._scans.next_scan(frame, marked.thumbnail, faces, smallest, lost_one, last_of_shot):
-            for candidate in detect_everywhere(self._model, frame, smallest, scan):
+        if due := self._scans.next_scan(frame, marked.thumbnail, faces, smallest, lost_one, last_of_shot):
+            thresholds = self._model.thresholds
+            min_score = thresholds.min_score_to_align if due.coarseness == FINE else thresholds.min_score_clear
+            known = [(face.centre, face.size) for face in faces]
+            for candidate in scan(
+                self._model, frame, smallest * due.coarseness, min_score, known, due.other_coarseness is not None
+            ):
                 self._tracks.admit(position, frame, candidate, MIN_SIZE_SHARE * smallest)
 
     def _end_tracks(self, last: MarkedFrame) -> None:

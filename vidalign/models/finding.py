@@ -1,0 +1,137 @@
+"""Finds faces: the detector searches a small picture, and then looks closely at the places that it doubts."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vidalign.arrays import Grey, Shape
+from vidalign.detect.detections import Detector, Place, Sighting
+from vidalign.detect.entry import rough_shapes
+from vidalign.detect.pyramid import pyramid_of, search
+from vidalign.frame import Frame
+from vidalign.models.close_looks import close_looks
+from vidalign.models.model import Model
+
+MIN_SURE_SCORE = 0.85  # from which a place needs no close look
+# Shares of the wanted score, from which a place gets one: where the search saw it in few pixels, and where in enough.
+SMALL_SHARE, CLEAR_SHARE = 0.4, 0.6
+SMALL_PIXELS = 1.7  # times the detector's least, under which they are few
+BACKING_SHARE = 0.5  # of the wanted score, that the close look must give for the search's own score to stand
+MIN_TURNED_SCORE = 0.5  # from which a turned place gets a close look
+LYING_RATIO = 1.3  # by which a turned face may be smaller than all upright ones
+MIN_SIZE_SHARE = 0.9  # of the smallest wanted face, for a box and for its fit: tiny patterns pass for faces too easily
+MIN_PLACE_SHARE = 0.85  # the same before the close look
+
+
+class Candidate(NamedTuple):
+    """A place where the detector sees a face."""
+
+    score: float
+    rough: Shape
+    size: float  # of its box
+    turns: int = 0  # the clockwise quarter turns by which it is rolled
+    centre: complex = 0j  # of its box
+
+
+def find_faces(
+    model: Model,
+    frame: Frame,
+    smallest: float,
+    min_score: float,
+    known: Sequence[Place] = (),
+    all_turns: bool = True,
+    closer: float = 1,
+) -> list[Candidate]:
+    """Faces of any roll, each once in its best turn, the largest first. Those at `known` places are left out.
+
+    Without `all_turns`, turned faces are sought only if the known ones are turned. The search looks `closer` times
+    as closely as the smallest face needs.
+    """
+    detector = model.detector
+    pyramid = pyramid_of(frame, closer * detector.least_pixels / smallest)
+    sightings = search(detector, frame, pyramid, 0, SMALL_SHARE * min_score)
+    if all_turns or known:
+        likely = [seen for seen in sightings if seen.score >= min_score]
+        upright = (seen.place.size for seen in likely if seen.score >= MIN_SURE_SCORE or _is_known(seen, known))
+        least_upright = min(upright, default=None)
+        if least_upright is None:  # The whole video may be turned.
+            sightings += _turned(detector, frame, pyramid, 0)
+        elif all_turns:
+            halvings = int(math.log2(least_upright / smallest / LYING_RATIO))
+            sightings += _turned(detector, frame, pyramid, min(max(1, halvings), len(pyramid) - 1))
+    new = [seen for seen in sightings if seen.place.size > MIN_PLACE_SHARE * smallest and not _is_known(seen, known)]
+    min_turned = max(min_score, model.thresholds.min_score_clear)
+    faces = [
+        seen
+        for seen in _looked_at(detector, frame, new, min_score)
+        if seen.score >= (min_score if seen.place.roll == 1 else min_turned) and not _is_known(seen, known)
+    ]
+    faces = [seen for seen in _distinct(faces, any_turn=True) if seen.place.size >= MIN_SIZE_SHARE * smallest]
+    return sorted((_candidate(model, seen) for seen in faces), key=lambda candidate: -candidate.size)
+
+
+def _turned(detector: Detector, frame: Frame, pyramid: list[Grey], first: int) -> list[Sighting]:
+    """From the `first` picture of the pyramid, and in the finer ones too for a turn that shows a face."""
+    sightings = []
+    for turns in 1, 2, 3:
+        larger = search(detector, frame, pyramid[first:], turns, MIN_TURNED_SCORE)
+        has_face = any(seen.score >= MIN_SURE_SCORE for seen in larger)
+        sightings += larger + search(detector, frame, pyramid[:first] if has_face else [], turns, MIN_TURNED_SCORE)
+    return sightings
+
+
+def _looked_at(detector: Detector, frame: Frame, sightings: list[Sighting], min_score: float) -> list[Sighting]:
+    """Those that are sure, and close looks at the others. A look takes the search's score where that is higher."""
+    clear = [seen for seen in sightings if seen.pixels >= detector.clear_pixels and seen.place.roll == 1]
+    sure = _distinct([seen for seen in clear if seen.score >= MIN_SURE_SCORE], any_turn=False)
+    doubtful = [
+        seen
+        for seen in sightings
+        if (seen.pixels < SMALL_PIXELS * detector.least_pixels or seen.score >= CLEAR_SHARE * min_score)
+        and all(other.score < seen.score for other in _on_face(seen.place, sure))
+    ]
+    places = [seen.place for seen in _distinct(doubtful, any_turn=False)]
+    looks = close_looks(detector, frame, places, detector.patch, BACKING_SHARE * min_score)
+    return sure + [
+        look._replace(score=max(seen.score for seen in _on_face(look.place, [look, *clear])))
+        if look.place.roll == 1
+        else look
+        for look in looks
+    ]
+
+
+def face_at(model: Model, frame: Frame, place: Place, min_score: float) -> Candidate | None:
+    looks = close_looks(model.detector, frame, [place], model.detector.patch, min_score)
+    if not looks or looks[0].score < MIN_SURE_SCORE:
+        looks += close_looks(model.detector, frame, [place], model.detector.wide_patch, min_score)
+    return _candidate(model, max(looks, key=lambda look: look.score)) if looks else None
+
+
+def _distinct(sightings: list[Sighting], any_turn: bool) -> list[Sighting]:
+    """The best of each face, or of each face in each turn."""
+    kept: list[Sighting] = []
+    for seen in sorted(sightings, key=lambda seen: -seen.score):
+        if not any(any_turn or other.place.roll == seen.place.roll for other in _on_face(seen.place, kept)):
+            kept.append(seen)
+    return kept
+
+
+def _on_face(place: Place, sightings: list[Sighting]) -> list[Sighting]:
+    return [seen for seen in sightings if _is_one_face(place, seen.place)]
+
+
+def _is_known(seen: Sighting, known: Sequence[Place]) -> bool:
+    return any(_is_one_face(seen.place, place) for place in known)
+
+
+def _is_one_face(place: Place, other: Place) -> bool:
+    """A box near the middle of a larger one is a part of that face, or the larger is its whole head."""
+    return abs(place.centre - other.centre) < (place.size + other.size) / 4 and 1 / 3 < place.size / other.size < 3
+
+
+def _candidate(model: Model, seen: Sighting) -> Candidate:
+    one = seen.found.take([seen.row])
+    centre, size, roll = seen.place
+    rough = (rough_shapes(one, model.entry)[0] - one.centres[0]) * complex(size / one.sizes[0] * roll) + centre
+    return Candidate(seen.score, rough, size, round(cmath.phase(roll) / (math.pi / 2)) % 4, centre)
