@@ -19,6 +19,7 @@ SMALL_SHARE, CLEAR_SHARE = 0.4, 0.6
 SMALL_PIXELS = 1.7  # times the detector's least, under which they are few
 BACKING_SHARE = 0.5  # of the wanted score, that the close look must give for the search's own score to stand
 MIN_TURNED_SCORE = 0.5  # from which a turned place gets a close look
+PART_REACH = 0.4  # of a face's size, from its centre: no other face is seen there
 LYING_RATIO = 1.3  # by which a turned face may be smaller than all upright ones
 MIN_SIZE_SHARE = 0.9  # of the smallest wanted face, for a box and for its fit: tiny patterns pass for faces too easily
 MIN_PLACE_SHARE = 0.85  # the same before the close look
@@ -50,16 +51,21 @@ def find_faces(
     """
     detector = model.detector
     pyramid = pyramid_of(frame, closer * detector.least_pixels / smallest)
-    sightings = search(detector, frame, pyramid, 0, SMALL_SHARE * min_score)
+    noticed = SMALL_SHARE * min_score
+    sightings = search(detector, frame, pyramid, 0, noticed)
     if all_turns or known:
         likely = [seen for seen in sightings if seen.score >= min_score]
-        upright = (seen.place.size for seen in likely if seen.score >= MIN_SURE_SCORE or _is_known(seen, known))
+        upright = (
+            seen.place.size
+            for seen in likely
+            if seen.score >= MIN_SURE_SCORE or any(_is_one_face(seen.place, place) for place in known)
+        )
         least_upright = min(upright, default=None)
         if least_upright is None:  # The whole video may be turned.
-            sightings += _turned(detector, frame, pyramid, 0)
+            sightings += _turned(detector, frame, pyramid, 0, noticed)
         elif all_turns:
             halvings = int(math.log2(least_upright / smallest / LYING_RATIO))
-            sightings += _turned(detector, frame, pyramid, min(max(1, halvings), len(pyramid) - 1))
+            sightings += _turned(detector, frame, pyramid, min(max(1, halvings), len(pyramid) - 1), noticed)
     new = [seen for seen in sightings if seen.place.size > MIN_PLACE_SHARE * smallest and not _is_known(seen, known)]
     min_turned = max(min_score, model.thresholds.min_score_clear)
     faces = [
@@ -71,13 +77,15 @@ def find_faces(
     return sorted((_candidate(model, seen) for seen in faces), key=lambda candidate: -candidate.size)
 
 
-def _turned(detector: Detector, frame: Frame, pyramid: list[Grey], first: int) -> list[Sighting]:
-    """From the `first` picture of the pyramid, and in the finer ones too for a turn that shows a face."""
+def _turned(detector: Detector, frame: Frame, pyramid: list[Grey], first: int, min_score: float) -> list[Sighting]:
+    """From the `first` picture of the pyramid. A turn that shows a face is searched as closely as the upright one."""
     sightings = []
     for turns in 1, 2, 3:
-        larger = search(detector, frame, pyramid[first:], turns, MIN_TURNED_SCORE)
-        has_face = any(seen.score >= MIN_SURE_SCORE for seen in larger)
-        sightings += larger + search(detector, frame, pyramid[:first] if has_face else [], turns, MIN_TURNED_SCORE)
+        larger = search(detector, frame, pyramid[first:], turns, min_score)
+        if any(seen.score >= MIN_SURE_SCORE for seen in larger):
+            sightings += larger + search(detector, frame, pyramid[:first], turns, min_score)
+        else:
+            sightings += [seen for seen in larger if seen.score >= MIN_TURNED_SCORE]
     return sightings
 
 
@@ -89,7 +97,7 @@ def _looked_at(detector: Detector, frame: Frame, sightings: list[Sighting], min_
         seen
         for seen in sightings
         if (seen.pixels < SMALL_PIXELS * detector.least_pixels or seen.score >= CLEAR_SHARE * min_score)
-        and all(other.score < seen.score for other in _on_face(seen.place, sure))
+        and (seen.place.roll != 1 or not _on_face(seen.place, sure))
     ]
     places = [seen.place for seen in _distinct(doubtful, any_turn=False)]
     looks = close_looks(detector, frame, places, detector.patch, BACKING_SHARE * min_score)
@@ -122,7 +130,12 @@ def _on_face(place: Place, sightings: list[Sighting]) -> list[Sighting]:
 
 
 def _is_known(seen: Sighting, known: Sequence[Place]) -> bool:
-    return any(_is_one_face(seen.place, place) for place in known)
+    """Or a part of a known face, as an eye or an ear is."""
+    centre, size, _ = seen.place
+    return any(
+        _is_one_face(seen.place, place) or (size < place.size and abs(centre - place.centre) < PART_REACH * place.size)
+        for place in known
+    )
 
 
 def _is_one_face(place: Place, other: Place) -> bool:
