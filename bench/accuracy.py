@@ -21,7 +21,6 @@ from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
-from vidalign.models.photo import CLOSER
 from vidalign.refine.ensemble import Patch
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.augment import jitter
@@ -176,10 +175,10 @@ def detector() -> None:
     scenes = read_scenes(DATA / "scenes/test", DATA / "scenes/test.json")
     detectors = {"vidalign": load_model(), "YuNet, on luma": load_model(detector=DATA / "yunet/yunet_n_dynamic.onnx")}
     rows = [
-        [label, *(f"{average_precision(one, scenes, closer):.3f}" for closer in (CLOSER, 1))]
+        [label, *(f"{average_precision(one, scenes, thorough):.3f}" for thorough in (True, False))]
         for label, one in detectors.items()
     ]
-    table(["", "At the scale of `align`", "At the scale of `track`"], rows)
+    table(["", "As `align` searches", "As `track` does"], rows)
 
 
 def _tracked_angles(photo: Array, truth: Shapes) -> Array:

@@ -13,7 +13,7 @@ BOX_ASPECT = 1.3  # a usual box's height over its width
 
 
 def average_precision(
-    model: Model, scenes: list[Scene], closer: float = 1, counted_from: float = 32, overlap: float = 0.4
+    model: Model, scenes: list[Scene], thorough: bool = False, counted_from: float = 32, overlap: float = 0.4
 ) -> float:
     """Area under the precision-recall curve, for faces whose size is at least `counted_from`.
 
@@ -24,7 +24,7 @@ def average_precision(
         counted = ~scene.ignored & (np.sqrt(scene.boxes[:, 2] * scene.boxes[:, 3]) >= counted_from)
         faces += counted.sum()
         taken = np.zeros(len(counted), bool)
-        found = find_faces(model, Frame.of(scene.image), counted_from, MIN_SCORE, all_turns=False, closer=closer)
+        found = find_faces(model, Frame.of(scene.image), counted_from, MIN_SCORE, all_turns=False, thorough=thorough)
         for score, _, size, _, centre in sorted(found, key=lambda face: -face.score):
             width, height = size / BOX_ASPECT**0.5, size * BOX_ASPECT**0.5
             box = np.array([[centre.real - width / 2, centre.imag - height / 2, width, height]])

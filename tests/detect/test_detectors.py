@@ -8,7 +8,6 @@ from pipelines.models.detector.scenes import read_scenes
 from tests.footage import DATA, error, needs_data, scene
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
-from vidalign.models.photo import CLOSER
 
 
 @pytest.mark.parametrize("scale", [0.4, 1, 2.5, 4.5])
@@ -40,7 +39,7 @@ def test_the_runtime_is_told_to_send_no_reports(monkeypatch):
 @pytest.mark.slow
 def test_average_precision_on_the_test_scenes():
     scenes = read_scenes(DATA / "scenes/test", DATA / "scenes/test.json")
-    assert average_precision(load_model(), scenes, CLOSER) >= 0.89
+    assert average_precision(load_model(), scenes, thorough=True) >= 0.89
 
 
 @needs_data

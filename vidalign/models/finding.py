@@ -18,6 +18,8 @@ MIN_SURE_SCORE = 0.85  # from which a place needs no close look
 SMALL_SHARE, CLEAR_SHARE = 0.4, 0.6
 SMALL_PIXELS = 1.7  # times the detector's least, under which they are few
 BACKING_SHARE = 0.5  # of the wanted score, that the close look must give for the search's own score to stand
+MIN_UNBACKED_SCORE = 0.65  # from which it stands anyway, in a thorough search
+THOROUGH_SCALE = 1.25  # of that search's pictures
 MIN_TURNED_SCORE = 0.5  # from which a turned place gets a close look
 PART_REACH = 0.4  # of a face's size, from its centre: no other face is seen there
 LYING_RATIO = 1.3  # by which a turned face may be smaller than all upright ones
@@ -42,15 +44,15 @@ def find_faces(
     min_score: float,
     known: Sequence[Place] = (),
     all_turns: bool = True,
-    closer: float = 1,
+    thorough: bool = False,
 ) -> list[Candidate]:
     """Faces of any roll, each once in its best turn, the largest first. Those at `known` places are left out.
 
-    Without `all_turns`, turned faces are sought only if the known ones are turned. The search looks `closer` times
-    as closely as the smallest face needs.
+    Without `all_turns`, turned faces are sought only if the known ones are turned. `thorough` is for a picture
+    that has no next frame to make up for a miss.
     """
     detector = model.detector
-    pyramid = pyramid_of(frame, closer * detector.least_pixels / smallest)
+    pyramid = pyramid_of(frame, (THOROUGH_SCALE if thorough else 1) * detector.least_pixels / smallest)
     noticed = SMALL_SHARE * min_score
     sightings = search(detector, frame, pyramid, 0, noticed)
     if all_turns or known:
@@ -70,7 +72,7 @@ def find_faces(
     min_turned = max(min_score, model.thresholds.min_score_clear)
     faces = [
         seen
-        for seen in _looked_at(detector, frame, new, min_score)
+        for seen in _looked_at(detector, frame, new, min_score, thorough)
         if seen.score >= (min_score if seen.place.roll == 1 else min_turned) and not _is_known(seen, known)
     ]
     faces = [seen for seen in _distinct(faces, any_turn=True) if seen.place.size >= MIN_SIZE_SHARE * smallest]
@@ -89,7 +91,9 @@ def _turned(detector: Detector, frame: Frame, pyramid: list[Grey], first: int, m
     return sightings
 
 
-def _looked_at(detector: Detector, frame: Frame, sightings: list[Sighting], min_score: float) -> list[Sighting]:
+def _looked_at(
+    detector: Detector, frame: Frame, sightings: list[Sighting], min_score: float, thorough: bool
+) -> list[Sighting]:
     """Those that are sure, and close looks at the others. A look takes the search's score where that is higher."""
     clear = [seen for seen in sightings if seen.pixels >= detector.clear_pixels and seen.place.roll == 1]
     sure = _distinct([seen for seen in clear if seen.score >= MIN_SURE_SCORE], any_turn=False)
@@ -100,13 +104,22 @@ def _looked_at(detector: Detector, frame: Frame, sightings: list[Sighting], min_
         and (seen.place.roll != 1 or not _on_face(seen.place, sure))
     ]
     places = [seen.place for seen in _distinct(doubtful, any_turn=False)]
-    looks = close_looks(detector, frame, places, detector.patch, BACKING_SHARE * min_score)
-    return sure + [
-        look._replace(score=max(seen.score for seen in _on_face(look.place, [look, *clear])))
-        if look.place.roll == 1
-        else look
-        for look in looks
+    looks = close_looks(
+        detector, frame, places, detector.wide_patch if thorough else detector.patch, BACKING_SHARE * min_score
+    )
+    unbacked = [
+        seen for seen in clear if thorough and seen.score >= MIN_UNBACKED_SCORE and not _on_face(seen.place, looks)
     ]
+    return (
+        sure
+        + unbacked
+        + [
+            look._replace(score=max(seen.score for seen in _on_face(look.place, [look, *clear])))
+            if look.place.roll == 1
+            else look
+            for look in looks
+        ]
+    )
 
 
 def face_at(model: Model, frame: Frame, place: Place, min_score: float) -> Candidate | None:

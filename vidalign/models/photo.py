@@ -7,7 +7,7 @@ import numpy as np
 
 from vidalign.align.aligner import NUDGES, Aligner, Fit
 from vidalign.align.starts import Spread
-from vidalign.arrays import Shape, bounds, overlaps
+from vidalign.arrays import Shape, bounds, error_by_size, overlaps
 from vidalign.frame import Frame
 from vidalign.models.finding import Candidate, find_faces
 from vidalign.models.model import Model
@@ -15,12 +15,14 @@ from vidalign.refine.ensemble import Patch
 from vidalign.settings import smallest_face
 
 MIN_SCORE = 0.3  # the detector's score from which a place is aligned
-MIN_EVIDENCE = 0.78  # that score plus half the fit's confidence, from which it is reported
-MOST_GAIN = 0.6  # in confidence, from the first fits to the last; a place that needs more gets no others
-CLOSER = 1.25  # a photo is looked at once, so at a finer scale than a video's frames
+MIN_EVIDENCE = 0.75  # that score plus a quarter each of the fit's presence and confidence, from which it is reported
+MIN_PRESENCE, MIN_SCORE_ALONE = 0.15, 0.86  # it needs one of these too: a pet's face may score well, but hardly fits
+MIN_FIRST_EVIDENCE = 0.45  # the same for its first fits, from which it gets more
 # The detector's points may be far off on a profile, so a first fit under this confidence is sought from many starts.
 MIN_CONFIDENCE_UNSEARCHED = 0.5
-SPREADS = Spread(starts=32, shift=7, scale=0.06, roll=0.1), Spread(starts=48, shift=28, scale=0.1, roll=0.15)
+MAX_DISAGREEMENT = 3.0  # and so is one that lies this many percent of its size from the fit in a mirror
+SPREAD = Spread(starts=32, shift=7, scale=0.06, roll=0.1)
+WIDE_SPREAD = Spread(starts=48, shift=28, scale=0.1, roll=0.15)
 LEAST_WEIGHT = 0.01  # of a fit in a mean, where the model has no confidence in any
 
 _of_thread = threading.local()
@@ -30,15 +32,16 @@ def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> li
     """Every face, the largest first, in square coordinates."""
     aligner = _aligner_of(model)
     smallest = smallest_face(min_face, frame.geometry.width, frame.geometry.height)
-    candidates = find_faces(model, frame, smallest, MIN_SCORE, all_turns=False, closer=CLOSER)
+    candidates = find_faces(model, frame, smallest, MIN_SCORE, all_turns=False, thorough=True)
     fits: list[Fit] = []
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
         first = _fits_near(model, aligner, frame, candidate.rough, NUDGES[:1])
-        if not _has_evidence(candidate, max(fit.confidence for fit in first) + MOST_GAIN):
+        if _evidence(candidate, first) < MIN_FIRST_EVIDENCE:
             continue
         fit = _finished(model, aligner, frame, candidate.rough, first)
         repeated = fits and overlaps(bounds(fit.shape)[None], bounds(np.array([f.shape for f in fits]))).max() > 0.5
-        if _has_evidence(candidate, fit.confidence) and not repeated:
+        is_seen = fit.presence >= MIN_PRESENCE or candidate.score >= MIN_SCORE_ALONE
+        if is_seen and _evidence(candidate, [fit]) >= MIN_EVIDENCE and not repeated:
             fits.append(fit)
     fits = [fit._replace(shape=model.corrected(fit.shape[None])[0]) for fit in fits]
     return sorted(fits, key=lambda fit: -bounds(fit.shape)[2:].prod())
@@ -56,18 +59,19 @@ def _aligner_of(model: Model) -> Aligner:
     return aligner
 
 
-def _has_evidence(candidate: Candidate, confidence: float) -> bool:
-    return candidate.score + confidence / 2 >= MIN_EVIDENCE
+def _evidence(candidate: Candidate, fits: list[Fit]) -> float:
+    return candidate.score + max(fit.presence + fit.confidence for fit in fits) / 4
 
 
 def _finished(model: Model, aligner: Aligner, frame: Frame, rough: Shape, first: list[Fit]) -> Fit:
     """The mean of many fits around the best of the `first`, or of a search if those are doubtful."""
     best = max(first, key=lambda fit: fit.confidence)
-    for spread in SPREADS:
-        if best.confidence < MIN_CONFIDENCE_UNSEARCHED:
-            searched = aligner.initialize(frame, rough, spread, np.random.default_rng(0))
-            if spread is SPREADS[0] or searched.confidence >= MIN_CONFIDENCE_UNSEARCHED:
-                best, first = searched, []
+    if best.confidence < MIN_CONFIDENCE_UNSEARCHED or error_by_size(first[0].shape, first[1].shape) > MAX_DISAGREEMENT:
+        best, first = aligner.initialize(frame, rough, SPREAD, np.random.default_rng(0)), []
+    if best.confidence < MIN_CONFIDENCE_UNSEARCHED:
+        wider = aligner.initialize(frame, rough, WIDE_SPREAD, np.random.default_rng(0))
+        if wider.confidence >= MIN_CONFIDENCE_UNSEARCHED:
+            best = wider
     fits = first + _fits_near(model, aligner, frame, best.shape, NUDGES[1:])
     weights = [fit.confidence + LEAST_WEIGHT for fit in fits]
     shape = np.average([fit.shape for fit in fits], axis=0, weights=weights).astype(np.complex64)
