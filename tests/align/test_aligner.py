@@ -73,9 +73,9 @@ def test_the_mode_is_the_cluster_and_not_the_mean():
     ("name", "refine", "found", "most"),
     [
         ("common", False, 0.99, 3.23),
-        ("challenging", False, 0.95, 6.06),
+        ("challenging", False, 0.95, 6.18),
         ("common", True, 0.99, 3.21),
-        ("challenging", True, 0.95, 6.0),
+        ("challenging", True, 0.95, 6.07),
     ],
 )
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from bench.average_precision import average_precision
 from pipelines.models.detector.scenes import read_scenes
 from tests.footage import DATA, error, needs_data, scene
 from vidalign.frame import Frame
+from vidalign.models.finding import find_faces
 from vidalign.models.model import load_model
 
 
@@ -54,3 +57,19 @@ def test_another_file_as_the_detector_is_refused(tmp_path):
     (tmp_path / "x.onnx").write_text("no network")
     with pytest.raises(vidalign.UsageError, match="not a YuNet model"):
         load_model(detector=tmp_path / "x.onnx")
+
+
+@needs_data
+def test_yunet_is_as_sure_of_a_clear_face_as_the_built_in_detector():
+    frame = Frame.of(cv2.cvtColor(scene(160 + 120j), cv2.COLOR_RGB2GRAY))
+    models = load_model(), load_model(detector=DATA / "yunet/face_detection_yunet_2023mar.onnx")
+    ours, yunet = (max(face.score for face in find_faces(model, frame, 32, 0.5)) for model in models)
+    assert abs(ours - yunet) < 0.05
+
+
+def test_threads_that_align_photos_at_once_get_the_same_points_as_one():
+    pictures = [scene(140 + 5 * number + 120j) for number in range(8)]
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(vidalign.align_image, pictures))
+    for picture, (face,) in zip(pictures, together, strict=True):
+        assert np.array_equal(face.points, vidalign.align_image(picture)[0].points)

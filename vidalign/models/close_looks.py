@@ -19,13 +19,14 @@ def close_looks(
     """The face at each place that has one. The patches are stacked, so that the detector runs once."""
     if not places:
         return []
-    patches, tops = zip(*(_patch(frame, place, patch) for place in places), strict=True)
-    # The detector knows a face without its eyes better at a picture's top than under black.
-    found = detector.detect_as_is(np.concatenate(patches)[tops[0] :], min_score)
+    patches, tops, lefts = zip(*(_patch(frame, place, patch) for place in places), strict=True)
+    # The detector knows a face that is cut off better at a picture's top or left edge than beside black.
+    top, left = tops[0], min(lefts)
+    found = detector.detect_as_is(np.concatenate(patches)[top:, left:], min_score)
     near: dict[int, list[tuple[float, int, Place, float]]] = {}
     for row, ((x, y, width, height), score) in enumerate(zip(found.boxes.tolist(), found.scores.tolist(), strict=True)):
-        number, y = divmod(tops[0] + y + height / 2, patch.height)
-        way = complex(x + width / 2 - (patch.width - 1) / 2, y - (patch.height - 1) / 2) / patch.face
+        number, y = divmod(top + y + height / 2, patch.height)
+        way = complex(left + x + width / 2 - (patch.width - 1) / 2, y - (patch.height - 1) / 2) / patch.face
         pixels = math.sqrt(width * height)
         if 0 <= number < len(places) and abs(way) < MAX_DISTANCE and abs(math.log(pixels / patch.face)) < MAX_LOG_RATIO:
             centre, size, roll = places[int(number)]
@@ -35,8 +36,8 @@ def close_looks(
     return [Sighting(float(found.scores[row]), place, pixels, found, row) for _, row, place, pixels in best]
 
 
-def _patch(frame: Frame, place: Place, patch: PatchSize) -> tuple[Grey, int]:
-    """With its first row inside the frame. It is black outside, where streaks of the edge would hide the face."""
+def _patch(frame: Frame, place: Place, patch: PatchSize) -> tuple[Grey, int, int]:
+    """With its first row and column inside the frame. Outside it is black: streaks of the edge would hide the face."""
     step, margin = place.size / patch.face * place.roll, (patch.height - patch.width) // 2
     pixels = cut(frame, step, place.centre, patch.height)[:, margin : margin + patch.width]
     across, down = frame.geometry.width, 1j * frame.geometry.height
@@ -47,7 +48,7 @@ def _patch(frame: Frame, place: Place, patch: PatchSize) -> tuple[Grey, int]:
     )
     result = np.zeros(pixels.shape, np.uint8)
     result[inside] = brightened(pixels[inside], frame.full_range)
-    return result, inside[0].start
+    return result, inside[0].start, inside[1].start
 
 
 def _span(offsets: list[float], side: int) -> slice:

@@ -16,12 +16,14 @@ from vidalign.models.model import Model
 MIN_SURE_SCORE = 0.85  # from which a place needs no close look
 # Shares of the wanted score, from which a place gets one: where the search saw it in few pixels, and where in enough.
 SMALL_SHARE, CLEAR_SHARE = 0.4, 0.6
-SMALL_PIXELS = 1.7  # times the detector's least, under which they are few
+SMALL_PIXELS, LARGE_PIXELS = 1.7, 2.5  # times the detector's least: under which they are few, and from which plenty
+AS_GOOD = 0.1  # the difference up to which two scores are alike
 BACKING_SHARE = 0.5  # of the wanted score, that the close look must give for the search's own score to stand
 MIN_UNBACKED_SCORE = 0.65  # from which it stands anyway, in a thorough search
 THOROUGH_SCALE = 1.25  # of that search's pictures
 MIN_TURNED_SCORE = 0.5  # from which a turned place gets a close look
 PART_REACH = 0.4  # of a face's size, from its centre: no other face is seen there
+MAX_ALIKE_RATIO = 1.7  # of two places' sizes, up to which one close look covers both
 LYING_RATIO = 1.3  # by which a turned face may be smaller than all upright ones
 MIN_SIZE_SHARE = 0.9  # of the smallest wanted face, for a box and for its fit: tiny patterns pass for faces too easily
 MIN_PLACE_SHARE = 0.85  # the same before the close look
@@ -94,7 +96,7 @@ def _turned(detector: Detector, frame: Frame, pyramid: list[Grey], first: int, m
 def _looked_at(
     detector: Detector, frame: Frame, sightings: list[Sighting], min_score: float, thorough: bool
 ) -> list[Sighting]:
-    """Those that are sure, and close looks at the others. A look takes the search's score where that is higher."""
+    """Those that are sure, and close looks at the others."""
     clear = [seen for seen in sightings if seen.pixels >= detector.clear_pixels and seen.place.roll == 1]
     sure = _distinct([seen for seen in clear if seen.score >= MIN_SURE_SCORE], any_turn=False)
     doubtful = [
@@ -110,16 +112,18 @@ def _looked_at(
     unbacked = [
         seen for seen in clear if thorough and seen.score >= MIN_UNBACKED_SCORE and not _on_face(seen.place, looks)
     ]
-    return (
-        sure
-        + unbacked
-        + [
-            look._replace(score=max(seen.score for seen in _on_face(look.place, [look, *clear])))
-            if look.place.roll == 1
-            else look
-            for look in looks
-        ]
+    return sure + unbacked + [_best_view(detector, look, _on_face(look.place, clear)) for look in looks]
+
+
+def _best_view(detector: Detector, look: Sighting, upright: list[Sighting]) -> Sighting:
+    """With the best score. Where the search saw the face as well, its box is truer, since it saw the surroundings."""
+    views = [look, *(seen for seen in upright if _is_alike(seen.place, look.place))]
+    as_good = (
+        seen
+        for seen in views[1:]
+        if seen.pixels >= LARGE_PIXELS * detector.least_pixels and seen.score >= look.score - AS_GOOD
     )
+    return max(as_good, key=lambda seen: seen.score, default=look)._replace(score=max(seen.score for seen in views))
 
 
 def face_at(model: Model, frame: Frame, place: Place, min_score: float) -> Candidate | None:
@@ -130,12 +134,16 @@ def face_at(model: Model, frame: Frame, place: Place, min_score: float) -> Candi
 
 
 def _distinct(sightings: list[Sighting], any_turn: bool) -> list[Sighting]:
-    """The best of each face, or of each face in each turn."""
+    """The best of each face, or of each face in each turn and size."""
     kept: list[Sighting] = []
     for seen in sorted(sightings, key=lambda seen: -seen.score):
-        if not any(any_turn or other.place.roll == seen.place.roll for other in _on_face(seen.place, kept)):
+        if not any(any_turn or _is_alike(seen.place, other.place) for other in _on_face(seen.place, kept)):
             kept.append(seen)
     return kept
+
+
+def _is_alike(place: Place, other: Place) -> bool:
+    return place.roll == other.roll and 1 / MAX_ALIKE_RATIO < place.size / other.size < MAX_ALIKE_RATIO
 
 
 def _on_face(place: Place, sightings: list[Sighting]) -> list[Sighting]:

@@ -43,12 +43,16 @@ def align_photo(model: Model, frame: Frame, min_face: float | None = None) -> li
         if fit is None:
             continue
         if not fits or overlaps(bounds(fit.shape)[None], bounds(np.array([f.shape for f in fits]))).max() <= 0.5:
-            fits.append(fit)
+            fits.append(_refined(model, aligner, frame, fit))
     fits = [fit._replace(shape=model.corrected(fit.shape[None])[0]) for fit in fits]
     return sorted(fits, key=lambda fit: -bounds(fit.shape)[2:].prod())
 
 
 def align_near(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fit:
+    return _refined(model, aligner, frame, _fitted(model, aligner, frame, rough))
+
+
+def _fitted(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fit:
     first = _fits_near(model, aligner, frame, rough, NUDGES[:1])
     return _finished(model, aligner, frame, _searched(aligner, frame, rough, first))
 
@@ -74,7 +78,7 @@ def _face_of(model: Model, aligner: Aligner, frame: Frame, candidate: Candidate)
     fit = _finished(model, aligner, frame, fits)
     if fit.confidence < MIN_CONFIDENCE_UNSEARCHED:
         larger = face_at(model, frame, Place(candidate.centre, LARGER * candidate.size, 1), MIN_SCORE)
-        other = align_near(model, aligner, frame, larger.rough) if larger else fit
+        other = _fitted(model, aligner, frame, larger.rough) if larger else fit
         if other.confidence > fit.confidence + MIN_GAIN:
             fit = other
     is_seen = fit.presence >= MIN_PRESENCE or candidate.score >= MIN_SCORE_ALONE
@@ -99,12 +103,16 @@ def _finished(model: Model, aligner: Aligner, frame: Frame, fits: list[Fit]) -> 
     fits = fits + _fits_near(model, aligner, frame, max(fits, key=lambda fit: fit.confidence).shape, NUDGES[1:])
     weights = [fit.confidence + LEAST_WEIGHT for fit in fits]
     shape = np.average([fit.shape for fit in fits], axis=0, weights=weights).astype(np.complex64)
-    if model.ensemble is not None:
-        mirror = model.markup.mirrored
-        patches = [Patch.at(aligner, frame, shape), Patch.at(aligner, frame.mirrored(), mirror(shape))]
-        straight, flipped = model.ensemble.refine(patches)
-        shape = (straight + mirror(flipped)) / 2
     return aligner.assessed(frame, shape)
+
+
+def _refined(model: Model, aligner: Aligner, frame: Frame, fit: Fit) -> Fit:
+    if model.ensemble is None:
+        return fit
+    mirror = model.markup.mirrored
+    patches = [Patch.at(aligner, frame, fit.shape), Patch.at(aligner, frame.mirrored(), mirror(fit.shape))]
+    straight, flipped = model.ensemble.refine(patches)
+    return aligner.assessed(frame, (straight + mirror(flipped)) / 2)
 
 
 def _fits_near(
