@@ -8,7 +8,7 @@ WORK/model, to be copied over vidalign/models/open. It reads through `OpenData` 
 
 import json
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ from pipelines.models.speaking.part import add_speaking
 from pipelines.models.speaking.trainer import SpeakingRecipe
 from pipelines.models.teaching import Teacher, taught
 from pipelines.models.thresholds import thresholds_for
+from pipelines.models.tracker.part import TrackerRecipe, add_tracker
 from vidalign.align.cascade import Cascade
 from vidalign.align.forests import Classifier, Forests
 from vidalign.markup import IBUG
@@ -71,6 +72,7 @@ class Sizes:
     recipe: Recipe = RECIPE
     speaking: SpeakingRecipe = SPEAKING
     ensemble: EnsembleRecipe | None = BUILT_IN_ENSEMBLE
+    tracker: TrackerRecipe = field(default_factory=TrackerRecipe)
 
 
 class Material(NamedTuple):
@@ -168,6 +170,7 @@ def train_open_model(folder: Path, work: Path, sizes: Sizes) -> dict[str, Any]:
     record["training"]["settings"]["detector"] = {"steps": sizes.detector_steps, "start": "random weights"}
     out.mkdir(exist_ok=True)
     save_model(out, plan, IBUG, files, record, built_in_card)
+    add_tracker(out, replace(model, thresholds=plan.thresholds, ensemble=None), data, sizes.tracker)
     # No open footage shows people who are not heard, so the speakers also stand under each other's sound.
     add_speaking(out, clips, data.read(GRID), data.credits, sizes.speaking, checkpoints)
     return json.loads((out / MANIFEST).read_bytes())

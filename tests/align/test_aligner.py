@@ -10,7 +10,7 @@ from vidalign.align.tile import cut
 from vidalign.frame import Frame
 from vidalign.markup import IBUG
 from vidalign.models.model import load_model
-from vidalign.track.follower import SEARCH
+from vidalign.track.following import SEARCH
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
 from vidalign.training.evaluation import score_faces

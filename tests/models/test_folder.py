@@ -8,6 +8,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from tests.footage import PROJECT
 from vidalign import UsageError
 from vidalign.models.folder import ALIGNER, DEFAULT_MODEL, MANIFEST, ModelFolder, checksum
 from vidalign.models.model import load_model
@@ -76,6 +77,20 @@ def test_thresholds_are_read_from_the_folder_and_change_its_identity(model):
     after = ModelFolder.open(model)
     assert before.thresholds == Thresholds() and after.thresholds == Thresholds(min_score_to_align=0.123)
     assert before.identity != after.identity
+
+
+def test_a_retired_threshold_has_no_effect_but_stays_in_the_identity(model):
+    edit_manifest(model, version=2, thresholds={})
+    before = ModelFolder.open(model)
+    edit_manifest(model, thresholds={"even_likeness": 0.5})
+    after = ModelFolder.open(model)
+    assert before.thresholds == after.thresholds and before.identity != after.identity
+
+
+def test_a_model_without_weights_for_the_tracker_has_those_of_its_own_terms():
+    research, open_model = load_model("research").tracker, load_model("open").tracker
+    assert load_model(PROJECT / "tests/models/format1").tracker == research != open_model
+    assert load_model(PROJECT / "tests/models/format2").tracker == open_model
 
 
 def test_opening_a_folder_loads_no_kernel():

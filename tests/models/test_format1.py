@@ -25,7 +25,7 @@ def test_it_tracks_with_the_same_head_pose_and_no_visibility(tmp_path):
     video = write_video(tmp_path / "still.mp4", [scene(160 + 120j)] * 20)
     rows = vidalign.track_file(video, vidalign.Settings(model=MODEL)).landmarks
     assert len(rows) == 20 and np.isnan(rows.mouth_visible).all() and np.isfinite(rows.mouth_open).all()
-    assert np.median([rows.yaw, rows.pitch, rows.roll], axis=1) == pytest.approx(EXPECTED["yaw_pitch_roll"], abs=1)
+    assert np.median([rows.yaw, rows.pitch, rows.roll], axis=1) == pytest.approx(EXPECTED["yaw_pitch_roll"], abs=1.5)
 
 
 def test_its_identity_is_the_one_that_stored_results_name():

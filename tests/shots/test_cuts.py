@@ -8,6 +8,7 @@ from tests.footage import scene, sway
 from tests.track.running import HERE, track
 
 FIRST, SECOND = scene(HERE, scale=0.7), scene(HERE, scale=0.7, wall="chelsea")
+OTHER = scene(HERE + 15 + 45j, scale=0.5, wall="chelsea")
 
 
 def mixed(first, second, frames):
@@ -93,3 +94,15 @@ def test_any_jumble_of_edits_and_steps_gives_sound_rows(seed):
     assert len(set(zip(found.frame, found.track, strict=True))) == len(found.frame) > 50
     assert len(set(zip(found.track, np.array(found.shots)[found.frame], strict=True))) == found.track.max() + 1
     assert np.isfinite(found.points).all()
+
+
+@pytest.mark.parametrize("surround", ["black", "white", "a still"])
+def test_a_cut_in_phone_video_inside_a_wide_frame_is_found(surround):
+    def inside(picture):
+        wide = scene(size=(480, 240), wall="rocket")
+        if surround != "a still":
+            wide[:] = 0 if surround == "black" else 235
+        wide[:, 170:310] = picture[:, 90:230]
+        return wide
+
+    assert_two_shots(track([inside(FIRST)] * 20 + [inside(OTHER)] * 20), 20, 20)

@@ -7,7 +7,7 @@ from bench.common import clip
 from bench.frames import read_frames, track_frames
 from tests.footage import error, needs_data, scene, sway
 from tests.track.running import HERE, track
-from vidalign.track.tracks import FoundBy
+from vidalign.track.tracklets import FoundBy
 
 FACE = scene(HERE)
 KEYFRAMES = np.cumsum([0, 0.5, 10, 0.5, 2, 10, 10, 0.5, 6, 1]).tolist()

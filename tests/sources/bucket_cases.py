@@ -157,7 +157,8 @@ def test_photos_and_sequences_give_the_rows_of_their_files(client):
         vidalign.align_photos(source, f"../{name}.parquet", placement=ONE)
         vidalign.track_videos(f"{source}/take/", f"../{name}", Settings(sequences=25), ONE)
     os.chdir("..")
-    assert pq.read_table("remote.parquet").equals(pq.read_table("local.parquet"))
+    remote, local = (pq.read_table(f"{name}.parquet").drop_columns("modified_ns") for name in ("remote", "local"))
+    assert remote.equals(local)
     assert_same_rows("remote", "local")
     assert vidalign.track_videos("s3://bucket/pictures", "remote", Settings(sequences=25)).skipped == 1
     assert not vidalign.render_videos("remote", "overlays", placement=ONE).problems

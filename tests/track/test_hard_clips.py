@@ -34,6 +34,11 @@ def test_cuts_are_told_from_captions_and_passers_by(name, cuts):
     assert hard(name).cuts == cuts
 
 
+def test_every_cut_between_black_bars_is_found_and_no_track_holds_two_people():
+    found = hard("cuts_between_bars")
+    assert found.cuts == list(range(20, 160, 20)) and found.rows.track.tolist() == (np.arange(160) // 20).tolist()
+
+
 def test_no_id_stays_behind_when_tiles_change_places():
     rows = hard("gallery_reshuffled").rows
     centres = to_points(rows.points).mean(axis=1)
@@ -48,7 +53,7 @@ def test_two_profiles_in_conversation_keep_their_rows():
     assert clear_faces_with_a_row(HARD / "profile_conversation.mp4").all() and hard("profile_conversation").tracks == 2
 
 
-@pytest.mark.parametrize("name", [name for name in edits.EDITS if name != "Dissolve of 0.2 s in one tile"])
+@pytest.mark.parametrize("name", edits.EDITS)
 def test_no_track_runs_through_an_edit_from_one_speaker_to_another(name):
     result = edits.judge_edit(name, pair=1)
     assert not result["crossed"] and not result["extra"] and result["with a row"] > 0.8
@@ -58,6 +63,11 @@ def test_no_track_runs_through_an_edit_from_one_speaker_to_another(name):
 def test_one_who_is_hidden_for_a_second_keeps_the_id_and_another_does_not_get_it():
     first, second = edits.speakers()[1:3]
     assert edits.is_same_track_after_hiding(first, first) and not edits.is_same_track_after_hiding(first, second)
+
+
+def test_small_profiles_in_1080p_have_a_row_in_every_frame():
+    found = hard("small_profile_1080p")
+    assert found.tracks == 5 and len(found.rows.frame) == 5 * found.frames
 
 
 def test_twelve_masked_faces_are_twelve_tracks():

@@ -13,7 +13,7 @@ MEAN, TIMES = MODEL.cascade.mean, np.arange(90) / 30
 
 def smoothed(truth, times=TIMES, noise=0.4, confidence=1.0):
     raw = (truth + noise * np.random.default_rng(0).standard_normal((len(truth), 68, 2)) @ [1, 1j]).astype(np.complex64)
-    return raw, Smoother(MEAN, IBUG)(times, raw, np.full(len(truth), confidence))
+    return raw, Smoother(MEAN, IBUG)(times, raw, np.full(len(truth), confidence), np.ones(len(truth), bool))
 
 
 def test_noise_goes_and_motion_stays_in_time():

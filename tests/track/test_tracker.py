@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -6,11 +7,12 @@ from tests.track.running import HERE, frames_of, track
 from vidalign.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
-from vidalign.track import history, shot_tracks
+from vidalign.track import live
 from vidalign.track import tracker as tracker_module
 from vidalign.track.detection import Candidate
+from vidalign.track.history import Held, History
 from vidalign.track.tracker import BLOCK_SECONDS, DELAY, FaceTracker
-from vidalign.track.tracks import FoundBy
+from vidalign.track.tracklets import FoundBy
 
 
 def test_a_moving_face_is_one_track_on_its_true_path():
@@ -97,11 +99,13 @@ def test_min_face_leaves_smaller_faces_out():
 
 @pytest.mark.parametrize(("size", "fps"), [((2160, 3840), 60), ((720, 1280), 1000)])
 def test_the_look_back_buffer_keeps_to_its_budget(size, fps):
-    kept, frame = history.History(), Frame.of(np.zeros(size, np.uint8))
-    for number in range(min(2 * fps, 1200)):
-        kept.add(number, frame._replace(time=number / fps))
-    slabs = {id(past.luma.base): past.luma.base.nbytes for _, past in kept.before(10**6)}
-    assert 0 < sum(slabs.values()) <= 192e6
+    history, stride = History(), []
+    for number in range(min(3 * fps, 1200)):
+        stride.append(Held(number, Frame.of(np.zeros(size, np.uint8), number / fps)))
+        if len(stride) == 8:
+            history.add(stride)
+            latest, stride = stride[-1:], []
+    assert 0 < sum(held.frame.luma.nbytes for past in history.backwards(latest) for held in past) <= 150e6
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
@@ -130,11 +134,11 @@ def test_a_crowd_over_the_limit_keeps_its_largest_faces():
 
 
 def test_clutter_that_is_larger_and_comes_first_does_not_hide_a_face(monkeypatch):
-    def with_clutter(model, *arguments, detect=tracker_module.scan):
+    def with_clutter(model, *arguments, detect=live.scan):
         return [Candidate(0.9, 2.5j * model.cascade.mean + HERE, 240), *detect(model, *arguments)]
 
-    monkeypatch.setattr(tracker_module, "scan", with_clutter)
-    monkeypatch.setattr(shot_tracks, "is_promising", lambda *_: True)
+    monkeypatch.setattr(live, "scan", with_clutter)
+    monkeypatch.setattr(live, "TO_BEGIN", -100)
     for settings in {}, {"max_faces": 1}:
         found = track([scene(HERE, scale=0.6)] * 10, **settings)
         assert len(found.frame) == 10 and error(found.points, HERE, 0.6).max() < 5 and not found.dropped
@@ -147,8 +151,17 @@ def test_a_plain_dark_thing_before_a_face_gets_no_fitted_rows():
     assert found.frame.tolist() == [*range(20), *range(31, 51)] and not found.track.any()
 
 
-def test_a_format_1_model_tracks_with_its_own_thresholds():
+def test_a_format_1_model_tracks_with_the_built_in_weights():
     tracker = FaceTracker(load_model(PROJECT / "tests/models/format1"), Settings())
     parts = [part for frame in frames_of(map(scene, map(sway, range(20)))) for part in tracker.push(frame)]
     (finished,) = parts + tracker.finish(0.04)
     assert finished.rows.frame.tolist() == list(range(20)) and not finished.rows.track.any()
+
+
+@pytest.mark.parametrize("paper", [40, 200])
+def test_letters_in_a_ring_get_no_track(paper):
+    logo, ink = np.full((240, 320, 3), paper, np.uint8), [240 - paper] * 3
+    cv2.ellipse(logo, ((160, 120), (130, 160), 0), ink, 5, cv2.LINE_AA)
+    for text, corner in ("OO", (125, 115)), ("U", (145, 165)):
+        cv2.putText(logo, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 1.5, ink, 4, cv2.LINE_AA)
+    assert not len(track([logo] * 20).frame)

@@ -10,7 +10,7 @@ from typing import Any
 from vidalign.errors import UsageError
 from vidalign.markup import IBUG
 from vidalign.models.terms import Terms
-from vidalign.models.thresholds import FORMAT1_THRESHOLDS, Thresholds
+from vidalign.models.thresholds import RETIRED, Thresholds
 from vidalign.settings import BuiltIn, chosen_model
 
 DEFAULT_MODEL = Path(__file__).parent / "default"
@@ -20,7 +20,7 @@ FORMAT = "vidalign-model"
 VERSION = 2
 ALIGNER, ENSEMBLE, FUSION = "aligner.npz", "ensemble.npz", "fusion.ubj"
 DETECTOR, HEAD_POSE = "detector.onnx", "head_pose.npz"
-CORRECTION = "correction.npz"
+CORRECTION, TRACKER = "correction.npz", "tracker.json"
 
 # A format 1 folder may lack these files. Its entry map was fitted to this very detector, so they never change.
 FORMAT1_FOLDER = Path(__file__).parent / "format1"
@@ -41,8 +41,7 @@ class ModelFolder:
     name: str
     markup: dict[str, Any]
     checksums: dict[str, str]  # of the files in the folder
-    thresholds: Thresholds
-    stated_thresholds: tuple[str, ...]  # those that the manifest names; a later release may know more
+    stated_thresholds: dict[str, float]  # those that the manifest names
     terms: Terms
 
     @staticmethod
@@ -61,6 +60,11 @@ class ModelFolder:
             raise UsageError(f"{path / MANIFEST}: not a vidalign model's manifest ({error})") from error
 
     @property
+    def thresholds(self) -> Thresholds:
+        """One that is not stated has its default."""
+        return Thresholds(**{name: value for name, value in self.stated_thresholds.items() if name not in RETIRED})
+
+    @property
     def points(self) -> int:
         return len(self.markup["mirror"])
 
@@ -74,8 +78,7 @@ class ModelFolder:
         if self.version == 1:
             parts = [FORMAT1_CHECKSUMS | self.checksums, self.markup]
         else:
-            thresholds = {name: getattr(self.thresholds, name) for name in self.stated_thresholds}
-            parts = [self.checksums, self.markup, thresholds]
+            parts = [self.checksums, self.markup, self.stated_thresholds]
         return f"{self.name}-{checksum(json.dumps(parts, sort_keys=True).encode())[:12]}"
 
     def read(self, name: str) -> bytes:
@@ -97,12 +100,11 @@ def _from_manifest(path: Path, manifest: dict[str, Any]) -> ModelFolder:
     version = manifest["version"]
     if version > VERSION:
         raise UsageError(f"{path}: model format {version} needs a newer vidalign")
-    stored = dict(manifest.get("thresholds", {}))
-    thresholds = FORMAT1_THRESHOLDS if version == 1 else _thresholds(path / MANIFEST, stored)
+    thresholds = _thresholds(path / MANIFEST, dict(manifest.get("thresholds", {}))) if version > 1 else {}
     markup, checksums = dict(manifest["markup"]), dict(manifest["files"])
     name = str(manifest["name"])
     terms = Terms.of(manifest.get("terms", ()), name)
-    folder = ModelFolder(path, version, name, markup, checksums, thresholds, tuple(stored), terms)
+    folder = ModelFolder(path, version, name, markup, checksums, thresholds, terms)
     if not folder.points:
         raise ValueError("its markup has no points")
     required = [ALIGNER]
@@ -114,12 +116,11 @@ def _from_manifest(path: Path, manifest: dict[str, Any]) -> ModelFolder:
     return folder
 
 
-def _thresholds(file: Path, stored: dict[str, Any]) -> Thresholds:
-    """One that is left out has its default."""
+def _thresholds(file: Path, stored: dict[str, Any]) -> dict[str, float]:
     known = asdict(Thresholds())
     for name, value in stored.items():
-        if name not in known:
+        if name not in known and name not in RETIRED:
             raise UsageError(f"{file}: there is no threshold {name!r}; there are {', '.join(known)}")
         if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
             raise UsageError(f"{file}: the threshold {name} must be a number, not {json.dumps(value)}")
-    return Thresholds(**{name: float(value) for name, value in stored.items()})
+    return {name: float(value) for name, value in stored.items()}

@@ -20,10 +20,13 @@ from vidalign.detect.yunet import YuNet
 from vidalign.errors import UsageError
 from vidalign.markup import Markup
 from vidalign.models.correction import Correction, unpack_correction
-from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, ModelFolder
+from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, TRACKER, ModelFolder
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
+from vidalign.models.terms import Terms
 from vidalign.models.thresholds import Thresholds
+from vidalign.models.tracker import TrackerWeights, unpack_tracker
 from vidalign.refine.ensemble import EmptyEnsemble, Ensemble
+from vidalign.settings import BuiltIn
 
 Part = TypeVar("Part")
 
@@ -38,6 +41,7 @@ class Model:
     head_pose: Array | None = None  # only iBUG shapes have one
     ensemble: Ensemble | None = None  # only when refinement was asked for
     thresholds: Thresholds = field(default_factory=Thresholds)
+    tracker: TrackerWeights = field(default_factory=TrackerWeights)
     correction: Correction | None = None  # only a fine-tuned model has one
     folder: ModelFolder | None = None
     unpacked: dict[str, Any] = field(default_factory=dict)  # the parts that measures have asked for
@@ -72,9 +76,17 @@ def _load(path: Path, identity: str, refine: bool) -> Model:
         model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine and has_ensemble)
         is_tuned = CORRECTION in folder.checksums
         correction = unpack_correction(folder.read(CORRECTION), folder.points) if is_tuned else None
+        tracker = unpack_tracker(_owner_of_tracker(folder).read(TRACKER))
     if refine and not has_ensemble:
         model = replace(model, ensemble=EmptyEnsemble())
-    return replace(model, thresholds=folder.thresholds, correction=correction, folder=folder)
+    return replace(model, thresholds=folder.thresholds, tracker=tracker, correction=correction, folder=folder)
+
+
+def _owner_of_tracker(folder: ModelFolder) -> ModelFolder:
+    """A model without weights for the tracker has those of the built-in model that its detector came from."""
+    if TRACKER in folder.checksums:
+        return folder
+    return ModelFolder.open(BuiltIn.RESEARCH if Terms.RESEARCH in folder.terms else BuiltIn.OPEN)
 
 
 @contextmanager

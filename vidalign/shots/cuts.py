@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from vidalign.arrays import Array
 from vidalign.frame import Frame
+from vidalign.shots.bars import without_bars
 from vidalign.shots.thumbnails import (
     BLANK_CONTRAST,
     FAINT_CONTRAST,
@@ -66,15 +67,16 @@ class CutFinder:
         if not self._before:
             return self._release([marked])
         if marked.frame.time - self._time >= FAR_STEP:
-            cut = _is_far_cut(list(self._before), marked.thumbnail)
+            *before, after = without_bars([*self._before, marked.thumbnail])
+            cut = _is_far_cut(before, after)
             return self._release([marked], cut_at=0 if cut else None)
         if self._is_sudden(marked.thumbnail):
             self._held = [marked]
             return []
         return self._release([marked])
 
-    def _is_sudden(self, after: Array) -> bool:
-        before = self._before[-1]
+    def _is_sudden(self, cells: Array) -> bool:
+        before, after = without_bars([self._before[-1], cells])
         change = unlikeness(before, after, 0)
         sudden = change > MIN_SUDDEN_CHANGE and change > median(self._changes) + MIN_SUDDEN_CHANGE
         self._changes.append(change)
@@ -83,7 +85,8 @@ class CutFinder:
     def _decide(self) -> list[MarkedFrame]:
         """Release the first held frames, as a cut or not, and take the others anew."""
         held, self._held = self._held, []
-        count, cut_at = classify_change(list(self._before), [marked.thumbnail for marked in held])
+        pictures = list(without_bars([*self._before, *(marked.thumbnail for marked in held)]))
+        count, cut_at = classify_change(pictures[: len(self._before)], pictures[len(self._before) :])
         ready = self._release(held[:count], cut_at)
         for marked in held[count:]:
             ready += self._take(marked)

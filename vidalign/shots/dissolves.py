@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 
 from vidalign.arrays import Array
+from vidalign.shots.bars import without_bars
 from vidalign.shots.cuts import MIN_REPLACED_SHARE
 from vidalign.shots.thumbnails import (
     BLANK_CONTRAST,
@@ -131,6 +132,7 @@ def dissolve_strength(span: list[Thumbnail], limits: MixLimits) -> float:
     evenness = 4 * weight * (1 - weight)
     if evenness < 0.75 or residual > limits.max_residual * evenness or between < limits.min_between:
         return 0.0
+    first, middle, last = without_bars([first, middle, last])
     fainter, clearer = sorted(map(contrast, (first, last)))
     if fainter < BLANK_CONTRAST or unlikeness(first, last, 0) < limits.min_change_if_exact:
         return 0.0
@@ -179,6 +181,8 @@ class _FadeFinder:
     def finish(self, now: Thumbnail) -> Dissolve | None:
         before, self._before = self._before, []
         returned, self._returned = self._returned, None
-        if returned is None or any(unlikeness(cells, now.cells, REACH) < FRAME_LIMITS.min_change for cells in before):
+        if returned is None or not before:
+            return None
+        if min(unlikeness(*without_bars([cells, now.cells]), REACH) for cells in before) < FRAME_LIMITS.min_change:
             return None
         return Dissolve(returned.position, returned.position, returned.position)

@@ -9,9 +9,9 @@ from vidalign.frame import Geometry
 from vidalign.measures import COLUMNS, INPUTS, measure_faces
 from vidalign.models.model import Model
 from vidalign.track.smoothing import SUPPORT_SECONDS, Smoother
-from vidalign.track.tracks import FoundBy, Observation, Track
+from vidalign.track.tracklets import FoundBy, Sighting, Track, Tracklet
 
-MAX_FILL_SECONDS = 0.4  # between two observations, up to which the frames between them are interpolated
+MAX_FILL_SECONDS = 0.4  # between two sightings, up to which the frames between them are interpolated
 FILL_CONFIDENCE = 0.5  # an interpolated row's share of the lower confidence at its ends
 CONTEXT_SECONDS = SUPPORT_SECONDS + MAX_FILL_SECONDS  # on each side of a row, that shape it
 
@@ -24,6 +24,7 @@ class FrameInfo(NamedTuple):
     time: float
     pts: int | None
     shot: int
+    begins_anew: bool  # after a cut, a dissolve or a jump in time, which no track crosses
     corrupt: bool
     geometry: Geometry
 
@@ -68,7 +69,7 @@ class Series(NamedTuple):
     """One track's rows, smoothed and with short gaps filled."""
 
     indices: Array  # into the frames at hand
-    before: Array  # the index of the observation before the row,
+    before: Array  # the index of the sighting before the row,
     after: Array  # and after it: the same one, unless the row is interpolated
     shapes: Shapes
     confidence: Array
@@ -86,59 +87,62 @@ class Finisher:
         self._next_id = 0
         self.left_out_faces = False  # for want of room under `max_faces`
 
-    def rows(self, tracks: list[Track], frames: list[FrameInfo], start: int, stop: int) -> Rows:
-        """The rows of `frames[start:stop]`. The other frames are context."""
-        times = np.array([frame.time for frame in frames])
-        first, last = np.searchsorted(times, [times[start] - CONTEXT_SECONDS, times[stop - 1] + CONTEXT_SECONDS])
-        offset = frames[0].position
-        positions = range(offset + first, offset + last)
+    def rows(self, tracks: dict[Track, list[Tracklet]], frames: list[FrameInfo], start: int, stop: int) -> Rows:
+        """The rows of `frames[start:stop]`. The other frames are context. `tracks` are in the order of appearance."""
+        times, offset = np.array([frame.time for frame in frames]), frames[0].position
+        since, until = max(times[0], times[start] - CONTEXT_SECONDS), times[stop - 1] + CONTEXT_SECONDS
+        tracklets = [tracklet for own in tracks.values() for tracklet in own]
         face_counts = np.zeros(len(frames), int)
         parts = [self._no_rows()]
-        for track in sorted(tracks, key=lambda track: (track.first.position, track.first.centre.real)):
-            observations = [track.observations[position] for position in positions if position in track.observations]
-            if not observations:
+        for track in sorted(tracks, key=lambda track: np.inf if track.id is None else track.id):
+            near = (one.sightings[one.index_at(since) : one.index_at(until)] for one in tracks[track])
+            by_position = {seen.position: seen for some in near for seen in some}  # Where two overlap, the later.
+            sightings = [by_position[position] for position in sorted(by_position)]
+            if not sightings:
                 continue
-            series = self._series(observations, offset, times)
+            series = self._series(sightings, offset, times)
             series = series.take((series.indices >= start) & (series.indices < stop))
-            series = _without_fills_on_other_faces(series, offset, tracks)
+            series = _without_fills_on_other_faces(series, offset, tracklets)
             has_room = face_counts[series.indices] < self._max_faces
             if not has_room.all():
                 self.left_out_faces = True
                 series = series.take(has_room)
             if len(series.indices):
                 face_counts[series.indices] += 1
-                parts.append(self._rows_of(track, observations, series, frames))
+                parts.append(self._rows_of(track, sightings, series, frames))
         return Rows.joined(parts)
 
-    def _series(self, observations: list[Observation], offset: int, times: Array) -> Series:
-        observed = np.array([seen.position for seen in observations]) - offset
-        shapes = np.array([seen.fit.shape if seen.refined is None else seen.refined for seen in observations])
-        confidence = np.array([seen.fit.confidence for seen in observations], np.float32)
-        found_by = np.array([seen.found_by for seen in observations], np.int8)
+    def _series(self, sightings: list[Sighting], offset: int, times: Array) -> Series:
+        sighted = np.array([seen.position for seen in sightings]) - offset
+        shapes = np.array([seen.fit.shape if seen.refined is None else seen.refined for seen in sightings])
+        confidence = np.array([seen.fit.confidence for seen in sightings], np.float32)
+        found_by = np.array([seen.found_by for seen in sightings], np.int8)
         if self._smoother:
-            shapes = self._smoother(times[observed], shapes, confidence)
+            shapes = self._smoother(
+                times[sighted], shapes, confidence, np.array([not seen.is_blend for seen in sightings])
+            )
         shapes = self._model.corrected(shapes)
 
-        indices = np.arange(observed[0], observed[-1] + 1)
-        before = np.searchsorted(observed, indices, "right") - 1
-        after = np.searchsorted(observed, indices)
+        indices = np.arange(sighted[0], sighted[-1] + 1)
+        before = np.searchsorted(sighted, indices, "right") - 1
+        after = np.searchsorted(sighted, indices)
         series = Series(indices, before, after, shapes[before], confidence[before], found_by[before])
-        gaps = times[observed[after]] - times[observed[before]]
+        gaps = times[sighted[after]] - times[sighted[before]]
         filled = before != after
         if filled.any():
             left, right = before[filled], after[filled]
-            share = (times[indices[filled]] - times[observed[left]]) / np.maximum(gaps[filled], 1e-9)
+            share = (times[indices[filled]] - times[sighted[left]]) / np.maximum(gaps[filled], 1e-9)
             series.shapes[filled] += (shapes[right] - shapes[left]) * share[:, None]
             series.confidence[filled] = FILL_CONFIDENCE * np.minimum(confidence[left], confidence[right])
             series.found_by[filled] = FoundBy.INTERPOLATED
         return series.take(gaps <= MAX_FILL_SECONDS + 1e-6)
 
-    def _rows_of(self, track: Track, observations: list[Observation], series: Series, frames: list[FrameInfo]) -> Rows:
+    def _rows_of(self, track: Track, sightings: list[Sighting], series: Series, frames: list[FrameInfo]) -> Rows:
         if track.id is None:
             track.id = self._next_id
             self._next_id += 1
         own_frames = [frames[index] for index in series.indices]
-        fits = [observations[index].fit for index in series.before]
+        fits = [sightings[index].fit for index in series.before]
         return Rows(
             frame=np.array([frame.number for frame in own_frames]),
             track=np.full(len(own_frames), track.id),
@@ -160,11 +164,11 @@ class Finisher:
         )
 
 
-def _without_fills_on_other_faces(series: Series, offset: int, tracks: list[Track]) -> Series:
+def _without_fills_on_other_faces(series: Series, offset: int, tracklets: list[Tracklet]) -> Series:
     keep = np.ones(len(series.indices), bool)
     for row in np.flatnonzero(series.found_by == FoundBy.INTERPOLATED):
         centre = complex(series.shapes[row].mean())
-        others = (track.observations.get(int(series.indices[row]) + offset) for track in tracks)
+        others = (tracklet.at(int(series.indices[row]) + offset) for tracklet in tracklets)
         keep[row] = not any(other and abs(other.centre - centre) < 0.5 * other.size for other in others)
     return series.take(keep)
 

@@ -1,23 +1,23 @@
 """Describes how a person looks within one shot, and compares such descriptions. It is not face recognition."""
 
 import math
-from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
-from vidalign.align.aligner import Fit
-from vidalign.align.tile import cut
-from vidalign.arrays import Array
+from vidalign.align.tile import TILE, cut
+from vidalign.arrays import Array, Grey
 from vidalign.frame import Frame
 from vidalign.models.model import Model
+from vidalign.track.tracklets import Sighting
 
-# The tones of hair, skin and clothes outlast a turn of the head, which the face's own pattern does not.
-TONES_SHARE = 0.8
+HEAD = 48  # pixels a side of a head's picture, which shows what a tile does
+HEAD_STEP = TILE / HEAD
 BUST, BUST_STEP, BUST_DROP = 48, 5, 20  # a picture this many pixels a side, each so many tile pixels, so far down
 HAIR, FOREHEAD = np.s_[3:9, 18:30], np.s_[9:14, 18:30]
 FACE, NECK, CHEST = np.s_[14:27, 18:30], np.s_[27:34, 17:31], np.s_[34:46, 10:38]
 BINS = 28
+TONES = 5 * BINS  # the first numbers of an appearance; the others are the face's pattern
 USUAL_LUMA = 100
 
 
@@ -31,20 +31,32 @@ def _soft_bins() -> Array:
 SOFT_BINS = _soft_bins()
 
 
-def describe_appearance(model: Model, frame: Frame, fit: Fit) -> Array:
-    """A unit vector. The dot product of two is their likeness."""
-    pattern = model.appearance.describe(cut(frame, fit.scale_rotation, fit.shift))
-    return np.concatenate([math.sqrt(1 - TONES_SHARE) * pattern, math.sqrt(TONES_SHARE) * _tones(frame, fit)])
+def head_picture(frame: Frame, scale_rotation: complex, shift: complex) -> Grey:
+    return cut(frame, scale_rotation * HEAD_STEP, shift, HEAD)
 
 
-def likeness(first: Iterable[Array], second: Iterable[Array]) -> float:
-    """Of two sets of appearances: the mean of the few best matches, since only some views are from the same side."""
-    matches = np.sort(np.array(list(first)) @ np.array(list(second)).T, axis=None)
-    return float(matches[-max(1, len(matches) // 8) :].mean())
+def bust_picture(frame: Frame, scale_rotation: complex, shift: complex) -> Grey:
+    return cut(frame, scale_rotation * BUST_STEP, shift + scale_rotation * BUST_DROP * 1j, BUST)
 
 
-def _tones(frame: Frame, fit: Fit) -> Array:
-    bust = cut(frame, fit.scale_rotation * BUST_STEP, fit.shift + fit.scale_rotation * BUST_DROP * 1j, BUST)
+def appearances(model: Model, sightings: list[Sighting]) -> Array:
+    """A row for each of these anchors: two unit vectors. The tones of hair, skin and clothes outlast a turn of the
+    head, which the face's own pattern does not.
+    """
+    for seen in sightings:
+        if seen.appearance is None and seen.bust is not None:
+            pattern = model.appearance.describe(cv2.resize(seen.head, (TILE, TILE)))
+            seen.appearance = np.concatenate([_tones(seen.bust), pattern])
+    return np.array([seen.appearance for seen in sightings])
+
+
+def likeness(first: Array, second: Array) -> tuple[float, float]:
+    """Of two sets of appearances, in tones and in pattern: the best match, since only some views are from one side."""
+    tones, pattern = first[:, :TONES] @ second[:, :TONES].T, first[:, TONES:] @ second[:, TONES:].T
+    return float(tones.max()), float(pattern.max())
+
+
+def _tones(bust: Grey) -> Array:
     # Half of the brightness is taken out: it tells people apart, but cameras also change their exposure.
     bust = cv2.convertScaleAbs(bust, alpha=math.sqrt(USUAL_LUMA / (cv2.mean(bust)[0] + 1)))
     counts = [np.bincount(bust[part].ravel(), minlength=256) for part in (HAIR, FOREHEAD, FACE, NECK, CHEST)]

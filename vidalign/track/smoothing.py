@@ -44,16 +44,22 @@ class Smoother:
         self._neighbours = (near / near.sum(axis=0)).astype(np.float32)
         self._rigid = RIGID if markup.is_ibug else list(range(len(mean)))
 
-    def __call__(self, times: Array, shapes: Shapes, confidences: Array) -> Shapes:
-        if len(times) < 3:
+    def __call__(self, times: Array, shapes: Shapes, confidences: Array, is_fitted: Array) -> Shapes:
+        """A shape that is not fitted is a blend of its neighbours: the pixels showed that nothing else happened."""
+        is_fitted[[0, -1]] = True
+        fitted = np.flatnonzero(is_fitted)
+        if len(fitted) < 3:
             return shapes
         weights = confidences.astype(np.float64) + 0.1
         scale_rotation, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
-        expression = ((shapes - shift) / scale_rotation).astype(np.complex64)
-        doubt = self._doubt(times, expression, confidences)
-        expression = self._smooth_expression(times, expression, weights, doubt)
-        scale_rotation, shift = _smooth_pose(times, scale_rotation, shift, weights, doubt)
-        return (expression * scale_rotation + shift).astype(np.complex64)
+        expression = ((shapes[fitted] - shift[fitted]) / scale_rotation[fitted]).astype(np.complex64)
+        # Time counts less while nothing happens, so that a filter reaches as many fits as ever.
+        busy = np.cumsum(np.append(0, np.diff(times[fitted]) / np.diff(fitted)))
+        doubt = self._doubt(busy, expression, confidences[fitted])
+        expression = self._smooth_expression(busy, expression, weights[fitted], doubt)
+        spread = _Spread(times, fitted)
+        scale_rotation, shift = _smooth_pose(times, scale_rotation, shift, weights, doubt, spread)
+        return (spread(expression) * scale_rotation + shift).astype(np.complex64)
 
     def _doubt(self, times: Array, expression: Shapes, confidences: Array) -> Array:
         """(frames, 1) from 0 to 1. Fits of profiles, and those of low confidence, are far noisier than others."""
@@ -76,14 +82,29 @@ class Smoother:
         return smooth
 
 
+class _Spread:
+    """Interpolates the values of the fitted frames to all frames."""
+
+    def __init__(self, times: Array, fitted: Array) -> None:
+        self.fitted = fitted
+        self._before = (np.searchsorted(fitted, np.arange(len(times)), "right") - 1).clip(max=len(fitted) - 2)
+        start, end = times[fitted[self._before]], times[fitted[self._before + 1]]
+        self._share = ((times - start) / (end - start)).astype(np.float32)[:, None]
+
+    def __call__(self, values: Array) -> Array:
+        return values[self._before] + self._share * (values[self._before + 1] - values[self._before])
+
+
 def _smooth_pose(
-    times: Array, scale_rotation: Array, shift: Array, weights: Array, doubt: Array
+    times: Array, scale_rotation: Array, shift: Array, weights: Array, doubt: Array, spread: _Spread
 ) -> tuple[Array, Array]:
     raw = np.hstack([scale_rotation * RADIUS, shift]).astype(np.complex64)
     smooth = _filtered(times, raw, weights, POSE_SECONDS, degree=2)
     together = np.full((2, 2), 0.5, np.float32)
-    unit = np.abs(scale_rotation)
-    noise = _noise(times, raw, unit, together, POSE_NOISE * (1 + DOUBTFUL_NOISE * doubt))
+    unit, fitted = np.abs(scale_rotation), spread.fitted
+    noise = spread(
+        _noise(times[fitted], raw[fitted], unit[fitted], together, POSE_NOISE * (1 + DOUBTFUL_NOISE * doubt))
+    )
     smooth += (raw - smooth) * _ramp(np.abs(raw - smooth) / unit @ together / noise, BAND)
     return smooth[:, :1] / RADIUS, smooth[:, 1:]
 

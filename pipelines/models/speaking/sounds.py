@@ -7,6 +7,7 @@ import numpy as np
 
 from vidalign.arrays import Array
 from vidalign.measures.speaking.voice import SAMPLE_RATE
+from vidalign.media.encoder import AAC_OPTIONS
 
 CODECS = (("libopus", "ogg", 10_000), ("aac", "mp4", 20_000))  # each with a container, and a poor bit rate
 
@@ -55,7 +56,7 @@ def through_a_codec(samples: Array, rng: np.random.Generator) -> Array:
     codec, container_format, bit_rate = CODECS[rng.integers(len(CODECS))]
     file = io.BytesIO()
     with av.open(file, "w", container_format) as container:
-        stream = container.add_stream(codec, SAMPLE_RATE, layout="mono")
+        stream = container.add_stream(codec, SAMPLE_RATE, dict(AAC_OPTIONS) if codec == "aac" else {}, layout="mono")
         assert isinstance(stream, av.AudioStream)
         stream.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(0.1 * samples[None], "flt", "mono")

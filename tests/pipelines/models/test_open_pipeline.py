@@ -17,6 +17,7 @@ from pipelines.models.mesh import points
 from pipelines.models.mesh.landmarker import Landmarker, Region
 from pipelines.models.mesh.surface import flat
 from pipelines.models.speaking.trainer import SpeakingRecipe
+from pipelines.models.tracker.part import TrackerRecipe
 from pipelines.models.train_open_model import Sizes, train_open_model
 from tests.footage import DATA, PROJECT, needs_data, portrait_shape
 from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
@@ -27,7 +28,8 @@ from vidalign.models.terms import Terms
 from vidalign.training.forests import views
 
 SPEAKING = SpeakingRecipe(takes=2, voiceless=4, matcher_steps=5, scenes=30, decision_steps=20)
-SIZES = Sizes(44, 30, 150, (600, 20, 20), TINY.forests, 1500, TINY, SPEAKING, PIPELINE_ENSEMBLE)
+TRACKER = TrackerRecipe(faces=20, flowers=6, drawings=40, portraits=4, scenes=12)
+SIZES = Sizes(44, 30, 150, (600, 20, 20), TINY.forests, 1500, TINY, SPEAKING, PIPELINE_ENSEMBLE, TRACKER)
 GRID = DATA / "video/speech/grid"
 
 

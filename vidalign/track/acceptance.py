@@ -1,0 +1,53 @@
+"""Whether a track is a face at all. The detector and the forests make different mistakes, so both are heard."""
+
+import math
+from collections.abc import Iterable
+from statistics import fmean
+
+import numpy as np
+
+from vidalign.arrays import Grey
+from vidalign.track.tracklets import Sighting
+
+# Log odds from which a tracklet is begun, from which it is followed past its probation, and from which it is reported.
+TO_BEGIN, TO_KEEP, TO_REPORT = -2.5, -1.5, 0.15
+CHECKS = 4  # consecutive looks of the detector, over which the log odds are averaged
+LUCK = 0.8  # that the best such run may have had, since foliage too has its moments
+MAX_USUAL_TILT = math.radians(30)  # A shape on clutter tilts until the detector likes it, and faces seldom do.
+EYES = np.s_[11:24, 13:35]  # the part of a head's picture that no mask covers
+FLAT = 0.025  # of the range of tones there
+QUARTER = math.pi / 2
+
+
+def face_cues(seen: Sighting, others: Iterable[Sighting]) -> dict[str, float]:
+    """Of a sighting that the detector has looked at. `others` are the faces in view beside it."""
+    score, turns = seen.score or 0.0, _turns(seen)
+    tilt = abs((seen.roll + QUARTER / 2) % QUARTER - QUARTER / 2)
+    return {
+        "bias": 1.0,
+        "score": score,
+        "presence": seen.fit.presence,
+        "confidence": seen.fit.confidence,
+        "dark": seen.dark * score,
+        "drawn": _flat_share(seen.head[EYES]),
+        "tilted": min(1.0, (tilt / MAX_USUAL_TILT) ** 2),
+        "turned_alone": float(turns not in ([_turns(other) for other in others] or [0])),
+    }
+
+
+def best_log_odds(sightings: Iterable[Sighting]) -> float:
+    """On the whole, or where it was clearest: one clear second makes a face of a track, however hard the rest is."""
+    checks = [seen.log_odds for seen in sightings if seen.log_odds is not None]
+    runs = [sum(checks[first : first + CHECKS]) / CHECKS - LUCK for first in range(len(checks) - CHECKS + 1)]
+    return max([fmean(checks), *runs]) if checks else -math.inf
+
+
+def _flat_share(pixels: Grey) -> float:
+    """Of one tone, as the ground of a logo is. Skin is shaded."""
+    tones = np.sort(pixels, axis=None).astype(np.int16)
+    middle, spread = tones[len(tones) // 2], tones[-1] - tones[0]
+    return float(np.count_nonzero(np.abs(tones - middle) < FLAT * spread) / len(tones)) ** 2
+
+
+def _turns(seen: Sighting) -> int:
+    return round(seen.roll / QUARTER) % 4
