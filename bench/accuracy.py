@@ -16,9 +16,9 @@ from pipelines.models.breakdown import YAW_BANDS, scores_by_yaw
 from pipelines.models.data import corpus
 from pipelines.models.detector.scenes import read_scenes
 from pipelines.models.head_pose import angles_of
-from vidalign.arrays import Array, Shapes, error_by_size
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shapes, error_by_size
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model
 from vidalign.refine.ensemble import Patch

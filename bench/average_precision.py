@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipelines.models.detector.scenes import Scene
-from vidalign.arrays import overlaps
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import overlaps
+from vidalign.geometry.frame import Frame
 from vidalign.models.finding import find_faces
 from vidalign.models.model import Model
 

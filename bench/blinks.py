@@ -9,7 +9,7 @@ from bench.common import HARD, SPEECH, clip
 from bench.figures import Table, less, near, share
 from bench.frames import Found, Picture, Trial, numbered, read_frames
 from bench.held_out import lrs3
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 NAMES = "talking_face_franck", "phone_selfie_glasses", "portrait_1080p_hevc", "grid_talking_dark_skin"
 NAMES += "expressions_hand_occlusion", "carphone_qcif", "signing_small_face"

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bench.common import DATA, computed_once
-from vidalign.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes
 
 YUNET = DATA / "yunet/face_detection_yunet_2023mar.onnx"
 MIN_SCORE, MIN_WIDTH = 0.8, 36

@@ -17,9 +17,9 @@ from bench.held_out import Clips
 from bench.synthetic import Puppet, backdrop, film, looped, test_stills
 from bench.timing import CPU, WALL, cost_of, count_frames, decode, least
 from bench.versions import Version
-from vidalign.arrays import Array, to_points
 from vidalign.engine.units import ONE_THREAD
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, to_points
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.refine.ensemble import Patch
 

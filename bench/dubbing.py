@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
 from vidalign.engine.units import Context
-from vidalign.jobs.pipeline import Pipeline
-from vidalign.jobs.provenance import manifest_for
+from vidalign.geometry.arrays import Array
+from vidalign.jobs.track.pipeline import Pipeline
+from vidalign.jobs.track.provenance import manifest_for
 from vidalign.measures import speaking
 from vidalign.measures.declaration import Listener
 from vidalign.measures.speaking.voice import SAMPLE_RATE

@@ -16,7 +16,7 @@ from bench.figures import Table, less, more, share
 from bench.footage import filling
 from bench.frames import FPS, OURS, Picture, Trial, numbered, read_frames
 from bench.held_out import Clips, lrs3
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 LENGTH = 75  # frames of an edit
 CHANGE = 38  # the frame at which the second clip takes over

@@ -20,10 +20,10 @@ from bench.held_out import Clips
 from bench.people import EMBEDDER
 from bench.timing import CPU, cost_of, least
 from bench.versions import Version
-from vidalign.arrays import Array
 from vidalign.detect.runtime import one_thread_session
 from vidalign.export import render as overlays
 from vidalign.export.crops import cutting
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.people.views import views_wanted
 from vidalign.media.encoder import AAC_OPTIONS
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from bench.common import DATA, main, percent, table
 from pipelines.models.data import corpus
-from vidalign.arrays import Shapes
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Shapes
+from vidalign.geometry.markup import IBUG
 from vidalign.models.folder import ModelFolder
 from vidalign.models.model import load_model
 from vidalign.training.data.annotations import read_annotations

@@ -14,7 +14,7 @@ import numpy as np
 
 from bench.common import DATA, SPEECH, clip, made_once
 from bench.held_out import Clips, lrs3
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 FPS = 25
 VOXCELEB = SPEECH / "voxceleb"

@@ -14,8 +14,8 @@ from bench import side
 from bench.common import computed_once
 from bench.held_out import Clips
 from bench.versions import RELEASE, Version
-from vidalign.arrays import Array, Grey, Shapes, to_points
 from vidalign.engine.units import ONE_THREAD
+from vidalign.geometry.arrays import Array, Grey, Shapes, to_points
 
 FPS = 25
 _RELEASE = Version(RELEASE, **ONE_THREAD)

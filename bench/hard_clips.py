@@ -11,7 +11,7 @@ import numpy as np
 from bench.common import clip
 from bench.figures import Figure, Table, less, listed, more, near, share
 from bench.frames import Found, Picture, Trial, read_frames
-from vidalign.arrays import Array, face_size, to_points
+from vidalign.geometry.arrays import Array, face_size, to_points
 
 Check = tuple[str, Callable[[Found], Figure]]  # what is right, and what was found
 SWAPPED_TILES = np.array([4, 1, 7, 3, 0, 5, 6, 2, 8])

@@ -12,7 +12,7 @@ from bench.clear_faces import YUNET, clear_faces, have_a_row
 from bench.common import CLIPS, HARD, clip, computed_once
 from bench.figures import Table, less, more, share, share_of
 from bench.frames import FPS, OURS, Found, Picture, Trial, read_frames
-from vidalign.arrays import Array, bounds, to_points
+from vidalign.geometry.arrays import Array, bounds, to_points
 
 REAL_HARD_CLIPS = (
     "closer_than_the_frame",

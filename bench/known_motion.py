@@ -11,8 +11,8 @@ from bench.common import made_once
 from bench.figures import Table, less, near, share
 from bench.frames import Picture, Trial, numbered, read_frames
 from bench.synthetic import HEIGHT, WIDTH, Puppet, backdrop, film, performed, test_stills
-from vidalign.arrays import Array, Shapes, to_points
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shapes, to_points
+from vidalign.geometry.markup import IBUG
 from vidalign.training.data.annotations import Annotation
 from vidalign.training.evaluation import is_on
 

@@ -20,9 +20,9 @@ from bench.synthetic import test_stills
 from pipelines.models.breakdown import scores_by_yaw
 from pipelines.models.data import corpus
 from pipelines.models.detector.scenes import read_scenes
-from vidalign.arrays import error_by_size, to_points
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import error_by_size, to_points
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.pose import head_pose
 from vidalign.models.folder import BUILT_IN_FOLDERS
 from vidalign.models.model import load_model

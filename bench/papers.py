@@ -20,9 +20,9 @@ from vidalign.align.planes import tile_of
 from vidalign.align.starts import Spread, closest_pair, scatter
 from vidalign.align.tile import cut
 from vidalign.align.views import Views
-from vidalign.arrays import Array, Shape, Shapes, bounds, overlaps
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shape, Shapes, bounds, overlaps
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.models.model import load_model
 from vidalign.refine.ensemble import Ensemble, Patch
 from vidalign.training.checkpoints import Checkpoints

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from bench.common import CACHE, DATA, PROJECT
-from vidalign.arrays import Array, Shapes, to_points
+from vidalign.geometry.arrays import Array, Shapes, to_points
 from vidalign.sources.state import FileState
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.evaluation import is_on

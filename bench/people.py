@@ -25,7 +25,7 @@ from bench.common import CACHE, DATA, clip, main, table
 from bench.footage import phone_1080p, with_sound
 from bench.synthetic import looped
 from bench.versions import Version
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.people.embeddings import SCHEMA, Embedded, Embeddings
 from vidalign.jobs.people.table import group_tracks

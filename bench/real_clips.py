@@ -13,8 +13,8 @@ from bench.common import CACHE, CLIPS, DATA, clip, computed_once
 from bench.figures import Table, less, listed, more, near, share, share_of
 from bench.frames import Found, Trial, read_frames
 from bench.hard_faces import FACELESS, real_footage
-from vidalign.arrays import Array, Grey, Shape, Shapes, bounds
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Grey, Shape, Shapes, bounds
+from vidalign.geometry.markup import IBUG
 
 AGREES = 12.0  # percent of the eye distance
 STRAY_EVERY = 3  # frames

@@ -10,7 +10,7 @@ from bench.common import DATA, main, percent, table
 from bench.stills import logo
 from pipelines.models.data import corpus
 from pipelines.models.detector.scenes import Scene, empty_scene
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.models.finding import MIN_SIZE_SHARE, find_faces
 from vidalign.models.model import Model, load_model
 from vidalign.settings import BuiltIn

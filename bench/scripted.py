@@ -11,7 +11,7 @@ from bench import peers
 from bench.figures import Table, less, share
 from bench.frames import Trial
 from bench.synthetic import WIDTH, Puppet, Script, backdrop, performed, test_stills
-from vidalign.arrays import Array, Shape, Shapes
+from vidalign.geometry.arrays import Array, Shape, Shapes
 from vidalign.training.evaluation import is_on
 
 SIZE, ROW = 90, 180j

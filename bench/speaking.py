@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from bench.common import DATA, clip, main, percent, table
 from bench.dubbing import listener_to, rows_with_lips, sound_of
 from pipelines.models.speaking.sounds import music
-from vidalign.arrays import Array
-from vidalign.jobs.pipeline import filled
+from vidalign.geometry.arrays import Array
+from vidalign.jobs.track.pipeline import filled
 from vidalign.measures.speaking import MEASURE
 from vidalign.measures.speaking.voice import SAMPLE_RATE
 from vidalign.store.rows import FrameRows

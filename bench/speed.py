@@ -19,8 +19,8 @@ from bench.common import announce, chosen_parts, clip, table
 from bench.footage import CHECKS, KINDS, Kind
 from bench.timing import CPU, WALL, cost_of, count_frames, decode, geometric_mean, least
 from bench.versions import RELEASE, Version
-from vidalign.arrays import Array
 from vidalign.engine.units import ONE_THREAD
+from vidalign.geometry.arrays import Array
 
 CORES = len(os.sched_getaffinity(0))
 COPIES = 2 * CORES

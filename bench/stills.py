@@ -12,8 +12,8 @@ from bench.frames import Picture, Trial, numbered
 from bench.hard_faces import FACELESS
 from bench.held_out import Clips
 from bench.synthetic import backdrop
-from vidalign.arrays import Grey
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Grey
+from vidalign.geometry.markup import IBUG
 from vidalign.training.data.annotations import Annotation, read_annotations
 from vidalign.training.data.faces import load_faces
 from vidalign.training.evaluation import is_on

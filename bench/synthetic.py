@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from bench.common import CACHE, DATA, computed_once, made_once
-from vidalign.arrays import Array, Shape, bounds
 from vidalign.files import replacing
+from vidalign.geometry.arrays import Array, Shape, bounds
 from vidalign.training.data.annotations import Annotation, read_annotations
 
 WIDTH, HEIGHT = 640, 360

@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.media.container import frame_pixels
 from vidalign.media.reader import HD_PIXELS, UNFILTERED, UNFILTERED_IN_HD
 

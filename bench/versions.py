@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from bench.common import CACHE, PROJECT
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 RELEASE = "53b615e"  # 0.2
 

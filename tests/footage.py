@@ -15,8 +15,8 @@ import pytest
 from skimage import data
 
 import vidalign
-from vidalign.arrays import to_points
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import to_points
+from vidalign.geometry.markup import IBUG
 from vidalign.media.encoder import AAC_OPTIONS
 
 PROJECT = Path(__file__).parent.parent

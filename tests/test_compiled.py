@@ -5,10 +5,10 @@ import numba
 import numpy as np
 
 from tests.footage import PROJECT
-from vidalign import compiled
 from vidalign.align.forests import sample
 from vidalign.engine.startup import making_lasting_objects
-from vidalign.intrinsics import least, most, times
+from vidalign.kernels import compiled
+from vidalign.kernels.intrinsics import least, most, times
 
 
 def test_a_kernels_cache_files_are_named_for_the_key():
@@ -25,8 +25,8 @@ def test_an_edit_to_a_callee_changes_the_key_and_one_elsewhere_does_not(tmp_path
     copy = shutil.copytree(
         PROJECT / "vidalign", tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__", "*.npz")
     )
-    monkeypatch.setattr(compiled, "__file__", str(copy / "compiled.py"))
-    for file, changes_key in ("errors.py", False), ("intrinsics.py", True):
+    monkeypatch.setattr(compiled, "__file__", str(copy / "kernels/compiled.py"))
+    for file, changes_key in ("errors.py", False), ("kernels/intrinsics.py", True):
         (copy / file).write_text((copy / file).read_text() + "LANES = 16\n")
         assert (compiled.cache_key.__wrapped__() != here) == changes_key
 

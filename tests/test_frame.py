@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from vidalign.align.tile import cut
-from vidalign.frame import Frame, Geometry, Orientation
+from vidalign.geometry.frame import Frame, Geometry, Orientation
 
 PICTURE = cv2.GaussianBlur(np.random.default_rng(0).integers(256, size=(60, 90), dtype=np.uint8), (0, 0), 1)
 

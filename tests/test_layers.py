@@ -20,6 +20,7 @@ LAYERS = [
     ["refine"],
     ["align", "detect"],
     ["sources"],
+    ["geometry", "kernels"],
 ]
 DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
 REMOTE_NAMES = r"\b(RemotePath|RemoteFile|is_url|remote_path)\b"
@@ -96,5 +97,5 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_the_process_that_commits_loads_no_decoder_or_kernel():
-    code = "import sys, vidalign.jobs.tracking; print(sorted({'av', 'cv2', 'numba'} & set(sys.modules)))"
+    code = "import sys, vidalign.jobs.track.tracking; print(sorted({'av', 'cv2', 'numba'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

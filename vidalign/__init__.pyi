@@ -20,7 +20,7 @@ from .jobs.people.naming import Match as Match
 from .jobs.photos import align_photos as align_photos
 from .jobs.summary import ClipTally as ClipTally
 from .jobs.summary import Summary as Summary
-from .jobs.tracking import track_videos as track_videos
+from .jobs.track.tracking import track_videos as track_videos
 from .settings import Settings as Settings
 from .store.arrays import Frames as Frames
 from .store.arrays import Landmarks as Landmarks

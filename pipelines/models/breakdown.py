@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pipelines.models.data.corpus import GroupedPhoto, read_photo
-from vidalign.arrays import Array, error_by_size
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, error_by_size
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.models.photo import align_photo
 from vidalign.training.evaluation import Scores

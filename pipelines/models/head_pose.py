@@ -4,9 +4,9 @@ import numpy as np
 
 from vidalign.align.aligner import Aligner
 from vidalign.align.cascade import Cascade
-from vidalign.arrays import Array, Shapes, to_xy
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shapes, to_xy
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.pose import pose_features
 from vidalign.training.data.faces import FaceSet
 

@@ -8,12 +8,12 @@ import numpy as np
 from vidalign.align.aligner import Aligner
 from vidalign.align.cascade import Cascade
 from vidalign.align.starts import Spread
-from vidalign.arrays import Array, Grey, Shape, error_by_size, face_size
 from vidalign.detect.detections import Detections
 from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
-from vidalign.frame import Frame
-from vidalign.markup import IBUG, five_points
+from vidalign.geometry.arrays import Array, Grey, Shape, error_by_size, face_size
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG, five_points
 from vidalign.training.data.augment import jitter
 from vidalign.training.data.faces import FaceSet, LabelledFace, cut_out
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vidalign.arrays import Grey
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Grey
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.models.thresholds import Thresholds
 

@@ -26,7 +26,7 @@ from pipelines.models.recipes import BUILT_IN_ENSEMBLE, TEACHER_FORESTS
 from pipelines.models.teaching import Teacher, label_photos, taught
 from vidalign.align.cascade import Cascade
 from vidalign.align.views import BLEND_TO
-from vidalign.markup import IBUG
+from vidalign.geometry.markup import IBUG
 from vidalign.models.folder import DETECTOR, FORMAT1_FOLDER, HEAD_POSE
 from vidalign.models.packing import RESEARCH_FAR_EYE, pack
 from vidalign.models.terms import Terms

@@ -32,7 +32,7 @@ from pipelines.models.thresholds import thresholds_for
 from pipelines.models.tracker.part import TrackerRecipe, add_tracker
 from vidalign.align.cascade import Cascade
 from vidalign.align.forests import Classifier, Forests
-from vidalign.markup import IBUG
+from vidalign.geometry.markup import IBUG
 from vidalign.models.folder import HEAD_POSE, MANIFEST
 from vidalign.models.packing import pack
 from vidalign.models.terms import Terms

@@ -7,8 +7,8 @@ from vidalign.align.forests import advance, sample
 from vidalign.align.planes import tile_of
 from vidalign.align.starts import closest_pair, mean_shift_mode, nearest
 from vidalign.align.tile import cut
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.models.model import load_model
 from vidalign.track.following import SEARCH
 from vidalign.training.data.annotations import read_annotations

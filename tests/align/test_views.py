@@ -10,8 +10,8 @@ from vidalign.align.forests import advance
 from vidalign.align.planes import tile_of
 from vidalign.align.tile import cut
 from vidalign.align.views import BLEND_FROM, BLEND_TO, asymmetry_of
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.openness import gaps_over_widths
 from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model

@@ -6,7 +6,7 @@ import vidalign
 from pipelines.models.data import corpus
 from tests.footage import DATA, needs_data, photo, portrait_shape, scene
 from vidalign.align.visibility import shares_inside
-from vidalign.frame import Frame, Geometry, Orientation
+from vidalign.geometry.frame import Frame, Geometry, Orientation
 from vidalign.models.model import load_model
 
 PLACE = 160 + 120j

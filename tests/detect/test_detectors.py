@@ -8,7 +8,7 @@ import vidalign
 from bench.average_precision import average_precision
 from pipelines.models.detector.scenes import read_scenes
 from tests.footage import DATA, error, needs_data, scene
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.models.finding import find_faces
 from vidalign.models.model import load_model
 

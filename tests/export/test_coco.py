@@ -14,7 +14,7 @@ from pycocotools.coco import COCO
 import vidalign
 from tests.footage import error, flip_bit, largest, scene, sway, write_video
 from vidalign import UsageError
-from vidalign.arrays import to_xy
+from vidalign.geometry.arrays import to_xy
 from vidalign.training.data.annotations import read_annotations
 
 ANNOTATIONS = "annotations/person_keypoints_default.json"

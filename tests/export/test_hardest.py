@@ -3,8 +3,8 @@ import tracemalloc
 import numpy as np
 
 from tests.footage import portrait_shape
-from vidalign.arrays import to_xy
 from vidalign.export.hardest import HardestFrames
+from vidalign.geometry.arrays import to_xy
 from vidalign.store.arrays import Landmarks
 
 

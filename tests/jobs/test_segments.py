@@ -10,12 +10,12 @@ import vidalign
 from bench.common import clip
 from tests.footage import flip_bit, needs_data, rows, scene, sway, swaying, write_video
 from vidalign import Placement, Settings, track_videos
-from vidalign.arrays import to_points
-from vidalign.jobs import planning
-from vidalign.jobs.provenance import manifest_for
-from vidalign.jobs.tracking import TrackingJob
-from vidalign.jobs.work import JoinWork, NewVideoWork, SegmentWork, TrackingSetup, WholeVideoWork
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import to_points
+from vidalign.geometry.markup import IBUG
+from vidalign.jobs.track import planning
+from vidalign.jobs.track.provenance import manifest_for
+from vidalign.jobs.track.tracking import TrackingJob
+from vidalign.jobs.track.work import JoinWork, NewVideoWork, SegmentWork, TrackingSetup, WholeVideoWork
 from vidalign.media.choice import FrameChoice
 from vidalign.media.indexing import read_index
 from vidalign.sources.state import FileState

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tests.footage import DATA, needs_data, scene
-from vidalign.frame import Geometry, Orientation
+from vidalign.geometry.frame import Geometry, Orientation
 from vidalign.media.colour import Picture
 from vidalign.media.hdr import HLG, PQ, tone_mapped
 

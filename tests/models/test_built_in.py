@@ -10,7 +10,7 @@ import pytest
 
 import vidalign
 from tests.footage import PROJECT, error, scene, sway
-from vidalign.jobs.provenance import manifest_for, terms_of
+from vidalign.jobs.track.provenance import manifest_for, terms_of
 from vidalign.models.folder import BUILT_IN_FOLDERS, MANIFEST, ModelFolder
 from vidalign.models.terms import Terms
 from vidalign.store.manifest import Manifest

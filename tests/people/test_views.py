@@ -5,12 +5,12 @@ import pytest
 import vidalign
 from tests.footage import DATA, needs_data, photo, rows, write_video
 from tests.people.cast import find, picture
-from vidalign.arrays import to_points, to_xy
-from vidalign.frame import Geometry, Orientation
+from vidalign.geometry.arrays import to_points, to_xy
+from vidalign.geometry.frame import Geometry, Orientation
+from vidalign.geometry.markup import five_points
 from vidalign.jobs.people.chips import chip_of, embed
 from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.people.views import ViewChooser
-from vidalign.markup import five_points
 from vidalign.media.colour import Picture
 from vidalign.store.arrays import Landmarks
 

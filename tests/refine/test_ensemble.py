@@ -7,8 +7,8 @@ import pytest
 
 import vidalign
 from tests.footage import error, portrait_shape, run, scene, sway
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 from vidalign.models.model import load_model
 from vidalign.refine.ensemble import Patch
 from vidalign.refine.hog import describe, integrate

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import cv2
 
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
 from vidalign.track.finishing import Rows

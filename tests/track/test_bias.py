@@ -6,8 +6,8 @@ import pytest
 
 import vidalign
 from tests.footage import photo, write_video
-from vidalign.arrays import to_points
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import to_points
+from vidalign.geometry.markup import IBUG
 
 SIDE = 128
 MOST_BIAS = 0.2  # pixels

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tests.footage import portrait_shape, scene
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.track.detection import detect_near, scan
 

@@ -8,7 +8,7 @@ from bench.common import HARD, clip
 from bench.frames import found_in
 from bench.hard_faces import clear_faces_with_a_row, yaw_steps
 from tests.footage import needs_data
-from vidalign.arrays import to_points
+from vidalign.geometry.arrays import to_points
 
 pytestmark = needs_data
 

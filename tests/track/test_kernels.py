@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from vidalign.detect.detections import Detections, merge
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.shots.thumbnails import REACH, contrast, unlikeness
 from vidalign.track.history import Held, History
 

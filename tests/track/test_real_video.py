@@ -5,9 +5,9 @@ import vidalign
 from bench import scripted, synthetic
 from bench.common import clip
 from tests.footage import DATA, needs_data
-from vidalign.arrays import to_points
-from vidalign.frame import stretched
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import to_points
+from vidalign.geometry.frame import stretched
+from vidalign.geometry.markup import IBUG
 
 pytestmark = needs_data
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vidalign.markup import IBUG
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.openness import openness
 from vidalign.measures.pose import head_pose
 from vidalign.models.model import load_model

@@ -4,7 +4,7 @@ import pytest
 
 from tests.footage import PROJECT, error, scene, sway
 from tests.track.running import HERE, frames_of, track
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
 from vidalign.track import live

@@ -7,7 +7,7 @@ import numpy as np
 
 import vidalign
 from tests.footage import scene
-from vidalign.arrays import to_points, to_xy
+from vidalign.geometry.arrays import to_points, to_xy
 
 BROWS = list(range(17, 27))
 RISE = 0.06  # of the distance between the outer eye corners

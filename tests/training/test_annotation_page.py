@@ -15,7 +15,7 @@ import pytest
 import vidalign
 from tests.footage import PROJECT, run, write_video
 from tests.training.corrections import followed, portrait, raised
-from vidalign.arrays import to_points, to_xy
+from vidalign.geometry.arrays import to_points, to_xy
 
 ANNOTATIONS = "annotations/person_keypoints_default.json"
 

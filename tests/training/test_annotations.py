@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from vidalign import UsageError
-from vidalign.arrays import error_by_size
-from vidalign.markup import IBUG, WFLW
+from vidalign.geometry.arrays import error_by_size
+from vidalign.geometry.markup import IBUG, WFLW
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
 from vidalign.training.data.markups import stated_markup

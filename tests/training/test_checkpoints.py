@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vidalign.markup import IBUG
+from vidalign.geometry.markup import IBUG
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.recipes import EnsembleRecipe

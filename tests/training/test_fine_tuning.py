@@ -8,10 +8,10 @@ import vidalign
 from tests.footage import DATA, PROJECT, needs_data, swaying, write_video
 from tests.training.corrections import BROWS, followed, portrait, raised, shape_in, write_coco
 from vidalign import UsageError
-from vidalign.arrays import to_points
 from vidalign.cli.training import evaluate, train
-from vidalign.frame import stretched
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import to_points
+from vidalign.geometry.frame import stretched
+from vidalign.geometry.markup import IBUG
 from vidalign.models.folder import ModelFolder
 from vidalign.models.model import load_model
 from vidalign.models.pre_labels import ANNOTATIONS

@@ -10,7 +10,7 @@ import vidalign
 from bench.common import clip
 from tests.footage import DATA, needs_data, portrait_shape, rows, run, scene, sway
 from tests.training.tiny import TINY, TINY_ENSEMBLE
-from vidalign.arrays import to_points
+from vidalign.geometry.arrays import to_points
 from vidalign.models.folder import ModelFolder
 from vidalign.models.terms import Terms
 from vidalign.training.checkpoints import Checkpoints

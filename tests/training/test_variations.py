@@ -6,8 +6,8 @@ import pytest
 
 from pipelines.models.data.nodding import nodded
 from tests.footage import portrait_shape, scene
-from vidalign.arrays import to_xy
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import to_xy
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.data import augment
 from vidalign.training.data.augment import CENTRE, Augmenter

@@ -20,9 +20,9 @@ from vidalign.align.starts import Spread, closest_pair, mean_shift_mode, nearest
 from vidalign.align.tile import TILE, cut, warp, warp_room
 from vidalign.align.views import asymmetry_of, turned_share
 from vidalign.align.visibility import shares_inside
-from vidalign.arrays import Shape
-from vidalign.frame import Frame
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Shape
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import Markup
 
 BANDWIDTH = 3.0  # tile pixels: starts that end this near each other found the same face
 # The scale_rotation and shift, in tile coordinates, of the poses from which `polish` fits a face again.

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from vidalign.align.planes import PLANES, tile_of
-from vidalign.arrays import Array, Grey
+from vidalign.geometry.arrays import Array, Grey
 
 GRID = 20  # cells a side
 

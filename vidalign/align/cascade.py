@@ -8,9 +8,9 @@ import numpy as np
 from vidalign.align.forests import Classifier, Forests, StageTable, run_stages, scale_rotation_of
 from vidalign.align.views import Views, asymmetry_of, turned_share
 from vidalign.align.visibility import facing
-from vidalign.arrays import Array, Shape, Shapes
-from vidalign.compiled import inner_kernel, lean_kernel
-from vidalign.intrinsics import least, times
+from vidalign.geometry.arrays import Array, Shape, Shapes
+from vidalign.kernels.compiled import inner_kernel, lean_kernel
+from vidalign.kernels.intrinsics import least, times
 
 # Poses snap to a grid, so that two runs which come close become identical, as the segments of a long video must.
 SCALE_ROTATION_STEP = 0.02  # radians, and the log of scale

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, Shapes
-from vidalign.compiled import inner_kernel, lean_kernel
-from vidalign.intrinsics import (
+from vidalign.geometry.arrays import Array, Shape, Shapes
+from vidalign.kernels.compiled import inner_kernel, lean_kernel
+from vidalign.kernels.intrinsics import (
     CACHE_LINE,
     LANES,
     WORDS,

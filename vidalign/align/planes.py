@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from vidalign.align.tile import contrast_gain
-from vidalign.arrays import Array, Grey
-from vidalign.compiled import inner_kernel, lean_kernel
-from vidalign.intrinsics import least, pointer
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.kernels.compiled import inner_kernel, lean_kernel
+from vidalign.kernels.intrinsics import least, pointer
 
 PLANES = 3
 GABOR_PLANES = PLANES + 32

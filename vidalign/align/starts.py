@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, Shapes
+from vidalign.geometry.arrays import Array, Shape, Shapes
 
 SHIFTS = 4  # rounds of mean shift; it starts at the densest shape, so it has little way to go
 

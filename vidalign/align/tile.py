@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from vidalign.arrays import Array, Grey
-from vidalign.compiled import inner_kernel, lean_kernel, luma_kernel
-from vidalign.frame import Frame
-from vidalign.intrinsics import least, most, times, two_pixels
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
+from vidalign.kernels.compiled import inner_kernel, lean_kernel, luma_kernel
+from vidalign.kernels.intrinsics import least, most, times, two_pixels
 
 TILE = 128
 FACE = 80.0  # the mean shape's width in a tile

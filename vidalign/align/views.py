@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.align.forests import Forests, scale_rotation_of
-from vidalign.arrays import Shape
-from vidalign.compiled import lean_kernel
-from vidalign.intrinsics import least, most, times
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Shape
+from vidalign.geometry.markup import Markup
+from vidalign.kernels.compiled import lean_kernel
+from vidalign.kernels.intrinsics import least, most, times
 
 # The asymmetries, in tile pixels, between which the turned stages take over: about 35 and 45 degrees of yaw.
 BLEND_FROM, BLEND_TO = 8.5, 10.0

@@ -2,9 +2,9 @@
 
 import math
 
-from vidalign.arrays import Array, Shape
-from vidalign.compiled import inner_kernel, lean_kernel
-from vidalign.intrinsics import most
+from vidalign.geometry.arrays import Array, Shape
+from vidalign.kernels.compiled import inner_kernel, lean_kernel
+from vidalign.kernels.intrinsics import most
 
 PARTS = (48, 68), (42, 48), (36, 42)  # the points of the mouth, the person's left eye and their right eye
 

@@ -23,7 +23,7 @@ def info(
     Exit status 3 means that its files are damaged, or hold rows that no commit accounts for.
     """
     from vidalign.engine.progress import printable
-    from vidalign.jobs.provenance import count_outdated
+    from vidalign.jobs.track.provenance import count_outdated
     from vidalign.store.layout import PEOPLE_FILE, PLACES_FILE
     from vidalign.store.salvage import LOST
 
@@ -66,7 +66,7 @@ def _readable_videos(result: "vidalign.Result") -> list[dict[str, Any]]:
 
 
 def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str, object]:
-    from vidalign.jobs.provenance import terms_of
+    from vidalign.jobs.track.provenance import terms_of
 
     statuses = Counter(video["status"] for video in videos)
     frames, seconds, tracks = (sum(video[name] or 0 for video in videos) for name in ("frames", "duration", "tracks"))

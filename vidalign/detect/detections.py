@@ -4,10 +4,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from vidalign.arrays import Array, Grey
-from vidalign.compiled import inner_kernel, lean_kernel
-from vidalign.frame import Frame, stretched
-from vidalign.intrinsics import least, most
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame, stretched
+from vidalign.kernels.compiled import inner_kernel, lean_kernel
+from vidalign.kernels.intrinsics import least, most
 
 SAME_FACE = 0.3  # overlap above which two boxes are one face
 NESTED_DISTANCE = 0.25  # of the larger box: a box this near another's centre is its whole head, or a part of its face

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes
 from vidalign.detect.detections import Detections
+from vidalign.geometry.arrays import Array, Shapes
 
 FEATURES = 12
 # From the five points, the line between the eyes plus the one from the eyes to the mouth, turned by a quarter.

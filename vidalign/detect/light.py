@@ -2,7 +2,7 @@
 
 import cv2
 
-from vidalign.arrays import Grey
+from vidalign.geometry.arrays import Grey
 
 MIN_BRIGHTNESS = 80  # a darker picture's mean is raised to this,
 MAX_GAIN = 4  # by at most this factor

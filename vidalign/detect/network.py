@@ -6,12 +6,12 @@ from itertools import count
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey
-from vidalign.compiled import lean_kernel
 from vidalign.detect.detections import Detections, PatchSize, merge
 from vidalign.detect.light import brightened
 from vidalign.detect.runtime import one_thread_session
-from vidalign.frame import Frame, shrink
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame, shrink
+from vidalign.kernels.compiled import lean_kernel
 
 STRIDE = 8  # pixels to an output cell
 UNIT = 24.0  # pixels that an output of 1 stands for

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Grey
 from vidalign.detect.detections import Detector, Place, Sighting
 from vidalign.detect.light import brightened
-from vidalign.frame import Frame, shrink
+from vidalign.geometry.arrays import Grey
+from vidalign.geometry.frame import Frame, shrink
 
 LAST_LEVEL_SIDE = 40  # pixels; a face that is half as large again as this picture is still found
 MOST_SHARED_PIXELS = 12_000  # a larger picture goes alone: beside it, the others would leave much of a sheet empty

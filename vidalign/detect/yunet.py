@@ -5,11 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vidalign.arrays import Grey, to_points
 from vidalign.detect.detections import SAME_FACE, Detections, PatchSize, merge
 from vidalign.detect.light import brightened
 from vidalign.errors import UsageError
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Grey, to_points
+from vidalign.geometry.frame import Frame
 
 # Pixels that the smallest wanted face is scaled to. YuNet finds plain faces at 20, but masks and profiles only from 40.
 SMALLEST = 36

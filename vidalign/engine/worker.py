@@ -27,7 +27,7 @@ def serve(pipe: Connection) -> None:
             task = pickle.loads(pipe.recv_bytes())
             if getattr(task, "compiles", False):
                 skip_scipy_probe()
-                from vidalign.compiled import around_compiling
+                from vidalign.kernels.compiled import around_compiling
 
                 stack.enter_context(around_compiling(messages.compiling))
             gc.freeze()

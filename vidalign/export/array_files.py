@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.outputs import Outputs
+from vidalign.geometry.arrays import Array
 from vidalign.store.result_video import ResultVideo
 
 

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.errors import InputError
+from vidalign.geometry.arrays import Array
 from vidalign.store.result_video import ResultVideo
 
 CHUNK_ROWS = 8192

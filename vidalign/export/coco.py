@@ -17,9 +17,9 @@ from vidalign.export.inputs import Photo, Photos, Videos
 from vidalign.export.job import Written, run_export
 from vidalign.export.outputs import Outputs
 from vidalign.export.skeleton import Skeleton
-from vidalign.jobs.provenance import terms_of
 from vidalign.jobs.result_videos import opened
 from vidalign.jobs.summary import Summary
+from vidalign.jobs.track.provenance import terms_of
 from vidalign.media.choice import FrameChoice
 from vidalign.media.photo import jpeg
 from vidalign.models.pre_labels import IMAGES, frame_name, with_notice

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
-from vidalign.arrays import Array
 from vidalign.errors import UsageError, writing_to
 from vidalign.export.drawing import CONTOURS, hidden_parts
 from vidalign.export.outputs import Outputs
 from vidalign.export.placing import Provenance, put_in_place, staging
 from vidalign.export.skeleton import Skeleton
+from vidalign.geometry.arrays import Array
 from vidalign.models.pre_labels import ANNOTATIONS, DECIMALS, HALF_PIXEL, IMAGES, notice_of, stamp_of
 from vidalign.models.terms import Terms
 from vidalign.store.arrays import Landmarks

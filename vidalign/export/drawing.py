@@ -7,7 +7,7 @@ from types import MappingProxyType
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.store.arrays import Landmarks
 from vidalign.store.people import Person
 

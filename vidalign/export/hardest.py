@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, face_size, to_points
+from vidalign.geometry.arrays import Array, Shapes, face_size, to_points
 from vidalign.store.arrays import Landmarks
 
 BUFFER = 4096  # candidates that gather before all but the best are dropped

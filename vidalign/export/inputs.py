@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from vidalign.arrays import Array
 from vidalign.engine.progress import Problem
 from vidalign.engine.units import Context, Unit
 from vidalign.errors import InputError
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.result_videos import ResultVideos
 from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
 from vidalign.sources.names import file_of

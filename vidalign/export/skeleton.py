@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.export.drawing import CONTOURS
+from vidalign.geometry.arrays import Array
 from vidalign.models.pre_labels import LABEL
 
 TEXT_ATTRIBUTES = "video", "frame", "track", "confidence", "terms", "pre_label"  # CVAT drops any that it is not told

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from vidalign.arrays import Array, rotation_about
 from vidalign.export.outputs import Outputs
+from vidalign.geometry.arrays import Array, rotation_about
 from vidalign.store.arrays import Frames, Landmarks
 from vidalign.store.result_video import ResultVideo
 from vidalign.store.schema import BOX, MEASURE_TYPES

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from vidalign.arguments import check_argument
-from vidalign.arrays import Array, Grey
 from vidalign.errors import UsageError
-from vidalign.frame import Frame, Geometry, Orientation
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame, Geometry, Orientation
 from vidalign.jobs.in_process import FrameFaces, by_frame
 from vidalign.jobs.photos import faces_in
-from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.threads import one_thread
+from vidalign.jobs.track.provenance import manifest_for
 from vidalign.media.choice import FrameChoice
 from vidalign.models.model import load_model
 from vidalign.settings import MOST_PHOTO_PIXELS, MOST_PIXELS, Settings

@@ -11,9 +11,9 @@ import numpy as np
 from vidalign.arguments import check_argument
 from vidalign.engine.units import Context
 from vidalign.errors import InputError, UsageError
-from vidalign.jobs.pipeline import Pipeline
-from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.threads import one_thread
+from vidalign.jobs.track.pipeline import Pipeline
+from vidalign.jobs.track.provenance import manifest_for
 from vidalign.media.excerpt import CannotSeek
 from vidalign.settings import Settings
 from vidalign.sources.names import escape

@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vidalign.arguments import checked
-from vidalign.arrays import Array
 from vidalign.engine.driver import Job, drive
 from vidalign.engine.progress import Tally
 from vidalign.engine.units import Access, Context, Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
-from vidalign.jobs.provenance import manifest_for, terms_of
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.summary import Summary
-from vidalign.jobs.task import model_files, with_files_here
+from vidalign.jobs.track.provenance import manifest_for, terms_of
+from vidalign.jobs.track.task import model_files, with_files_here
 from vidalign.measures import PHOTO_COLUMNS, measure_faces
 from vidalign.settings import Settings
 from vidalign.sources.finding import Input, Paths, as_source, default_root, find_photos, name_files, named_paths
@@ -32,8 +32,8 @@ from vidalign.store.schema import METADATA_KEY, open_native
 
 def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
     # Imported here, since the parent process of a job needs no kernel.
-    from vidalign.arrays import to_xy
-    from vidalign.frame import Frame
+    from vidalign.geometry.arrays import to_xy
+    from vidalign.geometry.frame import Frame
     from vidalign.models.model import load_model
     from vidalign.models.photo import align_photo
 

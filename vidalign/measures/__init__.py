@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes
 from vidalign.measures import openness, pose, speaking, visibility
 from vidalign.measures.declaration import FitMeasure, ShapeMeasure, SoundMeasure
 

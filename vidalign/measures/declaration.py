@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, rounded
+from vidalign.geometry.arrays import Array, Shapes, rounded
 
 if TYPE_CHECKING:  # The process that commits reads the columns, and must not load any kernel.
     from vidalign.align.aligner import Fit

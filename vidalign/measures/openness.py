@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes
 from vidalign.measures.declaration import Column, ShapeMeasure
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shapes
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.declaration import Column, ShapeMeasure
 
 if TYPE_CHECKING:

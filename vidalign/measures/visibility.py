@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.declaration import Column, FitMeasure
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Generator, Iterator
 from itertools import takewhile
 
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 
 BUNDLE_BYTES = 2 << 20  # of luma
 BUNDLE_FRAMES = 32

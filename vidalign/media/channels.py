@@ -11,7 +11,7 @@ from typing import cast
 import av
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 COARSE_RATE = 4000  # samples a second at which channels are compared, which leaves out hiss
 CANCELLED = 0.1  # of the power that a mix would have if its channels were unrelated

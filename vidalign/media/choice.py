@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.settings import Settings
 
 EXACT = 1e-6  # seconds within which two times are the same

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from vidalign.arrays import Array
-from vidalign.frame import Geometry
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Geometry
 from vidalign.media import hdr
 from vidalign.media.pixels import converted
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.media.sound import Sound
 from vidalign.media.sound_stream import AUDIBLE
 

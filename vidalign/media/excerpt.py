@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
-from vidalign.frame import Geometry
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Geometry
 
 
 class CannotSeek(Exception):

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 PQ, HLG = 16, 18  # FFmpeg's tags for the two HDR transfer functions
 TRANSFERS = (PQ, HLG)

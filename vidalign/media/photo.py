@@ -9,8 +9,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-from vidalign.arrays import Array
 from vidalign.errors import InputError, reading_input
+from vidalign.geometry.arrays import Array
 from vidalign.media.container import check_size
 from vidalign.settings import MOST_PHOTO_PIXELS
 from vidalign.sources.source import Source

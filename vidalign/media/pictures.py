@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.errors import InputError
+from vidalign.geometry.arrays import Array
 from vidalign.media.choice import EXACT
 from vidalign.media.colour import Picture
 from vidalign.media.excerpt import CannotSeek, Excerpt

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from av import VideoFrame
 
-from vidalign.arrays import Array, Grey
-from vidalign.frame import Orientation
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Orientation
 
 # By name: "8 bits, luma first" also describes palettes and packed YUV.
 PLANAR = re.compile(r"(?:yuv[aj]?4\d\dp|gray|nv(?:12|21|16|24)$)(?:(9|10|12|14|16)le)?")

@@ -10,9 +10,9 @@ import av
 import numpy as np
 from av import Packet, VideoFrame
 
-from vidalign.arrays import Array
 from vidalign.errors import InputError, reading_input
-from vidalign.frame import Frame, Geometry
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Frame, Geometry
 from vidalign.media.choice import FrameChoice
 from vidalign.media.clock import Clock
 from vidalign.media.colour import Picture

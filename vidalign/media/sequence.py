@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.errors import FetchError, InputError, reading_input
-from vidalign.frame import Frame, Geometry, Orientation
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Frame, Geometry, Orientation
 from vidalign.media.choice import FrameChoice
 from vidalign.media.photo import read_photo
 from vidalign.settings import MOST_PIXELS

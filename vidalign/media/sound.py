@@ -8,7 +8,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.media.channels import mixable, resampler_to
 from vidalign.media.choice import EXACT
 from vidalign.media.clock import RESTART

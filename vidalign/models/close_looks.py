@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from vidalign.align.tile import cut
-from vidalign.arrays import Grey
 from vidalign.detect.detections import Detector, PatchSize, Place, Sighting
 from vidalign.detect.light import brightened
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Grey
+from vidalign.geometry.frame import Frame
 
 MAX_DISTANCE, MAX_LOG_RATIO = 0.75, 0.55  # from a place to the face that is taken for it, in box sizes; of their sizes
 

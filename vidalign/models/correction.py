@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, Shapes, similarity
+from vidalign.geometry.arrays import Array, Shape, Shapes, similarity
 from vidalign.models.packing import Unpacker, pack
 
 BANDWIDTH = 8.0  # tile pixels, as a root mean square over the points; a head that turns 35 degrees moves them so far

@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vidalign.arrays import Grey, Shape
 from vidalign.detect.detections import Detector, Place, Sighting
 from vidalign.detect.entry import rough_shapes
 from vidalign.detect.pyramid import pyramid_of, search
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Grey, Shape
+from vidalign.geometry.frame import Frame
 from vidalign.models.close_looks import close_looks
 from vidalign.models.model import Model
 

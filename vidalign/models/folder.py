@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vidalign.errors import UsageError
-from vidalign.markup import IBUG
+from vidalign.geometry.markup import IBUG
 from vidalign.models.terms import Terms
 from vidalign.models.thresholds import RETIRED, Thresholds
 from vidalign.settings import BuiltIn, chosen_model

@@ -13,12 +13,12 @@ import numpy as np
 from vidalign.align.aligner import Aligner
 from vidalign.align.appearance import Appearance
 from vidalign.align.cascade import Cascade
-from vidalign.arrays import Array, Shapes
 from vidalign.detect.detections import Detector
 from vidalign.detect.network import Network
 from vidalign.detect.yunet import YuNet
 from vidalign.errors import UsageError
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Shapes
+from vidalign.geometry.markup import Markup
 from vidalign.models.correction import Correction, unpack_correction
 from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, TRACKER, ModelFolder
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble

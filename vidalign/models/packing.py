@@ -12,10 +12,10 @@ from vidalign.align.forests import LEAVES, Classifier, Forests
 from vidalign.align.planes import GABOR_PLANES, PLANES
 from vidalign.align.views import Views
 from vidalign.align.visibility import PARTS
-from vidalign.arrays import Array
 from vidalign.detect.entry import FEATURES
-from vidalign.intrinsics import CACHE_LINE
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.markup import Markup
+from vidalign.kernels.intrinsics import CACHE_LINE
 from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.refine.hog import LENGTH
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from vidalign.align.aligner import NUDGES, Aligner, Fit
 from vidalign.align.starts import Spread
-from vidalign.arrays import Shape, bounds, error_by_size, overlaps
 from vidalign.detect.detections import Place
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Shape, bounds, error_by_size, overlaps
+from vidalign.geometry.frame import Frame
 from vidalign.models.finding import Candidate, face_at, find_faces
 from vidalign.models.model import Model
 from vidalign.refine.ensemble import Patch

@@ -7,9 +7,9 @@ import numpy as np
 
 from vidalign.align.aligner import Aligner
 from vidalign.align.tile import cut
-from vidalign.arrays import Array, Grey, Shape, Shapes, fitted
 from vidalign.errors import UsageError
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Grey, Shape, Shapes, fitted
+from vidalign.geometry.frame import Frame
 from vidalign.refine.hog import describe, integrate
 
 POLISH_POSES = 3  # half as many as for a photo, which gives nearly all of the gain

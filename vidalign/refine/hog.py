@@ -3,8 +3,8 @@
 import numpy as np
 
 from vidalign.align.tile import contrast_gain
-from vidalign.arrays import Array, Shapes
-from vidalign.compiled import kernel
+from vidalign.geometry.arrays import Array, Shapes
+from vidalign.kernels.compiled import kernel
 
 BINS = 8
 CELLS = 3  # a side

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array
-from vidalign.compiled import lean_kernel
+from vidalign.geometry.arrays import Array
+from vidalign.kernels.compiled import lean_kernel
 from vidalign.shots.thumbnails import NOISE, SIDE
 
 MAX_BAR = 19  # cells; upright phone video in a cinema frame leaves 18 on each side

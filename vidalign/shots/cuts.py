@@ -5,8 +5,8 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from vidalign.arrays import Array
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Frame
 from vidalign.shots.bars import without_bars
 from vidalign.shots.thumbnails import (
     BLANK_CONTRAST,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import cv2
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.shots.bars import without_bars
 from vidalign.shots.cuts import MIN_REPLACED_SHARE
 from vidalign.shots.thumbnails import (

@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey
-from vidalign.compiled import lean_kernel, luma_kernel
-from vidalign.frame import Frame
-from vidalign.intrinsics import block_sums, least, most
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
+from vidalign.kernels.compiled import lean_kernel, luma_kernel
+from vidalign.kernels.intrinsics import block_sums, least, most
 
 SIDE = 48  # cells, in the stored orientation
 BLOCK = 8

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 
 FAR_STEP = 0.22  # seconds from which one frame no longer says where a face will be in the next: under 5 frames/s
 MIN_JUMP_SECONDS = 5.0  # as long as a hidden face keeps its id

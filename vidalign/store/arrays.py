@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.store.schema import BOX
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.store.catalog import Catalog
 from vidalign.store.reading import rows_by_video
 from vidalign.store.schema import BOX

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.store.earlier_formats import ADDED_IN_FORMAT2, FORMAT1_COLUMNS
 from vidalign.store.schema import ROW_TABLES
 

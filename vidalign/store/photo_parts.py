@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from vidalign.arrays import Array
 from vidalign.errors import InputError, UsageError
 from vidalign.files import replacing
+from vidalign.geometry.arrays import Array
 from vidalign.sources.source import Source, names_in
 from vidalign.sources.state import FileState, size_and_time
 from vidalign.store.keys import digest

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from vidalign import __version__
 from vidalign.errors import UsageError
-from vidalign.markup import IBUG
+from vidalign.geometry.markup import IBUG
 from vidalign.measures import PHOTO_COLUMNS
 from vidalign.models.terms import Terms
 from vidalign.sources.kinds import ending_of

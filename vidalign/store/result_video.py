@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.errors import InputError, UsageError, reading_input
+from vidalign.geometry.arrays import Array
 from vidalign.sources.kinds import sequence_pictures
 from vidalign.sources.source import Source
 from vidalign.sources.state import FileState, has_changed, is_there

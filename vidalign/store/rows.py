@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array, rounded
+from vidalign.geometry.arrays import Array, rounded
 from vidalign.store.schema import SOURCES
 
 if TYPE_CHECKING:

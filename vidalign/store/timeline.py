@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.store.arrays import Frames
 
 PAUSE_FACTOR, SHORTEST_PAUSE = 3, 0.25  # a frame is held if it shows for this many usual lengths, and seconds

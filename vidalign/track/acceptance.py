@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from vidalign.arrays import Grey
+from vidalign.geometry.arrays import Grey
 from vidalign.track.tracklets import Sighting
 
 # Log odds from which a tracklet is begun, from which it is followed past its probation, and from which it is reported.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.align.aligner import Fit
-from vidalign.arrays import Array, Grey, Shape
-from vidalign.frame import Frame
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Grey, Shape
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import Markup
 from vidalign.track.following import Follower
 from vidalign.track.history import Stride
 from vidalign.track.likeness import HEAD_STEP, head_picture

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from vidalign.align.cascade import pose_of
 from vidalign.align.tile import FACE
-from vidalign.arrays import Shape
 from vidalign.detect.detections import Place
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Shape
+from vidalign.geometry.frame import Frame
 from vidalign.models.finding import MIN_SIZE_SHARE, Candidate, face_at, find_faces
 from vidalign.models.model import Model
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, to_xy
-from vidalign.frame import Geometry
+from vidalign.geometry.arrays import Array, Shapes, to_xy
+from vidalign.geometry.frame import Geometry
 from vidalign.measures import COLUMNS, INPUTS, measure_faces
 from vidalign.models.model import Model
 from vidalign.track.smoothing import SUPPORT_SECONDS, Smoother

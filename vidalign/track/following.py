@@ -7,8 +7,8 @@ import numpy as np
 from vidalign.align.aligner import Fit
 from vidalign.align.starts import Spread
 from vidalign.align.tile import FACE
-from vidalign.arrays import Shape
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Shape
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.shots.timing import passes_tick
 from vidalign.track.detection import Candidate, detect_near

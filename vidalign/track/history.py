@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from vidalign.frame import Frame, Geometry, shrink
+from vidalign.geometry.frame import Frame, Geometry, shrink
 
 LOOK_BACK_SECONDS = 3.0
 BUDGET = 150_000_000  # bytes

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from vidalign.align.tile import TILE, cut
-from vidalign.arrays import Array, Grey
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.track.tracklets import Sighting
 

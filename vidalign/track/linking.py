@@ -9,8 +9,8 @@ from typing import NamedTuple
 import lap
 import numpy as np
 
-from vidalign.arrays import Array
-from vidalign.frame import Geometry
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Geometry
 from vidalign.models.model import Model
 from vidalign.shots.timing import FAR_STEP
 from vidalign.track.following import SURE

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings, smallest_face
 from vidalign.shots.timing import FAR_STEP

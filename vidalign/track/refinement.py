@@ -1,7 +1,7 @@
 """Refines sightings with the ensemble, which is quick only in batches."""
 
 from vidalign.align.aligner import Aligner
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.refine.ensemble import BATCH, Ensemble, Patch
 from vidalign.track.tracklets import Sighting
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from vidalign.arrays import Array, Grey
-from vidalign.compiled import lean_kernel
-from vidalign.intrinsics import least, most, times
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.kernels.compiled import lean_kernel
+from vidalign.kernels.intrinsics import least, most, times
 from vidalign.track.likeness import HEAD
 
 FIRST, STOP = 8, HEAD - 8  # the rows and columns that the face fills

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Frame
 from vidalign.shots.thumbnails import SIDE, changed_cells
 from vidalign.shots.timing import FAR_STEP, passes_tick
 from vidalign.track.tracklets import Sighting

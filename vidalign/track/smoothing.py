@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, Shapes, similarity
-from vidalign.compiled import lean_kernel
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Shape, Shapes, similarity
+from vidalign.geometry.markup import Markup
+from vidalign.kernels.compiled import lean_kernel
 from vidalign.measures.openness import OPENINGS
 
 RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # the iBUG points that give the pose

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings
 from vidalign.shots.cuts import CutFinder, MarkedFrame

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vidalign.align.aligner import Fit
 from vidalign.align.tile import FACE
-from vidalign.arrays import Array, Grey, Shape
+from vidalign.geometry.arrays import Array, Grey, Shape
 
 SAME_FACE = 0.4  # face widths between two centres, under which both shapes lie on one face
 CROSSWISE = math.radians(70)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vidalign.align.appearance import Appearance, features
-from vidalign.arrays import Array, Shape
+from vidalign.geometry.arrays import Array, Shape
 from vidalign.training.data.augment import Augmenter
 from vidalign.training.data.covers import USUAL_RATES
 from vidalign.training.data.faces import FaceSet

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.files import replacing
+from vidalign.geometry.arrays import Array
 
 REVISION = 2  # raise it when a trainer changes what it makes of the same data and settings
 

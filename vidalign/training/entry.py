@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from vidalign.arrays import Array, bounds
 from vidalign.detect.detections import Detections
 from vidalign.detect.entry import FEATURES, normalised
 from vidalign.detect.network import Network
 from vidalign.errors import UsageError
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, bounds
+from vidalign.geometry.frame import Frame
 from vidalign.training.data.faces import FaceSet
 
 MOST_FACES = 1500  # more change nothing

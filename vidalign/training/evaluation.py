@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from vidalign.align.aligner import Fit
-from vidalign.arrays import Array, Shape, Shapes, bounds, error_by_size
 from vidalign.errors import UsageError, writing_to
 from vidalign.files import replacing
-from vidalign.frame import Frame
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Shape, Shapes, bounds, error_by_size
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import Markup
 from vidalign.models.model import Model
 from vidalign.models.photo import align_photo
 from vidalign.training.data.faces import FaceSet

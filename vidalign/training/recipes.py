@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from vidalign.arrays import Grey
 from vidalign.errors import UsageError
+from vidalign.geometry.arrays import Grey
 from vidalign.models.folder import MANIFEST, ModelFolder
 from vidalign.models.terms import Terms
 from vidalign.models.thresholds import Thresholds

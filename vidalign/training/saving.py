@@ -8,7 +8,7 @@ from typing import Any
 
 from vidalign import __version__
 from vidalign.files import replacing
-from vidalign.markup import Markup
+from vidalign.geometry.markup import Markup
 from vidalign.models import folder
 from vidalign.models.model import Model
 from vidalign.training.card import model_card

@@ -14,12 +14,12 @@ from vidalign.align.cascade import Cascade
 from vidalign.align.forests import Classifier, Forests
 from vidalign.align.views import Views
 from vidalign.align.visibility import PARTS
-from vidalign.arrays import Array, Grey
 from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
 from vidalign.errors import UsageError, writing_to
-from vidalign.frame import Frame
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import Markup
 from vidalign.measures import MODEL_PARTS
 from vidalign.models import folder
 from vidalign.models.model import Model, load_model, model_from_files

@@ -11,9 +11,9 @@ import numpy as np
 from pipelines.models.data.cutouts import HAND_FILES, read_hands, read_masks
 from pipelines.models.data.sets import DataSet
 from pipelines.models.detector.scenes import Scene, read_scenes
-from vidalign.arrays import Array, Grey, rotation_about
 from vidalign.errors import UsageError
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Grey, rotation_about
+from vidalign.geometry.markup import IBUG
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import FaceSet, load_backgrounds, load_faces
 from vidalign.training.data.pictures import read_grey

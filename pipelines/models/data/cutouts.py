@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey
+from vidalign.geometry.arrays import Array, Grey
 from vidalign.training.data.occluders import Cutout
 
 HAND_FILES = "**/*.[jJ][pP][gG]"

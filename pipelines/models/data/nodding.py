@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey, Shape, bounds, to_xy
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds, to_xy
 from vidalign.training.data.augment import FACE_DEPTH, FACE_WIDTH, NOSE_DEPTH, NOSE_WIDTH
 
 NODES = 17  # a side of the mesh on which depth is worked out

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipelines.models.data import corpus
 from pipelines.models.data.sets import DataSet
-from vidalign.arrays import Array, Shape, to_points
+from vidalign.geometry.arrays import Array, Shape, to_points
 
 MARKS = 189  # on each of London's fronts
 PET_CLASSES = range(152, 295)  # ImageNet's dogs, cats and their wild kin, counted from 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey, bounds, to_xy
+from vidalign.geometry.arrays import Array, Grey, bounds, to_xy
 from vidalign.training.data.faces import LabelledFace
 from vidalign.training.data.occluders import blend
 

@@ -15,8 +15,8 @@ from pipelines.models.detector.crops import Crops
 from pipelines.models.detector.material import covered
 from pipelines.models.detector.patterns import pattern
 from pipelines.models.detector.scenes import Scene, empty_scene, face_box
-from vidalign.arrays import Array, Grey, Shape, bounds, to_xy
-from vidalign.markup import five_points
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds, to_xy
+from vidalign.geometry.markup import five_points
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.occluders import blend, paste_hand
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from pipelines.models.detector.scenes import Scene
-from vidalign.arrays import Array, Grey
 from vidalign.detect.network import STRIDE, UNIT, cell_centres
+from vidalign.geometry.arrays import Array, Grey
 
 CROP = 80
 CELLS = CROP // STRIDE

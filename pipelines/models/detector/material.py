@@ -10,8 +10,8 @@ import numpy as np
 from pipelines.models.data.nodding import nodded
 from pipelines.models.detector.crops import Crops
 from pipelines.models.detector.scenes import Scene, empty_scene, portrait_scene, with_teachers_points
-from vidalign.arrays import Grey, Shape, to_xy
 from vidalign.detect.yunet import YuNet
+from vidalign.geometry.arrays import Grey, Shape, to_xy
 from vidalign.training.data.occluders import Occluders, paste_hand, paste_mask
 
 Portrait = tuple[Grey, Shape]  # with an iBUG shape

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from pipelines.models.mesh.landmarker import Landmarker, Region
-from vidalign.arrays import Array, Grey
 from vidalign.detect.network import Network
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
 
 MIN_SCORE = 0.25
 SMALLEST = 20  # pixels; of anything smaller, the teacher cannot tell whether it is a face

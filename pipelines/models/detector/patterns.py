@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from vidalign.arrays import Grey
+from vidalign.geometry.arrays import Grey
 
 SIDE = 256
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import cv2
 
-from vidalign.arrays import Array, Grey
 from vidalign.detect.runtime import runtime
+from vidalign.geometry.arrays import Array, Grey
 
 
 class _Samples:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey, Shape, bounds, overlaps
 from vidalign.detect.yunet import YuNet
-from vidalign.markup import five_points
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds, overlaps
+from vidalign.geometry.markup import five_points
 
 MIN_TEACHER_SCORE = 0.75  # YuNet's points are used from this score up
 

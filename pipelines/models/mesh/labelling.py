@@ -11,8 +11,8 @@ from tqdm import tqdm
 from pipelines.models.data.corpus import read_photo
 from pipelines.models.mesh.landmarker import Landmarker, Region, region_around
 from pipelines.models.mesh.surface import VERTICES, flat
-from vidalign.arrays import Array, Grey, bounds, error_by_size
 from vidalign.errors import UsageError
+from vidalign.geometry.arrays import Array, Grey, bounds, error_by_size
 from vidalign.training.checkpoints import Checkpoints
 
 PHOTOS_A_CHECKPOINT = 1000

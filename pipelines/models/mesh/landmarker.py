@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from pipelines.models.mesh.surface import VERTICES, flat, read_surface
-from vidalign.arrays import Array, bounds, sigmoid, to_points
+from vidalign.geometry.arrays import Array, bounds, sigmoid, to_points
 
 EYE_CORNERS = 33, 263
 DETECTOR_SIDE, MESH_SIDE = 128, 256

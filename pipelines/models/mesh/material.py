@@ -15,7 +15,7 @@ from pipelines.models.mesh.labelling import MeshedPhoto, face_boxes, meshed_phot
 from pipelines.models.mesh.points import Definition, define_points
 from pipelines.models.mesh.portraits import Portrait, is_trusted, portrait_of, shows_the_chin, with_surroundings
 from pipelines.models.mesh.surface import read_surface
-from vidalign.arrays import Grey
+from vidalign.geometry.arrays import Grey
 from vidalign.training.checkpoints import Checkpoints
 
 # The longest sides, in pixels, at which photos are kept. A face is then a little larger than in a tile.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pipelines.models.mesh.surface import VERTICES, Surface, flat
-from vidalign.arrays import Array, Shape, to_xy
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shape, to_xy
+from vidalign.geometry.markup import IBUG
 
 
 class Edge(NamedTuple):

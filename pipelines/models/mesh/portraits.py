@@ -14,8 +14,8 @@ from pipelines.models.mesh.surface import flat
 from pipelines.models.mesh.turning import depths_behind, turned, turned_mesh
 from vidalign.align.cascade import Cascade
 from vidalign.align.views import asymmetry_of
-from vidalign.arrays import Array, Grey
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.data.faces import FaceSet, LabelledFace
 

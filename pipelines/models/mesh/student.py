@@ -7,11 +7,11 @@ import numpy as np
 
 from pipelines.models.teaching import Teacher
 from vidalign.align.aligner import Aligner, Fit
-from vidalign.arrays import Array, Grey, Shape, error_by_size
 from vidalign.detect.entry import rough_shapes
 from vidalign.detect.network import Network
-from vidalign.frame import Frame
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Grey, Shape, error_by_size
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import IBUG
 
 MIN_SCORE, MIN_CONFIDENCE = 0.1, 0.9
 MAX_DISAGREEMENT = 2.4  # between a fit and the one in a mirror, in percent of the face's size

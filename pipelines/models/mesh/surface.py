@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from vidalign.arrays import Array, to_points
+from vidalign.geometry.arrays import Array, to_points
 
 VERTICES = 468
 

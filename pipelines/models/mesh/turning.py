@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey, rotation_about
-from vidalign.compiled import kernel
+from vidalign.geometry.arrays import Array, Grey, rotation_about
+from vidalign.kernels.compiled import kernel
 
 
 def turned(image: Grey, mesh: Array, triangles: Array, angle: float) -> tuple[Grey, Array]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipelines.models.speaking.takes import Take
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.speaking.lips import DISTANCES, lip_motion
 from vidalign.measures.speaking.matching import CUES, Network
 from vidalign.measures.speaking.ticks import LAGS, MOST_LAG

@@ -4,8 +4,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from vidalign.arrays import Array, to_points
 from vidalign.errors import UsageError
+from vidalign.geometry.arrays import Array, to_points
 from vidalign.jobs.in_process import track_file
 from vidalign.measures.speaking.lips import lip_distances
 from vidalign.measures.speaking.voice import SAMPLE_RATE

@@ -5,7 +5,7 @@ import io
 import av
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.speaking.voice import SAMPLE_RATE
 from vidalign.media.encoder import AAC_OPTIONS
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipelines.models.speaking import sounds
 from pipelines.models.speaking.recordings import Recording
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.speaking.lips import DISTANCES, Lips, lips_at
 from vidalign.measures.speaking.ticks import LAG_PRIOR, LAGS, RATE, window_sum
 from vidalign.measures.speaking.voice import SAMPLE_RATE, band_powers, sample_range

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipelines.models.speaking.recordings import Recording
 from pipelines.models.speaking.takes import Take, cut_scene, varied_take, voiceless_powers
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.speaking.lips import lip_motion
 from vidalign.measures.speaking.matching import Network, SpeakingModel, cues_of, lag_evidence
 from vidalign.measures.speaking.voice import voice_changes

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 Cues = dict[str, float]
 PENALTY = 0.02

@@ -10,8 +10,8 @@ from pipelines.models.detector.material import covered
 from pipelines.models.detector.patterns import pattern
 from pipelines.models.tracker.choices import Cues
 from pipelines.models.tracker.filming import RATE, moved, piece_of, recorded, tracklets_in, with_weights
-from vidalign.arrays import Array, Grey
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.models.photo import align_photo
 from vidalign.track.acceptance import CHECKS, TO_KEEP, face_cues

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Grey
+from vidalign.geometry.frame import Frame
 from vidalign.models.model import Model
 from vidalign.models.tracker import TrackerWeights, Weights
 from vidalign.settings import Settings

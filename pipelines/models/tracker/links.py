@@ -9,8 +9,8 @@ import numpy as np
 
 from pipelines.models.tracker.choices import Choice
 from pipelines.models.tracker.filming import RATE, moved, piece_of, recorded, tracklets_in
-from vidalign.arrays import Array, Grey, bounds
-from vidalign.frame import Frame, Geometry, Orientation
+from vidalign.geometry.arrays import Array, Grey, bounds
+from vidalign.geometry.frame import Frame, Geometry, Orientation
 from vidalign.models.model import Model
 from vidalign.models.photo import align_photo
 from vidalign.track.linking import candidates_for

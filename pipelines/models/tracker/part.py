@@ -16,7 +16,7 @@ from pipelines.models.tracker.choices import Choice, fitted_weights
 from pipelines.models.tracker.faces import clutter_examples, emblem, face_examples
 from pipelines.models.tracker.filming import with_weights
 from pipelines.models.tracker.links import Person, link_examples, view_of
-from vidalign.arrays import Grey
+from vidalign.geometry.arrays import Grey
 from vidalign.models.folder import MANIFEST, TRACKER
 from vidalign.models.model import Model
 from vidalign.training.data.occluders import Occluders

@@ -12,7 +12,7 @@ import pytest
 import vidalign
 from bench.dubbing import dub, listener_to, rows_with_lips
 from tests.footage import rows, scene, sway, swaying
-from vidalign.jobs.pipeline import filled
+from vidalign.jobs.track.pipeline import filled
 from vidalign.measures.speaking import MEASURE, listening
 from vidalign.measures.speaking.lips import lip_distances
 from vidalign.media.sound import Sound

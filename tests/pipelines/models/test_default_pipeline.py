@@ -16,9 +16,9 @@ from pipelines.models.detector import material
 from pipelines.models.train_default_model import Sizes, train_default_model
 from tests.footage import PROJECT, error, photo, portrait_shape, scene, sway
 from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
-from vidalign.arrays import bounds, to_xy
 from vidalign.detect.network import Network
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import bounds, to_xy
+from vidalign.geometry.frame import Frame
 from vidalign.models.folder import FORMAT1_FOLDER, ModelFolder
 from vidalign.models.model import load_model
 from vidalign.models.thresholds import Thresholds

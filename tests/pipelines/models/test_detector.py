@@ -6,10 +6,10 @@ from pipelines.models.detector.crops import Crops
 from pipelines.models.detector.scenes import Scene
 from tests.footage import portrait_shape, scene
 from tests.training.tiny import needs_torch
-from vidalign.arrays import bounds
 from vidalign.detect.network import Network, decode
-from vidalign.frame import Frame
-from vidalign.markup import five_points
+from vidalign.geometry.arrays import bounds
+from vidalign.geometry.frame import Frame
+from vidalign.geometry.markup import five_points
 
 
 def crops_of(image):

@@ -21,8 +21,8 @@ from pipelines.models.tracker.part import TrackerRecipe
 from pipelines.models.train_open_model import Sizes, train_open_model
 from tests.footage import DATA, PROJECT, needs_data, portrait_shape
 from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
-from vidalign.arrays import bounds, to_points, to_xy
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import bounds, to_points, to_xy
+from vidalign.geometry.markup import IBUG
 from vidalign.models.folder import ModelFolder
 from vidalign.models.terms import Terms
 from vidalign.training.forests import views

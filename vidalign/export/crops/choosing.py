@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.crops.filters import Filters
 from vidalign.export.crops.segment_list import ListedSegment
 from vidalign.export.crops.stretches import Stretch, TrackJudge, whole_track
+from vidalign.geometry.arrays import Array
 from vidalign.store.arrays import main_tracks
 from vidalign.store.result_video import ResultVideo, TrackChoice
 

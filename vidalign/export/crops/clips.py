@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, to_points
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.crops.presets import STEADYING_FRAMES, Preset
 from vidalign.export.crops.stretches import Stretch
-from vidalign.frame import stretched
+from vidalign.geometry.arrays import Array, Shape, to_points
+from vidalign.geometry.frame import stretched
 from vidalign.media.colour import scaling
 from vidalign.store.result_video import ResultVideo
 

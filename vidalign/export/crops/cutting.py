@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import cv2
 
-from vidalign.arrays import Array
 from vidalign.export.crops.clips import Clip, ClipFrames, ClipPlanner, Framing
 from vidalign.export.outputs import Outputs
+from vidalign.geometry.arrays import Array
 from vidalign.media.colour import Picture
 from vidalign.media.encoder import ClipWriter
 from vidalign.media.sound import Sound

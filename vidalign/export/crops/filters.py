@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.arguments import check_fields
-from vidalign.arrays import Array
 from vidalign.errors import UsageError
+from vidalign.geometry.arrays import Array
 
 # Seconds for which a filter may fail inside a stretch that is kept.
 LONGEST_DIP, LONGEST_COVER, LONGEST_PAUSE = 0.4, 0.2, 1.0

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from vidalign.arguments import checked
-from vidalign.arrays import Shape, to_points
 from vidalign.engine.units import Placement
 from vidalign.errors import InputError, UsageError
 from vidalign.export.by_track import RowsByTrack
@@ -24,6 +23,7 @@ from vidalign.export.crops.stretches import Stretch, whole_track
 from vidalign.export.inputs import Videos
 from vidalign.export.job import Written, run_export
 from vidalign.export.outputs import Outputs
+from vidalign.geometry.arrays import Shape, to_points
 from vidalign.jobs.result_videos import opened
 from vidalign.jobs.summary import ClipTally, Summary
 from vidalign.measures.speaking.lips import LONGEST_STEP

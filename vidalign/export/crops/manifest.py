@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
 from vidalign.export.crops.choosing import Choice
 from vidalign.export.crops.clips import Clip, ClipPlanner
+from vidalign.geometry.arrays import Array
 from vidalign.store.people import Person
 from vidalign.store.result_video import ResultVideo
 from vidalign.store.schema import TableWriter, write_table

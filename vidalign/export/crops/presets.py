@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidalign.arrays import Array, Shape, Shapes, bounds, similarity
-from vidalign.markup import ARCFACE, five_points
+from vidalign.geometry.arrays import Array, Shape, Shapes, bounds, similarity
+from vidalign.geometry.markup import ARCFACE, five_points
 
 MOUTH = slice(48, 68)
 # The points of a mean face that mouths are aligned by, sized and placed as on the lip-reading projects' 256 px canvas.

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.export.by_track import VALUES, RowsByTrack
 from vidalign.export.crops.filters import CLOSE, LONGEST_DIP, Filters, FrameTest, TrackFrames, frame_tests, off_limit
 from vidalign.export.crops.segment_list import ListedSegment
+from vidalign.geometry.arrays import Array
 from vidalign.media.choice import EXACT
 from vidalign.store.result_video import ResultVideo
 

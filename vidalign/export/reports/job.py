@@ -14,9 +14,9 @@ from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.reports.totals import CollectionTotals
 from vidalign.export.reports.video import Described, DescribeVideo, Detail, Item, VideoWork
 from vidalign.files import replacing
-from vidalign.jobs.provenance import terms_of
 from vidalign.jobs.result_videos import ResultVideos, opened
 from vidalign.jobs.summary import Summary
+from vidalign.jobs.track.provenance import terms_of
 from vidalign.sources.names import escape
 from vidalign.sources.source import Location, local_path
 from vidalign.store.result import Result

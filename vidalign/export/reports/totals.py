@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.store.arrays import Frames, Landmarks
 from vidalign.store.people import Person
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array
 from vidalign.engine.units import Access, Context, Unit
 from vidalign.errors import InputError
 from vidalign.export.drawing import colour_of, draw_shape, hidden_parts
 from vidalign.export.reports.totals import VideoTotals
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.result_videos import VideoRows
 from vidalign.media.colour import Picture, scaling
 from vidalign.sources.source import Source

@@ -6,12 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Shape, similarity
 from vidalign.detect.runtime import one_thread_session
 from vidalign.errors import UsageError
-from vidalign.frame import stretched
+from vidalign.geometry.arrays import Array, Shape, similarity
+from vidalign.geometry.frame import stretched
+from vidalign.geometry.markup import ARCFACE, five_points
 from vidalign.jobs.people.embedder import Embedder
-from vidalign.markup import ARCFACE, five_points
 from vidalign.media.colour import Picture, scaling
 
 SIDE = 112

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.people.neighbours import close_pairs
 
 MIN_SHARE_WITHOUT_BEST = 0.8  # of the threshold, that two groups must reach without their most alike tracks

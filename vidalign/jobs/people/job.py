@@ -20,9 +20,9 @@ from vidalign.jobs.people.known import EmbedPhoto, KnownPhotos, read_known
 from vidalign.jobs.people.naming import Match
 from vidalign.jobs.people.table import group_tracks
 from vidalign.jobs.people.task import EmbedVideo
-from vidalign.jobs.provenance import terms_of
 from vidalign.jobs.result_videos import ResultVideos, VideoRows
 from vidalign.jobs.summary import Summary
+from vidalign.jobs.track.provenance import terms_of
 from vidalign.models.terms import Terms
 from vidalign.settings import BuiltIn, Settings
 from vidalign.sources.source import Location, changeable, local_path, source_at

@@ -10,11 +10,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, to_points
 from vidalign.engine.driver import Job, drive
 from vidalign.engine.progress import Tally
 from vidalign.engine.units import Context, Placement, Unit
 from vidalign.errors import InputError, UsageError
+from vidalign.geometry.arrays import Array, to_points
 from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.photos import faces_in
 from vidalign.settings import Settings
@@ -48,7 +48,7 @@ class EmbedPhoto:
     compiles: ClassVar = True
 
     def __call__(self, unit: Unit[None], context: Context) -> Array:
-        from vidalign.frame import Geometry, Orientation
+        from vidalign.geometry.frame import Geometry, Orientation
         from vidalign.jobs.people.chips import chip_of, embed
         from vidalign.media.colour import Picture
         from vidalign.media.photo import read_photo_in_worker

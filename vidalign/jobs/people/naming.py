@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.people.clustering import RISE_FOR_TENFOLD, Tracks
 from vidalign.jobs.people.known import KnownFace
 

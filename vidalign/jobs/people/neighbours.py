@@ -3,7 +3,7 @@
 import faiss
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 NEIGHBOURS = 8
 MOST_UNCOMPRESSED = 20_000  # embeddings; more are scanned as short codes, and only the best few compared in full

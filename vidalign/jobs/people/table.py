@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.people.clustering import Tracks, cluster
 from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.people.embeddings import Embedded

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array
 from vidalign.engine.units import Access, Context, Unit
+from vidalign.geometry.arrays import Array
 from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.people.embeddings import SCHEMA
 from vidalign.jobs.people.views import View, ViewChooser, views_wanted

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, to_points
+from vidalign.geometry.arrays import Array, Shape, to_points
 from vidalign.store.arrays import Landmarks
 
 MOST_VIEWS, SECONDS_A_VIEW = 5, 4.0

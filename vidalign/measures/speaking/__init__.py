@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.declaration import Column, OpenSound, SoundMeasure
 from vidalign.measures.speaking.lips import DISTANCES, lip_distances
 from vidalign.measures.speaking.listening import LIP_COLUMNS, SYNC_OFFSET, SpeakingListener

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes
 from vidalign.measures.speaking.ticks import RATE, window_mean
 
 UPPER_FACE = [*range(17, 37), 39, 42, 45]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.declaration import OpenSound, TrackValues
 from vidalign.measures.speaking.lips import DISTANCES, Lips, lip_motion, lips_at
 from vidalign.measures.speaking.matching import CONTEXT_SECONDS, SpeakingModel, best_lag, match

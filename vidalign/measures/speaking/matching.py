@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidalign.arrays import Array, sigmoid
+from vidalign.geometry.arrays import Array, sigmoid
 from vidalign.measures.speaking.lips import LipMotion
 from vidalign.measures.speaking.ticks import LAG_PRIOR, LAGS, MOST_LAG, RATE, window_sum
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 RATE = 25  # ticks a second; tick n is at n / RATE on the video's clock
 MOST_LAG = 14  # ticks by which the sound may lag or lead: a little over half a second

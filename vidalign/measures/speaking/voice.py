@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 from vidalign.measures.speaking.ticks import RATE, window_mean
 
 SAMPLE_RATE = 16_000

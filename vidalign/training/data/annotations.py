@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from vidalign.arrays import Shape, to_points
 from vidalign.engine.progress import say
 from vidalign.errors import UsageError
+from vidalign.geometry.arrays import Shape, to_points
 from vidalign.models.pre_labels import terms_in_notice
 from vidalign.models.terms import Terms
 from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from vidalign.align.tile import FACE, TILE
-from vidalign.arrays import Array, Grey, Shape, bounds, similarity
-from vidalign.compiled import kernel
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds, similarity
+from vidalign.kernels.compiled import kernel
 from vidalign.training.data.covers import USUAL_RATES, CoverRates, cover
 from vidalign.training.data.faces import FaceSet
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, to_points
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, to_points
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.occluders import blend

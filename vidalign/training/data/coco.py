@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array, Shape, to_points
+from vidalign.geometry.arrays import Array, Shape, to_points
 from vidalign.models.pre_labels import LABEL, OWN_FRAME_NAME, video_of
 from vidalign.models.terms import Terms
 from vidalign.training.data.archives import File, folder_of, leads_outside, read_file

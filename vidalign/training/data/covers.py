@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from vidalign.align.tile import FACE, TILE
-from vidalign.arrays import Array, Grey, Shape, bounds
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds
+from vidalign.geometry.markup import IBUG
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.data.occluders import UNDER_A_MASK, blend, paste_hand, paste_mask
 

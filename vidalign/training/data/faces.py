@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.align.tile import FACE
-from vidalign.arrays import Array, Grey, Shape, Shapes, bounds, fitted, similarity
 from vidalign.errors import UsageError
-from vidalign.frame import shrink, stretched
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Grey, Shape, Shapes, bounds, fitted, similarity
+from vidalign.geometry.frame import shrink, stretched
+from vidalign.geometry.markup import Markup
 from vidalign.sources.finding import find_photos, named_paths
 from vidalign.sources.source import local_path
 from vidalign.store.export_records import without_exports

@@ -1,7 +1,7 @@
 """A markup as a user states it."""
 
 from vidalign.errors import UsageError
-from vidalign.markup import KNOWN, Markup
+from vidalign.geometry.markup import KNOWN, Markup
 
 
 def stated_markup(points: int, mirror: str | None, eye_corners: str | None, eye: str | None) -> Markup:

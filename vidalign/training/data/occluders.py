@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey, Shape, bounds
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds
 
 UNDER_A_MASK = [*range(2, 15), 30, *range(48, 60)]  # iBUG points
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from vidalign.arrays import Grey, Shape
-from vidalign.frame import stretched
+from vidalign.geometry.arrays import Grey, Shape
+from vidalign.geometry.frame import stretched
 from vidalign.training.data.annotations import Annotation
 from vidalign.training.data.archives import File, read_file
 from vidalign.training.data.fields import Size

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
-from vidalign.arrays import Array, Shape
+from vidalign.geometry.arrays import Array, Shape
 from vidalign.models import pre_labels
 from vidalign.training.data.archives import File, read_file
 from vidalign.training.data.coco import CocoFace, read_keypoints

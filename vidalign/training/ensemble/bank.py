@@ -8,7 +8,7 @@ import numpy as np
 from vidalign.align.forests import Forests, advance
 from vidalign.align.planes import tile_of
 from vidalign.align.tile import TILE
-from vidalign.arrays import Array, Shape, Shapes
+from vidalign.geometry.arrays import Array, Shape, Shapes
 from vidalign.refine.ensemble import BATCH
 from vidalign.refine.hog import LENGTH, describe, integrate
 from vidalign.training.data.augment import Augmenter, jitter

@@ -3,7 +3,7 @@
 import numpy as np
 import xgboost
 
-from vidalign.arrays import Array, Shape, Shapes, fitted
+from vidalign.geometry.arrays import Array, Shape, Shapes, fitted
 from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.training.ensemble.bank import Bank
 from vidalign.training.ensemble.reduction import row_weights

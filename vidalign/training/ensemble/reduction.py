@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from vidalign.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes
 from vidalign.training.ensemble.bank import Bank
 from vidalign.training.forests.trees import principal_axes
 from vidalign.training.recipes import EnsembleRecipe

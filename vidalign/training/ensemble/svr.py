@@ -7,7 +7,7 @@ from liblinear.liblinear import parameter, problem
 from liblinear.liblinearutil import train
 from scipy.sparse import csr_matrix
 
-from vidalign.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes
 from vidalign.training.ensemble.bank import Bank
 from vidalign.training.ensemble.reduction import Reduction, row_weights
 from vidalign.training.recipes import EnsembleRecipe

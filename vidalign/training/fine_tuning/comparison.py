@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.arrays import Array
+from vidalign.geometry.arrays import Array
 
 FOLDS = 5
 LEAST_GAIN = 0.05  # percent of the face's size; no one would see less

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, similarity
-from vidalign.markup import Markup
+from vidalign.geometry.arrays import Array, Shapes, similarity
+from vidalign.geometry.markup import Markup
 from vidalign.models.correction import Correction
 
 ROUNDS = 40

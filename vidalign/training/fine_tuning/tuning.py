@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, face_size, similarity
 from vidalign.errors import UsageError, writing_to
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Shapes, face_size, similarity
+from vidalign.geometry.frame import Frame
 from vidalign.models import folder
 from vidalign.models.correction import Correction, pack_correction
 from vidalign.models.folder import ModelFolder

@@ -7,7 +7,7 @@ import numpy as np
 
 from vidalign.align.forests import LEAVES, Classifier, sample, scale_rotation_of
 from vidalign.align.planes import PLANES
-from vidalign.arrays import Array, Shape, sigmoid
+from vidalign.geometry.arrays import Array, Shape, sigmoid
 from vidalign.training.forests.stages import Pixels
 from vidalign.training.forests.trees import grow, leaves_of, predict, ridge_leaves
 

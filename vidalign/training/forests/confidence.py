@@ -10,8 +10,8 @@ from vidalign.align.cascade import Cascade
 from vidalign.align.forests import scale_rotation_of
 from vidalign.align.planes import tile_of
 from vidalign.align.tile import FACE, cut
-from vidalign.arrays import Array, Grey, Shape, Shapes, error_by_size
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array, Grey, Shape, Shapes, error_by_size
+from vidalign.geometry.frame import Frame
 from vidalign.training.data.augment import CENTRE, Augmenter
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.forests.classifier import Example, pixels_around, train_classifier

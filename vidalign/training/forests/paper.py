@@ -7,8 +7,8 @@ from tqdm import tqdm
 
 from vidalign.align.forests import LEAVES, Forests, sample
 from vidalign.align.planes import GABOR_PLANES, PLANES, tile_of
-from vidalign.arrays import Array, Shape, Shapes
-from vidalign.compiled import kernel
+from vidalign.geometry.arrays import Array, Shape, Shapes
+from vidalign.kernels.compiled import kernel
 from vidalign.training.checkpoints import Checkpoints, digest
 from vidalign.training.data.augment import Augmenter, jitter
 from vidalign.training.data.faces import FaceSet

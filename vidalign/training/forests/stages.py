@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from vidalign.align.forests import LEAVES, Forests, advance, sample, scale_rotation_of
 from vidalign.align.planes import PLANES, tile_of
-from vidalign.arrays import Array, Shape, Shapes
+from vidalign.geometry.arrays import Array, Shape, Shapes
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.augment import Augmenter, jitter
 from vidalign.training.data.faces import FaceSet

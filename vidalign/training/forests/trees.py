@@ -3,8 +3,8 @@
 import numpy as np
 
 from vidalign.align.forests import LEAVES, walk
-from vidalign.arrays import Array
-from vidalign.compiled import kernel
+from vidalign.geometry.arrays import Array
+from vidalign.kernels.compiled import kernel
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 
 from vidalign.align.forests import Forests
 from vidalign.align.views import BLEND_FROM, BLEND_TO, Views, asymmetry_of, mirrored_stages
-from vidalign.arrays import Array, Shape, Shapes, fitted
-from vidalign.markup import IBUG
+from vidalign.geometry.arrays import Array, Shape, Shapes, fitted
+from vidalign.geometry.markup import IBUG
 from vidalign.measures.openness import gaps_over_widths
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.blinks import SHUT

@@ -10,8 +10,8 @@ from vidalign.align.cascade import Cascade
 from vidalign.align.planes import tile_of
 from vidalign.align.views import asymmetry_of
 from vidalign.align.visibility import PARTS, facing
-from vidalign.arrays import Array
-from vidalign.frame import Frame
+from vidalign.geometry.arrays import Array
+from vidalign.geometry.frame import Frame
 from vidalign.training.data.augment import CENTRE, Augmenter, Variation
 from vidalign.training.data.covers import CoverRates
 from vidalign.training.data.faces import FaceSet

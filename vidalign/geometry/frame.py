@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidalign.arrays import Array, Grey
+from vidalign.geometry.arrays import Array, Grey
 
 
 class Orientation(NamedTuple):

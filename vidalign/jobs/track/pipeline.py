@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from vidalign.engine.units import Context
 from vidalign.errors import InputError
-from vidalign.frame import Frame
+from vidalign.geometry.frame import Frame
 from vidalign.measures import INPUTS, SOUND_MEASURES, measures_of
 from vidalign.measures.declaration import Listener, SoundMeasure, TrackValues
 from vidalign.media.ahead import in_bundles, read_ahead

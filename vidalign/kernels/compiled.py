@@ -30,9 +30,9 @@ def cache_key() -> str:
     processor = numba.config.CPU_NAME or binding.get_host_cpu_name()
     features = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
     digest = hashlib.sha256(f"{binding.get_process_triple()} {processor} {features}".encode())
-    for file in sorted(Path(__file__).parent.rglob("*.py")):
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = file.read_bytes()
-        if b"from vidalign.compiled import" in source or b"from numba" in source:
+        if b"from vidalign.kernels.compiled import" in source or b"from numba" in source:
             digest.update(source)
     return digest.hexdigest()[:12]
 

@@ -9,11 +9,11 @@ from typing import Any
 from vidalign.engine.units import Context
 from vidalign.errors import GONE, REPLACED, InputError
 from vidalign.files import replacing
-from vidalign.frame import Frame
-from vidalign.jobs.pipeline import Pipeline, RowStream
-from vidalign.jobs.planning import plan_segments
-from vidalign.jobs.seams import Renumbering
-from vidalign.jobs.work import (
+from vidalign.geometry.frame import Frame
+from vidalign.jobs.track.pipeline import Pipeline, RowStream
+from vidalign.jobs.track.planning import plan_segments
+from vidalign.jobs.track.seams import Renumbering
+from vidalign.jobs.track.work import (
     SEGMENT_TABLES,
     SPLIT_FROM,
     JoinWork,

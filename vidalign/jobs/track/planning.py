@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from vidalign import __version__
-from vidalign.jobs.work import Segment, TrackingSetup
+from vidalign.jobs.track.work import Segment, TrackingSetup
 from vidalign.media.choice import FrameChoice
 from vidalign.media.excerpt import CannotSeek, Excerpt, PacketIndex
 from vidalign.media.indexing import chosen_excerpt

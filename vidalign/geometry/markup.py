@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vidalign.arrays import Array, Shapes, face_size
+from vidalign.geometry.arrays import Array, Shapes, face_size
 
 MIN_EYE_DISTANCE = 0.1  # of the face's size; in a full profile the eyes coincide, and no error could be stated by them
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from vidalign.arrays import Array, overlaps
-from vidalign.jobs.work import Segment
+from vidalign.geometry.arrays import Array, overlaps
+from vidalign.jobs.track.work import Segment
 from vidalign.sources.source import Source
 from vidalign.store.reading import row_groups
 from vidalign.store.rows import FrameRows

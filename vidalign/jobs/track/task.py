@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from vidalign.engine.units import Access, Context, Unit
-from vidalign.jobs.work import (
+from vidalign.jobs.track.work import (
     JoinWork,
     NewVideoWork,
     SegmentWork,
@@ -40,7 +40,7 @@ class TrackingTask:
 
     def __call__(self, unit: Unit[TrackingWork], context: Context) -> TrackingOutcome:
         # Imported here, since the parent process makes the task and needs no decoder or kernel.
-        from vidalign.jobs.video_work import VideoWorker
+        from vidalign.jobs.track.video_work import VideoWorker
         from vidalign.media.excerpt import CannotSeek
 
         setup = self.setup._replace(settings=with_files_here(self.setup.settings, context))

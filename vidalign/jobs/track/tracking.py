@@ -10,10 +10,10 @@ from vidalign.engine.driver import Job, drive
 from vidalign.engine.progress import Note, Problem, Tally, say
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import FetchError, InputError, UsageError, VidalignError, writing_to
-from vidalign.jobs.provenance import manifest_for
 from vidalign.jobs.summary import Summary
-from vidalign.jobs.task import TrackingTask
-from vidalign.jobs.work import (
+from vidalign.jobs.track.provenance import manifest_for
+from vidalign.jobs.track.task import TrackingTask
+from vidalign.jobs.track.work import (
     SPLIT_FROM,
     JoinWork,
     NewVideoWork,

@@ -1,0 +1,1 @@
+"""Points, shapes, markups and frames: the types that every other package shares."""
