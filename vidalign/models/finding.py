@@ -126,9 +126,12 @@ def _best_view(detector: Detector, look: Sighting, upright: list[Sighting]) -> S
     return max(as_good, key=lambda seen: seen.score, default=look)._replace(score=max(seen.score for seen in views))
 
 
-def face_at(model: Model, frame: Frame, place: Place, min_score: float) -> Candidate | None:
+def face_at(
+    model: Model, frame: Frame, place: Place, min_score: float, enough: float = MIN_SURE_SCORE
+) -> Candidate | None:
+    """A wider look follows, unless the first has `enough` of a score."""
     looks = close_looks(model.detector, frame, [place], model.detector.patch, min_score)
-    if not looks or looks[0].score < MIN_SURE_SCORE:
+    if not looks or looks[0].score < enough:
         looks += close_looks(model.detector, frame, [place], model.detector.wide_patch, min_score)
     return _candidate(model, max(looks, key=lambda look: look.score)) if looks else None
 

@@ -8,14 +8,17 @@ from vidalign.align.aligner import Fit
 from vidalign.geometry.arrays import Array, Grey, Shape
 from vidalign.geometry.frame import Frame
 from vidalign.geometry.markup import Markup
+from vidalign.shots.thumbnails import unlikeness
 from vidalign.track.following import Follower
 from vidalign.track.history import Stride
 from vidalign.track.likeness import HEAD_STEP, head_picture
 from vidalign.track.registration import register, room_for_registering
 from vidalign.track.tracklets import FoundBy, Sighting
 
-MAX_DIFFERENCE = 0.05  # of the face's deviation, from the blend, around any watched point
-MAX_CHANGE = 0.55  # the same from anchor to anchor, past which the second may show someone else
+MAX_DIFFERENCE = 0.065  # of the face's deviation, from the blend, around any watched point
+# The fits of a face that is smaller or more doubtful than this are too noisy to show what a blend would miss.
+MIN_FINE_SIZE, MIN_FINE_CONFIDENCE, MAX_ROUGH_DIFFERENCE = 40, 0.6, 0.4
+MAX_UNLIKENESS = 0.5  # of the heads at two anchors, past which the second may be someone else's
 WATCHED = [37, 44, 49, 53, 57]  # iBUG's points on each upper lid, both halves of the upper lip, and the lower lip
 MAX_STEP, MOST_STEPS = 0.6, 3  # of registering: pixels up to which one step is exact, and how many are taken
 MIN_PRESENCE_SHARE = 0.3  # of the anchors', under which something has come before the face
@@ -44,15 +47,17 @@ class Between:
         The middle frame of a stretch is fitted, until the others are blends of their fitted neighbours.
         """
         watched = (start.fit.shape[self._watched] - start.centre) / (start.fit.scale_rotation * HEAD_STEP)
-        views = self._views(start, stride, end, watched)
-        if views[-1].difference > MAX_CHANGE:
+        is_fine = min(start.fit.confidence, end.fit.confidence) >= MIN_FINE_CONFIDENCE and start.size >= MIN_FINE_SIZE
+        if is_fine and unlikeness(start.head.astype(np.float32), end.head.astype(np.float32), 0) > MAX_UNLIKENESS:
             return None
+        tolerance = 0 if self._fits_every_frame else MAX_DIFFERENCE if is_fine else MAX_ROUGH_DIFFERENCE
+        views = self._views(start, stride, end, watched)
         least_presence = 0 if start.dark else MIN_PRESENCE_SHARE * min(start.fit.presence, end.fit.presence)
         fits, fitted, stretches = {0: start.fit, len(stride): end.fit}, set(), [(0, len(stride))]
         while stretches:
             first, last = stretches.pop()
             ends, inner = (views[first], fits[first], views[last], fits[last]), range(first + 1, last)
-            if not inner or self._are_blends(views, first, last, watched):
+            if not inner or self._are_blends(views, first, last, watched, tolerance):
                 fits |= {index: _blend(views[index], *ends) for index in inner}
                 continue
             middle = (first + last) // 2
@@ -82,7 +87,7 @@ class Between:
         last = View(end.time, end.head, end.fit.scale_rotation, end.centre)
         last = self._registered(stride[-1].frame, last, first, first, 0.0, watched, keeps_cut_pose=True)
         views = [first]
-        for _, frame in stride[:-1]:
+        for frame in (held.frame for held in stride[:-1]):
             share = (frame.time - first.time) / (last.time - first.time)
             scale_rotation = first.scale_rotation + share * (last.scale_rotation - first.scale_rotation)
             shift = first.shift + share * (last.shift - first.shift)
@@ -113,15 +118,15 @@ class Between:
             head = head_picture(frame, scale_rotation, shift)
         return guess._replace(difference=np.inf)
 
-    def _are_blends(self, views: list[View], first: int, last: int, watched: Array) -> bool:
+    def _are_blends(self, views: list[View], first: int, last: int, watched: Array, tolerance: float) -> bool:
         before, after = views[first], views[last]
         for view in views[first + 1 : last]:
             difference = view.difference
-            if MAX_DIFFERENCE <= difference < np.inf and last - first < len(views) - 1:
+            if tolerance <= difference < np.inf and last - first < len(views) - 1:
                 difference = register(
                     view.head, before.head, after.head, _share(view, before, after), watched, self._room
                 )[2]
-            if self._fits_every_frame or difference >= MAX_DIFFERENCE:
+            if difference >= tolerance:
                 return False
         return True
 

@@ -7,7 +7,7 @@ from vidalign.align.tile import FACE
 from vidalign.detect.detections import Place
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
-from vidalign.models.finding import MIN_SIZE_SHARE, Candidate, face_at, find_faces
+from vidalign.models.finding import MIN_SIZE_SHARE, MIN_SURE_SCORE, Candidate, face_at, find_faces
 from vidalign.models.model import Model
 
 __all__ = ["MIN_SIZE_SHARE", "Candidate", "detect_near", "scan"]
@@ -33,8 +33,10 @@ def scan(
     return find_faces(model, frame, smallest, min_score, places, all_turns)
 
 
-def detect_near(model: Model, frame: Frame, around: Shape) -> Candidate | None:
+def detect_near(model: Model, frame: Frame, around: Shape, enough: float = MIN_SURE_SCORE) -> Candidate | None:
     """The face at about this shape's place and size. The patch is turned as the shape is."""
     scale_rotation, shift = pose_of(model.cascade.mean, around)
     scale = abs(scale_rotation)
-    return face_at(model, frame, Place(shift, BOX_OVER_FACE * FACE * scale, scale_rotation / scale), MIN_PATCH_SCORE)
+    return face_at(
+        model, frame, Place(shift, BOX_OVER_FACE * FACE * scale, scale_rotation / scale), MIN_PATCH_SCORE, enough
+    )

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from vidalign.align.aligner import Fit
@@ -9,7 +10,9 @@ from vidalign.align.starts import Spread
 from vidalign.align.tile import FACE
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
+from vidalign.models.finding import MIN_SURE_SCORE
 from vidalign.models.model import Model
+from vidalign.shots.thumbnails import contrast
 from vidalign.shots.timing import passes_tick
 from vidalign.track.detection import Candidate, detect_near
 from vidalign.track.history import Held
@@ -20,6 +23,7 @@ from vidalign.track.tracklets import FoundBy, Lately, Sighting, Tracklet
 SURE, LIKELY, POSSIBLE = 0.85, 0.6, 0.02
 # The longer the detector has not seen a face, the surer the forests must be: seconds, and the presence up to then.
 UNDETECTED = (0.5, 0.25), (3.0, LIKELY), (math.inf, 0.98)
+SETTLED = 1.5  # log odds from which a tracklet is a face, so that the detector need only see it
 SUDDEN_FALL = 0.25  # of presence, from which a fit may have slipped
 CLEARLY_BETTER = 0.15  # by which another fit must beat the seeded one
 SURE_CHECK_SECONDS, DOUBTFUL_CHECK_SECONDS = 1.0, 0.25  # between the detector's looks at a face
@@ -55,16 +59,19 @@ class Follower:
         seed = _seed(tracklet, frame.time)
         seen = _sighting(held, self.from_seed(frame, seed), FoundBy.TRACKED, last.lately)
         is_sure = seen.fit.presence >= SURE and _is_near(seen.fit, last, 0.6)
-        is_new = tracklet.seconds < 2 * DOUBTFUL_CHECK_SECONDS and tracklet.track is None
+        is_new = tracklet.seconds < 2 * DOUBTFUL_CHECK_SECONDS and tracklet.best_log_odds < 2 * SETTLED
         period = SURE_CHECK_SECONDS if is_sure and not is_new else DOUBTFUL_CHECK_SECONDS
         if _has_slipped(seen, last) or passes_tick(last.lately.checked, frame.time, period):
-            seen = self._checked(held, seen, last, seen.fit.shape if is_sure else seed)
+            seen = self._checked(
+                held, seen, last, seen.fit.shape if is_sure else seed, tracklet.best_log_odds > SETTLED
+            )
             is_due = abs(frame.time - last.lately.searched) > SEARCH_SECONDS
             has_slipped = _has_slipped(seen, last)
             if seen.fit.presence < LIKELY and (has_slipped and is_due if seen.is_detected else has_slipped or is_due):
                 if not (may_search or seen.is_detected):
                     return None
-                seen = self._reinitialized(held, seen, last)
+                if tracklet.best_log_odds >= 0:
+                    seen = self._reinitialized(held, seen, last)
             if not _is_present(seen):
                 return None
         is_inside = 0 < seen.centre.real < frame.geometry.width and 0 < seen.centre.imag < frame.geometry.height
@@ -79,11 +86,11 @@ class Follower:
         rng = np.random.default_rng(round(abs(frame.time) * 200))
         return self.aligner.follow(frame, self.aligner.initialize(frame, around, spread, rng).shape)
 
-    def _checked(self, held: Held, seen: Sighting, last: Sighting, around: Shape) -> Sighting:
+    def _checked(self, held: Held, seen: Sighting, last: Sighting, around: Shape, is_settled: bool) -> Sighting:
         """With the detector's score. A fit in doubt gives way to one from the detector's points, if that is better."""
-        candidate = detect_near(self._model, held.frame, around)
-        seen.score, seen.lately = candidate.score if candidate else 0.0, seen.lately._replace(checked=seen.time)
         min_score = self._thresholds.min_score_in_the_dark if seen.dark else self._thresholds.min_score_to_keep
+        candidate = detect_near(self._model, held.frame, around, min_score if is_settled else MIN_SURE_SCORE)
+        seen.score, seen.lately = candidate.score if candidate else 0.0, seen.lately._replace(checked=seen.time)
         if candidate is None or candidate.score < min_score:
             return seen
         seen.lately = seen.lately._replace(detected=seen.time)
@@ -110,7 +117,7 @@ class Follower:
 def _sighting(held: Held, fit: Fit, found_by: FoundBy, lately: Lately, score: float | None = None) -> Sighting:
     head = head_picture(held.frame, fit.scale_rotation, fit.shift)
     face = head[12:36, 12:36]
-    is_dark = bool(fit.presence < SURE and face.mean() < DARK_LUMA and face.std() < DARK_CONTRAST)
+    is_dark = bool(fit.presence < SURE and cv2.mean(face)[0] < DARK_LUMA and contrast(face) < DARK_CONTRAST)
     return Sighting(held.position, held.frame.time, fit, found_by, head, lately, is_dark, score=score)
 
 

@@ -5,19 +5,26 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from vidalign.geometry.arrays import Array, Grey
 from vidalign.geometry.frame import Frame, Geometry, shrink
+from vidalign.kernels.compiled import luma_kernel
+from vidalign.kernels.intrinsics import LANES, pointer, stream_lanes
 
 LOOK_BACK_SECONDS = 3.0
 BUDGET = 150_000_000  # bytes
-# Larger frames are halved: holding them would push the decoder's own out of the cache.
+# Larger frames are halved, since copying 1080p costs a tenth of decoding it.
 MAX_ANCHOR_PIXELS, MAX_BETWEEN_PIXELS = 1_000_000, 600_000
 
 _resized = lru_cache(maxsize=4)(Geometry.resized)
+_spare: list[Array] = []  # the memory of copies that are no longer held: new memory is far slower to write to
 
 
 class Held(NamedTuple):
     position: int  # among the frames that the tracker was given
     frame: Frame
+    memory: Array | None = None  # if the frame is a copy
 
 
 Stride = list[Held]  # the frames after one anchor, up to and with the next
@@ -29,14 +36,16 @@ class History:
         self._bytes = 0
 
     def add(self, stride: Stride) -> None:
-        kept = [_smaller(held, MAX_BETWEEN_PIXELS) for held in stride[:-1]] + [_smaller(stride[-1], MAX_ANCHOR_PIXELS)]
+        kept = [_copied(held, MAX_BETWEEN_PIXELS) for held in stride[:-1]] + [_copied(stride[-1], MAX_ANCHOR_PIXELS)]
         self._strides.append(kept)
         self._bytes += _bytes_of(kept)
         oldest_time = stride[-1].frame.time - LOOK_BACK_SECONDS
-        while self._strides[0][0].frame.time < oldest_time or self._bytes > BUDGET:
-            self._bytes -= _bytes_of(self._strides.popleft())
-            if not self._strides:
-                return
+        while self._strides and (self._strides[0][0].frame.time < oldest_time or self._bytes > BUDGET):
+            self._drop_oldest()
+
+    def clear(self) -> None:
+        while self._strides:
+            self._drop_oldest()
 
     def backwards(self, latest: Stride) -> Iterator[Stride]:
         """The strides from the anchor of `latest`, which is not yet held, into the past."""
@@ -49,18 +58,55 @@ class History:
         if between:
             yield between
 
+    def _drop_oldest(self) -> None:
+        stride = self._strides.popleft()
+        self._bytes -= _bytes_of(stride)
+        _spare.extend(held.memory for held in stride if held.memory is not None)
 
-def _smaller(held: Held, most_pixels: int) -> Held:
-    frame = held.frame
-    rows, columns = frame.luma.shape
-    if rows * columns <= most_pixels:
-        return held
+
+def _copied(held: Held, most_pixels: int) -> Held:
+    """A view would pin the decoder's whole frame, and push its buffers out of the cache."""
+    frame, luma = held.frame, held.frame.luma
+    rows, columns = luma.shape
     while rows * columns > most_pixels:
         rows, columns = max(2, rows // 2), max(2, columns // 2)
-    luma = shrink(frame.luma, (columns, rows))
-    return Held(held.position, frame._replace(luma=luma, geometry=_resized(frame.geometry, luma.shape)))
+    if luma.shape not in ((rows, columns), (2 * rows, 2 * columns)):
+        luma = shrink(luma, (columns, rows))
+    padded = columns + -columns % LANES
+    memory = _memory(rows * padded + LANES)
+    target = memory[-memory.ctypes.data % LANES :][: rows * padded].reshape(rows, padded)
+    _copy(luma, target, np.empty(padded, np.uint8))
+    geometry = frame.geometry if frame.luma.shape == (rows, columns) else _resized(frame.geometry, (rows, columns))
+    return Held(held.position, frame._replace(luma=target[:, :columns], geometry=geometry), memory)
+
+
+def _memory(size: int) -> Array:
+    try:
+        while len(memory := _spare.pop()) != size:
+            pass
+        return memory
+    except IndexError:
+        return np.empty(size, np.uint8)
+
+
+@luma_kernel
+def _copy(luma: Grey, target: Grey, line: Array) -> None:
+    """Halved, if `target` has half the rows. Few copies are ever read, so they go past the cache, which is faster."""
+    start, stride = np.int64(luma.ctypes.data), luma.strides[0]
+    for row in range(len(target)):
+        if len(target) == len(luma):
+            source = pointer(start + row * stride, np.uint8)
+            for column in range(luma.shape[1]):
+                line[column] = source[column]
+        else:
+            upper = pointer(start + 2 * row * stride, np.uint16)
+            lower = pointer(start + (2 * row + 1) * stride, np.uint16)
+            for column in range(luma.shape[1] // 2):  # Each load is two pixels.
+                above, below = upper[column], lower[column]
+                line[column] = np.uint16((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2) >> 2
+        for column in range(0, len(line), LANES):
+            stream_lanes(np.int64(target.ctypes.data) + row * len(line) + column, np.int64(line.ctypes.data) + column)
 
 
 def _bytes_of(stride: Stride) -> int:
-    """A view holds its frame's colour too."""
-    return sum(held.frame.luma.size * (1 if held.frame.luma.flags.owndata else 2) for held in stride)
+    return sum(len(held.memory) for held in stride if held.memory is not None)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from vidalign.geometry.arrays import Array
+from vidalign.models.finding import MIN_SURE_SCORE
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings, smallest_face
 from vidalign.shots.timing import FAR_STEP
@@ -21,6 +22,7 @@ from vidalign.track.tracklets import SAME_FACE, Sighting, Tracklet
 MAX_LEAP = 0.35  # face widths from one anchor to the next; a faster face is followed through every frame
 CLOSE = 0.6  # face widths from another face, within which a shape may be sliding onto it
 PROBATION_SECONDS = 0.7  # after which a tracklet that is hardly a face is no longer followed
+CLUTTER_SECONDS = 2.5  # for which its place is then passed over; looking back covers them
 MAX_RETRACT_SECONDS = 1.0
 BACKOFF = 0.4  # a lost face is sought again after this share of the time that it has been lost
 NOBODY = -math.inf  # vouches for a tracklet
@@ -34,6 +36,7 @@ class LiveTracklets:
         self._between = Between(self._follower, model.markup, fits_every_frame=settings.refine or not settings.smooth)
         self._history, self._scans = History(), ScanPlan()
         self._lost: dict[Tracklet, float] = {}  # with the time at which each was last sought
+        self._clutter: list[Sighting] = []  # the last of each tracklet that has lately failed its probation
         self._anchor: Held | None = None  # the latest
         self.live: list[Tracklet] = []
         self.tracklets: list[Tracklet] = []  # live or not, of this shot or earlier ones, until they are forgotten
@@ -44,7 +47,7 @@ class LiveTracklets:
         """Follow each face to the stride's anchor, and begin a tracklet for each new face there."""
         is_far = self._anchor is not None and stride[0].frame.time - self._anchor.frame.time >= FAR_STEP
         if is_far:  # Nothing can be followed over such a step, but linking may bridge it.
-            self._history = History()
+            self._history.clear()
         for tracklet in list(self.live):
             if is_far or not self._follow(tracklet, stride) or _has_failed_probation(tracklet):
                 self._end(tracklet)
@@ -55,7 +58,8 @@ class LiveTracklets:
         self._anchor = stride[-1]
         if ends_shot:
             self.live, self._lost, self._anchor = [], {}, None
-            self._history, self._scans = History(), ScanPlan()
+            self._scans, self._clutter = ScanPlan(), []
+            self._history.clear()
         else:
             self._history.add(stride)
 
@@ -93,7 +97,9 @@ class LiveTracklets:
     def _end(self, tracklet: Tracklet) -> None:
         _retract(tracklet, _is_doubtful)
         self.live.remove(tracklet)
-        if tracklet.best_log_odds >= TO_KEEP:
+        if _has_failed_probation(tracklet):
+            self._clutter.append(tracklet.last)
+        elif tracklet.best_log_odds >= TO_KEEP:
             self._lost[tracklet] = tracklet.last.time
 
     def _part(self, first: Tracklet, second: Tracklet, stride: Stride) -> None:
@@ -115,7 +121,7 @@ class LiveTracklets:
 
     def _seek_lost(self, stride: Stride, may_vouch: bool) -> None:
         """Where each was last, less and less often."""
-        position, frame = stride[-1]
+        position, frame, _ = stride[-1]
         for lost, sought_at in list(self._lost.items()):
             missing = frame.time - lost.last.time
             is_forgotten = missing > MEMORY_SECONDS and position > lost.last.position + 1
@@ -132,16 +138,19 @@ class LiveTracklets:
                     del self._lost[lost]
 
     def _scan(self, stride: Stride, thumbnail: Array, ends_shot: bool) -> None:
-        (position, frame), thresholds = stride[-1], self._model.thresholds
+        (position, frame, _), thresholds = stride[-1], self._model.thresholds
         smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
         faces = [tracklet.last for tracklet in self.live if tracklet.best_log_odds >= 0]
         has_just_lost_one = any(lost.last.position == position - 1 for lost in self._lost)
         if due := self._scans.next_scan(frame, thumbnail, faces, smallest, has_just_lost_one, ends_shot):
             # Doubtful places can wait for a fine scan, from which looking back reaches this frame.
             min_score = thresholds.min_score_to_align if due.coarseness == FINE else thresholds.min_score_clear
+            self._clutter = [seen for seen in self._clutter if frame.time - seen.time < CLUTTER_SECONDS]
             known = [(seen.centre, seen.size) for seen in faces]
             for candidate in scan(self._model, frame, smallest * due.coarseness, min_score, known, due.all_turns):
-                self._begin(stride, candidate, MIN_SIZE_SHARE * smallest)
+                is_clutter = any(abs(seen.centre - candidate.centre) < SAME_FACE * seen.size for seen in self._clutter)
+                if not is_clutter or candidate.score >= MIN_SURE_SCORE:
+                    self._begin(stride, candidate, MIN_SIZE_SHARE * smallest)
 
     def _begin(self, stride: Stride, candidate: Candidate, min_size: float = 0.0, vouched_for: float = NOBODY) -> bool:
         """Begin a tracklet, if the candidate is a face of at least this width that none has. Gives whether it was."""
@@ -189,7 +198,8 @@ class LiveTracklets:
 
 
 def _has_failed_probation(tracklet: Tracklet) -> bool:
-    return tracklet.seconds > PROBATION_SECONDS and tracklet.best_log_odds < TO_KEEP
+    is_on_trial = tracklet.vouched_for == NOBODY and tracklet.seconds > 2 * PROBATION_SECONDS
+    return tracklet.seconds > PROBATION_SECONDS and tracklet.best_log_odds < (0 if is_on_trial else TO_KEEP)
 
 
 def _is_established(tracklet: Tracklet) -> bool:
