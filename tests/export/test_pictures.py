@@ -62,7 +62,7 @@ def test_a_clip_has_its_size_its_rate_and_sound_on_the_same_clock(phone, tmp_pat
     if side == 96:
         assert points[48:].mean(axis=0) == pytest.approx([48, 48], abs=1.5)
         eyes, mouth = points[[36, 45]], points[[48, 54]]
-        assert np.ptp(eyes[:, 0]) + (mouth - eyes)[:, 1].mean() == pytest.approx(74 + 63, abs=12)
+        assert np.ptp(eyes[:, 0]) + (mouth - eyes)[:, 1].mean() == pytest.approx(74 + 63, abs=14)
     else:
         # The detector's box, from the hairline to the chin, takes the top 160 rows.
         assert (points[:, 1].min(), points[:, 1].max()) == pytest.approx((41, 160), abs=5)

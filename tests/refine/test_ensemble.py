@@ -33,7 +33,8 @@ def test_refinement_moves_a_displaced_shape_towards_the_face_whatever_the_batch(
 
 def test_refinement_changes_the_points_but_never_seeds_tracking(library):
     plain, refined = (
-        vidalign.track_file(library / "videos/one.mp4", vidalign.Settings(refine)).landmarks for refine in (False, True)
+        vidalign.track_file(library / "videos/one.mp4", vidalign.Settings(refine, smooth=False)).landmarks
+        for refine in (False, True)
     )
     assert np.array_equal(plain.confidence, refined.confidence)
     assert not np.array_equal(plain.points, refined.points)

@@ -47,9 +47,10 @@ class Between:
         The middle frame of a stretch is fitted, until the others are blends of their fitted neighbours.
         """
         watched = (start.fit.shape[self._watched] - start.centre) / (start.fit.scale_rotation * HEAD_STEP)
-        is_fine = min(start.fit.confidence, end.fit.confidence) >= MIN_FINE_CONFIDENCE and start.size >= MIN_FINE_SIZE
-        if is_fine and unlikeness(start.head.astype(np.float32), end.head.astype(np.float32), 0) > MAX_UNLIKENESS:
+        heads = start.head.astype(np.float32), end.head.astype(np.float32)
+        if _is_fine(start) and unlikeness(*heads, 0) > MAX_UNLIKENESS:
             return None
+        is_fine = _is_fine(start) or _is_fine(end)
         tolerance = 0 if self._fits_every_frame else MAX_DIFFERENCE if is_fine else MAX_ROUGH_DIFFERENCE
         views = self._views(start, stride, end, watched)
         least_presence = 0 if start.dark else MIN_PRESENCE_SHARE * min(start.fit.presence, end.fit.presence)
@@ -129,6 +130,10 @@ class Between:
             if difference >= tolerance:
                 return False
         return True
+
+
+def _is_fine(seen: Sighting) -> bool:
+    return seen.fit.confidence >= MIN_FINE_CONFIDENCE and seen.size >= MIN_FINE_SIZE
 
 
 def _share(view: View, before: View, after: View) -> float:

@@ -156,19 +156,20 @@ class LiveTracklets:
         """Begin a tracklet, if the candidate is a face of at least this width that none has. Gives whether it was."""
         centre, most_faces = complex(candidate.rough.mean()), self._settings.max_faces or MOST_FACES
         faces = [live for live in self.live if live.best_log_odds >= 0]
+        followed = (face.last for face in faces if len(face.sightings) > 1)
         is_full = len(faces) >= most_faces or len(self.live) >= most_faces + MAX_CLUTTER
         if (is_full and self.left_out_faces) or any(
-            abs(face.last.centre - centre) < SAME_FACE * face.last.size for face in faces
+            abs(face.centre - centre) < SAME_FACE * face.size for face in followed
         ):
             return False
         seen, tracklet = self._follower.first_sighting(stride[-1], candidate), Tracklet([])
         self._extend(tracklet, [seen], stride)
         holders = [live for live in self.live if live.last.has_face_of(seen)]
-        is_clearest = all(holder.best_log_odds < 0 <= tracklet.best_log_odds for holder in holders)
+        is_clearest = all(_yields_to(holder, tracklet) for holder in holders)
         if seen.size < min_size or tracklet.best_log_odds < TO_BEGIN or not is_clearest:
             return False
         tracklet.vouched_for, tracklet.best_log_odds = vouched_for, max(vouched_for, tracklet.best_log_odds)
-        if is_full:
+        if is_full and not holders:
             self.left_out_faces = tracklet.best_log_odds >= 0
             return False
         self.live = [live for live in self.live if live not in holders]
@@ -202,12 +203,22 @@ def _has_failed_probation(tracklet: Tracklet) -> bool:
     return tracklet.seconds > PROBATION_SECONDS and tracklet.best_log_odds < (0 if is_on_trial else TO_KEEP)
 
 
+def _yields_to(holder: Tracklet, new: Tracklet) -> bool:
+    """Clutter does to a face, and so does a less clear one that has only just been found."""
+    return (
+        holder.best_log_odds < new.best_log_odds
+        and new.best_log_odds >= 0
+        and (holder.best_log_odds < 0 or not holder.seconds)
+    )
+
+
 def _is_established(tracklet: Tracklet) -> bool:
     return tracklet.seconds > PROBATION_SECONDS / 2 and tracklet.best_log_odds >= 0
 
 
 def _is_doubtful(seen: Sighting) -> bool:
-    return not seen.is_detected and seen.fit.presence < SURE
+    is_detected = seen.is_detected and (seen.log_odds or 0) >= TO_BEGIN  # The detector may pass the wall behind a face.
+    return not is_detected and seen.fit.presence < SURE
 
 
 def _is_close(seen: Sighting, other: Tracklet) -> bool:

@@ -46,7 +46,7 @@ def find_replacement(model: Model, tracklet: Tracklet, done: float, due: float) 
             if not (_is_clear(start) and _is_clear(end)) or start.distance(end) > MAX_MOVE:
                 continue
             between = near[start.position - near[0].position : end.position - near[0].position + 1]
-            position, max_likeness = _cut_in(between) if span == 1 else None, MAX_LIKENESS_IN_A_CUT
+            position, max_likeness = _cut_in(between) if span <= 2 else None, MAX_LIKENESS_IN_A_CUT
             if position is None and start.distance(end) < SAME_FACE:  # A head that passes another's looks like a mix.
                 position, max_likeness = _dissolve_in(between), MAX_LIKENESS_IN_A_DISSOLVE
             if position is not None:

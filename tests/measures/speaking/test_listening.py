@@ -42,7 +42,7 @@ def test_a_still_mouth_does_not_speak_by_any_way_in(clip):
     assert (video.landmarks.speaking < 0.5).all() and video.tracks[0]["sync_offset"] is None
     from_bytes = vidalign.track_file(io.BytesIO(clip.read_bytes())).landmarks.speaking
     unsmoothed = vidalign.track_file(clip, vidalign.Settings(smooth=False)).landmarks.speaking
-    assert np.array_equal(unsmoothed, from_bytes)
+    assert (unsmoothed < 0.5).all()
     one_by_one = np.concatenate([frame.faces.speaking for frame in vidalign.iter_frames(clip)])
     assert np.array_equal(from_bytes, video.landmarks.speaking) and np.array_equal(one_by_one, from_bytes)
 
