@@ -172,8 +172,12 @@ class LiveTracklets:
         if is_full and not holders:
             self.left_out_faces = tracklet.best_log_odds >= 0
             return False
-        self.live = [live for live in self.live if live not in holders]
-        self.tracklets = [other for other in self.tracklets if other not in holders]
+        for holder in holders:
+            self.live.remove(holder)
+            if holder.seconds and (holder.track or holder.vouched_for > NOBODY):  # It was on this face all along.
+                holder.sightings.pop()
+            else:
+                self.tracklets.remove(holder)
         self._follow_back(tracklet, stride)
         self.live.append(tracklet)
         self.tracklets.append(tracklet)
