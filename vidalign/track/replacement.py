@@ -5,7 +5,7 @@ for a cut or a dissolve between two people who do not look alike.
 """
 
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_low
 
 import numpy as np
 
@@ -76,7 +76,8 @@ def _thumbnails(sightings: list[Sighting]) -> list[Thumbnail]:
 def _cut_in(sightings: list[Sighting]) -> int | None:
     """The first of the largest steps: the fit may jump again just after a cut."""
     changes = [unlikeness(before.cells, after.cells, 0) for before, after in pairwise(_thumbnails(sightings))]
-    least = max(MIN_CHANGE, 0.8 * max(changes))
+    usual = median_low(changes) if len(changes) > 1 else 0.0  # A shaking camera changes every frame.
+    least = max(MIN_CHANGE, 0.8 * max(changes), 2.5 * usual)
     return next((seen.position for seen, change in zip(sightings[1:], changes, strict=True) if change > least), None)
 
 
