@@ -5,11 +5,11 @@ import pytest
 from tests.footage import PROJECT, error, scene, sway
 from tests.track.running import HERE, frames_of, track
 from vidalign.geometry.frame import Frame
+from vidalign.models.finding import Candidate
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
 from vidalign.track import live
 from vidalign.track import tracker as tracker_module
-from vidalign.track.detection import Candidate
 from vidalign.track.history import Held, History
 from vidalign.track.tracker import BLOCK_SECONDS, DELAY, FaceTracker
 from vidalign.track.tracklets import FoundBy

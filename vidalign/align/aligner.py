@@ -1,5 +1,6 @@
 """Aligns one face in one frame: from a seed, or from many starts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -95,16 +96,21 @@ class Aligner:
         shape = in_tile * scale_rotation + shift
         return _fit(frame, shape, assessment, *self.pose(shape))
 
-    def polish(self, frame: Frame, shape: Shape, poses: int = len(NUDGES)) -> Fit:
-        """The mean of fits from several poses near `shape`, each also in a mirror."""
+    def fits_near(self, frame: Frame, shape: Shape, nudges: Sequence[tuple[complex, complex]]) -> list[Fit]:
+        """From each of these poses near `shape`, straight and in a mirror."""
         scale_rotation, shift = self.pose(shape)
-        mirror, flipped = self._markup.mirrored, frame.mirrored()
-        shapes = []
-        for nudge, step in NUDGES[:poses]:
+        mirror, flipped, fits = self._markup.mirrored, frame.mirrored(), []
+        for nudge, step in nudges:
             seed = (shape - shift) * nudge + shift + scale_rotation * step
-            shapes.append(self.follow(frame, seed).shape)
-            shapes.append(mirror(self.follow(flipped, mirror(seed)).shape))
-        return self.assessed(frame, np.mean(shapes, axis=0))
+            mirrored = self.follow(flipped, mirror(seed))
+            fits += [self.follow(frame, seed), mirrored._replace(shape=mirror(mirrored.shape))]
+        return fits
+
+    def polish(self, frame: Frame, shape: Shape, poses: int = len(NUDGES)) -> Fit:
+        """The mean of fits from several poses near `shape`."""
+        return self.assessed(
+            frame, np.mean([fit.shape for fit in self.fits_near(frame, shape, NUDGES[:poses])], axis=0)
+        )
 
     def assessed(self, frame: Frame, shape: Shape) -> Fit:
         """`shape` as it is, with its confidence and visibility."""

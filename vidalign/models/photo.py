@@ -1,7 +1,6 @@
 """Finds and aligns the faces of one picture."""
 
 import threading
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -53,7 +52,7 @@ def align_near(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fi
 
 
 def _fitted(model: Model, aligner: Aligner, frame: Frame, rough: Shape) -> Fit:
-    first = _fits_near(model, aligner, frame, rough, NUDGES[:1])
+    first = aligner.fits_near(frame, rough, NUDGES[:1])
     return _finished(model, aligner, frame, _searched(aligner, frame, rough, first))
 
 
@@ -69,7 +68,7 @@ def _face_of(model: Model, aligner: Aligner, frame: Frame, candidate: Candidate)
     def evidence(fits: list[Fit]) -> float:
         return candidate.score + max(fit.presence + fit.confidence for fit in fits) / 4
 
-    fits = _fits_near(model, aligner, frame, candidate.rough, NUDGES[:1])
+    fits = aligner.fits_near(frame, candidate.rough, NUDGES[:1])
     if evidence(fits) < MIN_EVIDENCE_TO_SEARCH:
         return None
     fits = _searched(aligner, frame, candidate.rough, fits)
@@ -100,7 +99,7 @@ def _searched(aligner: Aligner, frame: Frame, rough: Shape, first: list[Fit]) ->
 
 def _finished(model: Model, aligner: Aligner, frame: Frame, fits: list[Fit]) -> Fit:
     """The weighted mean of these, and of more around the best of them."""
-    fits = fits + _fits_near(model, aligner, frame, max(fits, key=lambda fit: fit.confidence).shape, NUDGES[1:])
+    fits = fits + aligner.fits_near(frame, max(fits, key=lambda fit: fit.confidence).shape, NUDGES[1:])
     weights = [fit.confidence + LEAST_WEIGHT for fit in fits]
     shape = np.average([fit.shape for fit in fits], axis=0, weights=weights).astype(np.complex64)
     return aligner.assessed(frame, shape)
@@ -113,16 +112,3 @@ def _refined(model: Model, aligner: Aligner, frame: Frame, fit: Fit) -> Fit:
     patches = [Patch.at(aligner, frame, fit.shape), Patch.at(aligner, frame.mirrored(), mirror(fit.shape))]
     straight, flipped = model.ensemble.refine(patches)
     return aligner.assessed(frame, (straight + mirror(flipped)) / 2)
-
-
-def _fits_near(
-    model: Model, aligner: Aligner, frame: Frame, shape: Shape, nudges: Sequence[tuple[complex, complex]]
-) -> list[Fit]:
-    """From each of these poses near `shape`, straight and in a mirror."""
-    scale_rotation, shift = aligner.pose(shape)
-    mirror, flipped, fits = model.markup.mirrored, frame.mirrored(), []
-    for nudge, step in nudges:
-        seed = (shape - shift) * nudge + shift + scale_rotation * step
-        mirrored = aligner.follow(flipped, mirror(seed))
-        fits += [aligner.follow(frame, seed), mirrored._replace(shape=mirror(mirrored.shape))]
-    return fits

@@ -13,12 +13,12 @@ from vidalign.track.following import Follower
 from vidalign.track.history import Stride
 from vidalign.track.likeness import HEAD_STEP, head_picture
 from vidalign.track.registration import register, room_for_registering
+from vidalign.track.replacement import MIN_CHANGE
 from vidalign.track.tracklets import FoundBy, Sighting
 
 MAX_DIFFERENCE = 0.065  # of the face's deviation, from the blend, around any watched point
 # The fits of a face that is smaller or more doubtful than this are too noisy to show what a blend would miss.
 MIN_FINE_SIZE, MIN_FINE_CONFIDENCE, MAX_ROUGH_DIFFERENCE = 40, 0.6, 0.4
-MAX_UNLIKENESS = 0.5  # of the heads at two anchors, past which the second may be someone else's
 WATCHED = [37, 44, 49, 53, 57]  # iBUG's points on each upper lid, both halves of the upper lip, and the lower lip
 MAX_STEP, MOST_STEPS = 0.6, 3  # of registering: pixels up to which one step is exact, and how many are taken
 MIN_PRESENCE_SHARE = 0.3  # of the anchors', under which something has come before the face
@@ -48,7 +48,7 @@ class Between:
         """
         watched = (start.fit.shape[self._watched] - start.centre) / (start.fit.scale_rotation * HEAD_STEP)
         heads = start.head.astype(np.float32), end.head.astype(np.float32)
-        if _is_fine(start) and unlikeness(*heads, 0) > MAX_UNLIKENESS:
+        if _is_fine(start) and unlikeness(*heads, 0) > MIN_CHANGE:  # The second may be someone else's.
             return None
         is_fine = _is_fine(start) or _is_fine(end)
         tolerance = 0 if self._fits_every_frame else MAX_DIFFERENCE if is_fine else MAX_ROUGH_DIFFERENCE

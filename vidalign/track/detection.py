@@ -7,10 +7,8 @@ from vidalign.align.tile import FACE
 from vidalign.detect.detections import Place
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
-from vidalign.models.finding import MIN_SIZE_SHARE, MIN_SURE_SCORE, Candidate, face_at, find_faces
+from vidalign.models.finding import MIN_SURE_SCORE, Candidate, face_at, find_faces
 from vidalign.models.model import Model
-
-__all__ = ["MIN_SIZE_SHARE", "Candidate", "detect_near", "scan"]
 
 BOX_OVER_FACE = 1.2  # a detection's size over the face's width
 MIN_PATCH_SCORE = 0.1

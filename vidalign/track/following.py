@@ -10,11 +10,11 @@ from vidalign.align.starts import Spread
 from vidalign.align.tile import FACE
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
-from vidalign.models.finding import MIN_SURE_SCORE
+from vidalign.models.finding import MIN_SURE_SCORE, Candidate
 from vidalign.models.model import Model
 from vidalign.shots.thumbnails import contrast
 from vidalign.shots.timing import passes_tick
-from vidalign.track.detection import Candidate, detect_near
+from vidalign.track.detection import detect_near
 from vidalign.track.history import Held
 from vidalign.track.likeness import head_picture
 from vidalign.track.tracklets import FoundBy, Lately, Sighting, Tracklet

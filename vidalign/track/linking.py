@@ -1,7 +1,6 @@
 """Joins tracklets into tracks: each that begins goes on from one that has ended, or is a new face."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import dropwhile
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from vidalign.models.model import Model
 from vidalign.shots.timing import FAR_STEP
 from vidalign.track.following import SURE
 from vidalign.track.likeness import TONES, appearances, likeness
-from vidalign.track.tracklets import Sighting, Track, Tracklet
+from vidalign.track.tracklets import Sighting, Track, Tracklet, by_track
 
 MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id
 MAX_OVERLAP_SECONDS = 0.4  # A shape that was sliding off its face may have lasted until that was found again.
@@ -82,13 +81,9 @@ def candidates_for(
     model: Model, group: list[Tracklet], tracklets: list[Tracklet], geometry: Geometry
 ) -> list[tuple[int, Track, dict[str, float]]]:
     """Each of the group, by its index, with each track that it can go on from, and the cues for that."""
-    by_track: dict[Track, list[Tracklet]] = defaultdict(list)
-    for tracklet in sorted(tracklets, key=lambda tracklet: tracklet.last.position):
-        if tracklet.track is not None:
-            by_track[tracklet.track].append(tracklet)
     beginnings: dict[int, End] = {}
     candidates = []
-    for track, own in by_track.items():
+    for track, own in by_track(sorted(tracklets, key=lambda tracklet: tracklet.last.position)).items():
         rows = [
             row
             for row, start in enumerate(group)

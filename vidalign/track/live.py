@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 
 from vidalign.geometry.arrays import Array
-from vidalign.models.finding import MIN_SURE_SCORE
+from vidalign.models.finding import MIN_SIZE_SHARE, MIN_SURE_SCORE, Candidate
 from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings, smallest_face
 from vidalign.shots.timing import FAR_STEP
 from vidalign.track.acceptance import TO_BEGIN, TO_KEEP, best_log_odds, face_cues
 from vidalign.track.between import Between
-from vidalign.track.detection import MIN_SIZE_SHARE, Candidate, detect_near, scan
+from vidalign.track.detection import detect_near, scan
 from vidalign.track.following import SURE, Follower
 from vidalign.track.history import Held, History, Stride
 from vidalign.track.likeness import bust_picture

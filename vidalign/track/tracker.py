@@ -15,7 +15,8 @@ from vidalign.track.finishing import CONTEXT_SECONDS, MAX_FILL_SECONDS, Finished
 from vidalign.track.history import LOOK_BACK_SECONDS, Held, Stride
 from vidalign.track.linking import MEMORY_SECONDS
 from vidalign.track.live import LiveTracklets
-from vidalign.track.tracks import by_track, make_tracks, still_needed
+from vidalign.track.tracklets import by_track
+from vidalign.track.tracks import make_tracks, still_needed
 
 ANCHOR_SECONDS = 1 / 8
 MOST_HELD_FRAMES, MOST_HELD_PIXELS = 16, 2**25  # between two anchors

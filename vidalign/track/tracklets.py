@@ -3,6 +3,7 @@
 import cmath
 import math
 from bisect import bisect_left
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from operator import attrgetter
@@ -124,3 +125,11 @@ class Tracklet:
         earlier = replace(self, sightings=self.sightings[:index])
         self.sightings, self.replaces, self.track = self.sightings[index:], None, None
         return earlier
+
+
+def by_track(tracklets: list[Tracklet]) -> dict[Track, list[Tracklet]]:
+    own = defaultdict(list)
+    for tracklet in tracklets:
+        if tracklet.track is not None:
+            own[tracklet.track].append(tracklet)
+    return own

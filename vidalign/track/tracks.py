@@ -1,7 +1,6 @@
 """Makes tracks of tracklets, once no later frame can change those: splits, links and accepts them."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from itertools import groupby
 
 from vidalign.models.model import Model
@@ -10,7 +9,7 @@ from vidalign.track.acceptance import TO_KEEP, TO_REPORT, best_log_odds
 from vidalign.track.finishing import FrameInfo
 from vidalign.track.linking import BESIDE, MEMORY_SECONDS, VIEW_SECONDS, VIEWS, link
 from vidalign.track.replacement import find_replacement
-from vidalign.track.tracklets import Track, Tracklet
+from vidalign.track.tracklets import Tracklet, by_track
 
 MIN_TRACK_SECONDS = 0.25  # unless its shot is shorter
 
@@ -40,14 +39,6 @@ def make_tracks(model: Model, tracklets: list[Tracklet], frames: list[FrameInfo]
             track.is_accepted = track.is_accepted or _is_face(own, frames, min(MIN_TRACK_SECONDS, shot_seconds))
 
 
-def by_track(tracklets: list[Tracklet]) -> dict[Track, list[Tracklet]]:
-    own = defaultdict(list)
-    for tracklet in tracklets:
-        if tracklet.track is not None:
-            own[tracklet.track].append(tracklet)
-    return own
-
-
 def still_needed(tracklets: list[Tracklet], frames: list[FrameInfo], begins_anew_at: int) -> list[Tracklet]:
     """Without those, and without the sightings, that neither these frames' rows nor a later link can need."""
     oldest = frames[0]
@@ -67,7 +58,7 @@ def _comes_out_of(start: Tracklet, other: Tracklet) -> bool:
     position = start.first.position
     if not other.first.position < position < other.last.position or other.last.time - start.first.time < VIEW_SECONDS:
         return False
-    return other.sightings[position - other.first.position].distance(start.first) < BESIDE
+    return other.nearest(position).distance(start.first) < BESIDE
 
 
 def _may_join(tracklet: Tracklet) -> bool:
