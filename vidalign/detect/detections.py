@@ -88,10 +88,15 @@ def merge(parts: list[Detections]) -> Detections:
     """One detection a face, placed by the weighted mean of those that agree with the strongest."""
     if not parts:
         return Detections.none()
-    boxes, points, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
-    waiting = np.argsort(-scores, kind="stable")
-    faces = _merge(boxes, points.view(np.float32), scores, waiting)
-    return Detections(boxes, points, scores).take(waiting[:faces])
+    return merge_in_place(Detections(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+def merge_in_place(found: Detections) -> Detections:
+    """The same for one part, whose arrays it spoils."""
+    if len(found.scores) < 2:
+        return found
+    waiting = (-found.scores).argsort(kind="stable")
+    return found.take(waiting[: _merge(found.boxes, found.points.view(np.float32), found.scores, waiting)])
 
 
 @lean_kernel

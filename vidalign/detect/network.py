@@ -6,7 +6,7 @@ from itertools import count
 import cv2
 import numpy as np
 
-from vidalign.detect.detections import Detections, PatchSize, merge
+from vidalign.detect.detections import Detections, PatchSize, merge, merge_in_place
 from vidalign.detect.light import brightened
 from vidalign.detect.runtime import one_thread_session
 from vidalign.geometry.arrays import Array, Grey
@@ -27,7 +27,7 @@ class Network:
         self._session = one_thread_session(onnx)
 
     def detect_as_is(self, image: Grey, threshold: float) -> Detections:
-        return merge([decode(self._run(image), threshold)])
+        return merge_in_place(decode(self._run(image), threshold))
 
     def detect(self, frame: Frame, smallest: float, threshold: float, largest: float = np.inf) -> Detections:
         image = brightened(frame.upright(SMALLEST / smallest), frame.full_range)
@@ -43,8 +43,9 @@ class Network:
             image = shrink(image, (image.shape[1] // 2, image.shape[0] // 2))
 
     def _run(self, image: Grey) -> Array:
-        padded = cv2.copyMakeBorder(image, 0, -image.shape[0] % 16, 0, -image.shape[1] % 16, cv2.BORDER_CONSTANT)
-        cells: Array = self._session.run(None, {"luma": padded[None, None]})[0][0]
+        below, beside = -image.shape[0] % 16, -image.shape[1] % 16
+        padded = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT) if below or beside else image
+        cells: Array = self._session.run(["cells"], {"luma": padded[None, None]})[0][0]
         return cells
 
 
@@ -55,7 +56,7 @@ def cell_centres(rows: Array, columns: Array) -> Array:
 def decode(cells: Array, threshold: float) -> Detections:
     """Read (15, rows, columns) outputs: logit, the box's centre and log sides, then five points in face sizes."""
     min_logit = math.log(threshold / (1 - threshold))
-    chosen = np.flatnonzero(cells[0] > min_logit)
+    chosen = (cells[0] > min_logit).ravel().nonzero()[0]
     count = len(chosen)
     found = Detections(
         np.empty((count, 4), np.float32), np.empty((count, 5), np.complex64), np.empty(count, np.float32)

@@ -1,9 +1,9 @@
 """`vidalign align`: the faces of photos, to one table."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from vidalign.geometry.arrays import Array
 from vidalign.jobs.summary import Summary
 from vidalign.jobs.track.provenance import manifest_for, terms_of
 from vidalign.jobs.track.task import model_files, with_files_here
-from vidalign.measures import PHOTO_COLUMNS, measure_faces
+from vidalign.measures import PHOTO_MEASURES, measure_faces
 from vidalign.settings import Settings
 from vidalign.sources.finding import Input, Paths, as_source, default_root, find_photos, name_files, named_paths
 from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
@@ -29,26 +29,35 @@ from vidalign.store.photo_parts import AlignedPhoto, PhotoFaces, PhotoParts
 from vidalign.store.photo_table import photo_schema
 from vidalign.store.schema import METADATA_KEY, open_native
 
+if TYPE_CHECKING:
+    from vidalign.models.model import Model
 
-def faces_in(grey: Array, settings: Settings) -> PhotoFaces:
+
+def _model_of(settings: Settings) -> "Model":
     # Imported here, since the parent process of a job needs no kernel.
+    from vidalign.models.model import load_model
+
+    return load_model(settings.model, settings.detector, settings.refine)
+
+
+def faces_in(grey: Array, settings: Settings, model: "Model | None" = None) -> PhotoFaces:
+    """`model` is that of the settings, if the caller has it."""
     from vidalign.geometry.arrays import to_xy
     from vidalign.geometry.frame import Frame
-    from vidalign.models.model import load_model
     from vidalign.models.photo import align_photo
 
-    model = load_model(settings.model, settings.detector, settings.refine)
+    model = model or _model_of(settings)
     fits = align_photo(model, Frame.of(grey), settings.min_face)[: settings.max_faces]
     shapes = np.array([fit.shape for fit in fits], np.complex64).reshape(-1, model.markup.points)
     confidence = np.array([fit.confidence for fit in fits], np.float32)
-    measures = measure_faces(model, shapes, fits)
-    return PhotoFaces(to_xy(shapes), confidence, {column.name: measures[column.name] for column in PHOTO_COLUMNS})
+    return PhotoFaces(to_xy(shapes), confidence, measure_faces(model, shapes, fits, measures=PHOTO_MEASURES))
 
 
-@dataclass(frozen=True)
+@dataclass
 class AlignTask:
     settings: Settings
     compiles: ClassVar = True
+    _model: "Model | None" = field(default=None, init=False)  # a worker's own, from its first photo on
 
     @property
     def access(self) -> Access:
@@ -64,7 +73,8 @@ class AlignTask:
             if error.code == "not_video" and ending_of(unit.path.name) in VIDEO_ENDINGS:
                 raise InputError(error.code, "it is a video, not a photo; use `vidalign track`") from error
             raise
-        return AlignedPhoto(unit.name, state, faces_in(grey, with_files_here(self.settings, context)))
+        self._model = self._model or _model_of(with_files_here(self.settings, context))
+        return AlignedPhoto(unit.name, state, faces_in(grey, self.settings, self._model))
 
 
 @checked

@@ -20,9 +20,8 @@ MEASURES: tuple[ShapeMeasure | FitMeasure | SoundMeasure, ...] = (
     speaking.MEASURE,
 )
 COLUMNS = tuple(column for measure in MEASURES for column in measure.columns)
-PHOTO_COLUMNS = tuple(
-    column for measure in MEASURES if not isinstance(measure, SoundMeasure) for column in measure.columns
-)
+PHOTO_MEASURES = tuple(measure for measure in MEASURES if not isinstance(measure, SoundMeasure))
+PHOTO_COLUMNS = tuple(column for measure in PHOTO_MEASURES for column in measure.columns)
 SOUND_MEASURES = tuple(measure for measure in MEASURES if isinstance(measure, SoundMeasure))
 INPUTS = tuple(name for measure in SOUND_MEASURES for name in measure.inputs)
 TRACK_COLUMNS = tuple(name for measure in SOUND_MEASURES for name in measure.track_columns)
@@ -34,13 +33,19 @@ def measures_of(model: "Model") -> list[str]:
     return [measure.name for measure in MEASURES if measure.is_possible(model)]
 
 
-def measure_faces(model: "Model", shapes: Shapes, fits: Sequence["Fit"], seen: Array | None = None) -> dict[str, Array]:
-    """Every column, rounded, and every one of `INPUTS`, with a row for each shape and its fit.
+def measure_faces(
+    model: "Model",
+    shapes: Shapes,
+    fits: Sequence["Fit"],
+    seen: Array | None = None,
+    measures: Sequence[ShapeMeasure | FitMeasure | SoundMeasure] = MEASURES,
+) -> dict[str, Array]:
+    """Every column of the `measures`, rounded, and their inputs, with a row for each shape and its fit.
 
     `seen` is false for the rows that are interpolated, whose fit is that of another frame.
     """
     values: dict[str, Array] = {}
-    for measure in MEASURES:
+    for measure in measures:
         if isinstance(measure, ShapeMeasure):
             computed = measure.compute(model, shapes)
         elif isinstance(measure, SoundMeasure):
@@ -52,7 +57,7 @@ def measure_faces(model: "Model", shapes: Shapes, fits: Sequence["Fit"], seen: A
             values[column.name] = column.rounded(series)
             if seen is not None and (column.visibility or isinstance(measure, FitMeasure)):
                 values[column.name][~seen] = np.nan
-    for column in COLUMNS:
+    for column in (column for measure in measures for column in measure.columns):
         if column.visibility is not None:
             values[column.name][values[column.visibility] < 0.5] = np.nan
     return values

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vidalign.detect.detections import Detector, Place, Sighting
-from vidalign.detect.entry import rough_shapes
+from vidalign.detect.entry import rough_shape
 from vidalign.detect.pyramid import pyramid_of, search
 from vidalign.geometry.arrays import Grey, Shape
 from vidalign.geometry.frame import Frame
@@ -168,7 +168,6 @@ def _is_one_face(place: Place, other: Place) -> bool:
 
 
 def _candidate(model: Model, seen: Sighting) -> Candidate:
-    one = seen.found.take([seen.row])
     centre, size, roll = seen.place
-    rough = (rough_shapes(one, model.entry)[0] - one.centres[0]) * complex(size / one.sizes[0] * roll) + centre
-    return Candidate(seen.score, rough, size, round(cmath.phase(roll) / (math.pi / 2)) % 4, centre)
+    turns = round(cmath.phase(roll) / (math.pi / 2)) % 4
+    return Candidate(seen.score, rough_shape(seen, model.entry), size, turns, centre)
