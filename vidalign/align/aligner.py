@@ -21,10 +21,11 @@ from vidalign.align.starts import Spread, closest_pair, mean_shift_mode, nearest
 from vidalign.align.tile import TILE, cut, warp, warp_room
 from vidalign.align.views import asymmetry_of, turned_share
 from vidalign.align.visibility import shares_inside
-from vidalign.geometry.arrays import Shape
+from vidalign.geometry.arrays import Shape, Shapes
 from vidalign.geometry.frame import Frame
 from vidalign.geometry.markup import Markup
 
+NARROW_TILE = 104  # holds all that the stages need of a frontal face that is near its seed
 BANDWIDTH = 3.0  # tile pixels: starts that end this near each other found the same face
 # The scale_rotation and shift, in tile coordinates, of the poses from which `polish` fits a face again.
 NUDGES = (
@@ -58,7 +59,8 @@ class Aligner:
         self._table = StageTable(*cascade.all_forests)
         self._arguments = kernel_arguments(cascade, self._table)
         self._scratch = tuple(Scratch.fitting(*cascade.all_forests))
-        self._tile, self._room = empty_tile(self._planes, TILE), warp_room(TILE)
+        self._tiles = {side: (empty_tile(self._planes, side), warp_room(side)) for side in (TILE, NARROW_TILE)}
+        self._tile = self._tiles[TILE][0]  # the one that was cut last
         self._shapes = np.empty((2, len(cascade.mean)), np.complex64)
 
     def pose(self, shape: Shape) -> tuple[complex, complex]:
@@ -68,26 +70,29 @@ class Aligner:
         """From 0 for a face that the frontal stages fit, to 1 for a profile."""
         return turned_share(asymmetry_of(self.cascade.late.axis, self.cascade.mean, shape))
 
-    def follow(self, frame: Frame, seed: Shape) -> Fit:
+    def follow(self, frame: Frame, seed: Shape, side: int = TILE) -> Fit:
         """One run of the cascade. The seed only poses the tile: starting from it would feed its errors back."""
         scale_rotation, shift = self.pose(seed)
-        gain = self._cut(frame, scale_rotation, shift)
+        gain = self._cut(frame, scale_rotation, shift, side)
         in_tile, assessment = self._run(EARLY_LATE_AND_ASSESS, gain, self.cascade.mean)
         shape = in_tile * scale_rotation + shift
         pose = self.pose(shape)
         return _fit(frame, shape, assessment, *pose, moved=abs((pose[1] - shift) / scale_rotation))
 
-    def initialize(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Fit:
-        """Align from many starts, finishing only those that agree early on."""
+    def locate(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> tuple[Shape, Shapes]:
+        """The rough shape on which most of many starts agree after the early stages, and all their shapes."""
         cascade = self.cascade
         scale_rotation, shift = self.pose(around)
         rough = scatter(cascade.pool, spread, rng)
         wide = tile_of(cut(frame, scale_rotation, shift, TILE + 16 * int(spread.shift // 8)), self._planes)
         run_stages(self._table.rows[: cascade.early.stages], cascade.reference, *wide, rough, self._scratch)
-        rough = rough * scale_rotation + shift
-        mode = mean_shift_mode(rough, BANDWIDTH * abs(scale_rotation))
-        if cascade.reference.any():  # Offsets that do not rotate with the shape were trained in the first tile.
-            scale_rotation, shift = self.pose(mode)
+        return mean_shift_mode(rough, BANDWIDTH) * scale_rotation + shift, rough * scale_rotation + shift
+
+    def initialize(self, frame: Frame, around: Shape, spread: Spread, rng: np.random.Generator) -> Fit:
+        """Align from many starts, finishing only those that agree early on."""
+        mode, rough = self.locate(frame, around, spread, rng)
+        # Offsets that do not rotate with the shape were trained in the first tile.
+        scale_rotation, shift = self.pose(mode if self.cascade.reference.any() else around)
         finalists = (nearest(rough, mode, spread.finalists) - shift) / scale_rotation
         gain = self._cut(frame, scale_rotation, shift)
         for finalist in finalists:
@@ -118,9 +123,10 @@ class Aligner:
         _, assessment = self._run(ASSESS, self._cut(frame, scale_rotation, shift), (shape - shift) / scale_rotation)
         return _fit(frame, shape, assessment, scale_rotation, shift)
 
-    def _cut(self, frame: Frame, scale_rotation: complex, shift: complex) -> float:
-        """Fill the tile, and give its contrast gain."""
-        warp(frame.luma, frame.geometry.to_stored, scale_rotation, shift, self._tile[0], self._room)
+    def _cut(self, frame: Frame, scale_rotation: complex, shift: complex, side: int = TILE) -> float:
+        """Fill a tile, and give its contrast gain."""
+        self._tile, room = self._tiles[side]
+        warp(frame.luma, frame.geometry.to_stored, scale_rotation, shift, self._tile[0], room)
         return fill_planes(self._tile)
 
     def _run(self, steps: int, gain: float, start: Shape) -> tuple[Shape, Assessment]:

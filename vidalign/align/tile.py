@@ -39,7 +39,7 @@ def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, 
     down = times(y_axis, scale_rotation.real) - times(x_axis, scale_rotation.imag)
     centre = times(x_axis, shift.real) + times(y_axis, shift.imag) + complex(to_stored[0, 2], to_stored[1, 2])
     area = abs(across) * abs(down)
-    halvings = (area > 2.2**2) + (area > 6.5**2)
+    halvings = (area > 2.2**2) + (area > 10**2)
     taps, sums = TAPS[(1 << halvings) - 1 : (2 << halvings) - 1], room[5]
     for row in range(side):
         for column in range(side):

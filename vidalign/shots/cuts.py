@@ -107,10 +107,13 @@ class CutFinder:
 def classify_change(before: list[Array], after: list[Array]) -> tuple[int, int | None]:
     """How many of the frames after a sudden change belong to it, and which of them begins a shot, if any."""
     first_change = _unexplained(before[-1], after[0])
+    is_blend = len(after) > 1 and _is_blend_or_blank(before[-1], after[0], after[1])
+    if first_change < MIN_UNEXPLAINED_UNDER_CAPTION and not is_blend:
+        return 1, None
     for index in range(1, len(after)):
         if _unexplained(before[-1], after[index]) < min(0.7 * MIN_UNEXPLAINED, 0.6 * first_change):  # A flash.
             return index + 1, None
-    if len(after) > 1 and _is_blend_or_blank(before[-1], after[0], after[1]) and _is_cut(before, after[1:]):
+    if is_blend and _is_cut(before, after[1:]):
         return 2, 0 if first_change > _unexplained(after[0], after[1]) else 1
     return 1, 0 if _is_cut(before, after) else None
 

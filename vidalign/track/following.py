@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from vidalign.align.aligner import Fit
+from vidalign.align.aligner import NARROW_TILE, Fit
 from vidalign.align.starts import Spread
-from vidalign.align.tile import FACE
+from vidalign.align.tile import FACE, TILE
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
 from vidalign.models.finding import MIN_SURE_SCORE, Candidate
@@ -32,8 +32,8 @@ MAX_OFF_CENTRE = 0.08  # face widths from its seed, past which a fit is repeated
 DARK_LUMA, DARK_CONTRAST = 55, 7  # grey levels: the mean and the deviation of a face's pixels
 RECENT_FRAMES, MAX_RECENT_GROWTH = 8, 0.55  # the log of the ratio of sizes, for a fit in doubt
 MIN_SIZE = 8  # pixels
-SEARCH = Spread(starts=32, shift=24, scale=0.06, roll=0.1, finalists=3)
-FIRST_FIT = Spread(starts=12, shift=6, scale=0.06, roll=0.1, finalists=3)
+SEARCH = Spread(starts=32, shift=24, scale=0.06, roll=0.1)
+FIRST_FIT = Spread(starts=12, shift=6, scale=0.06, roll=0.1)
 
 
 class Follower:
@@ -78,13 +78,13 @@ class Follower:
         return seen if is_inside and seen.size > MIN_SIZE and _is_same_face(seen, tracklet) else None
 
     def from_seed(self, frame: Frame, seed: Shape) -> Fit:
-        fit = self.aligner.follow(frame, seed)
+        fit = self.aligner.follow(frame, seed, TILE if self.aligner.turned_share(seed) else NARROW_TILE)
         return self.aligner.follow(frame, fit.shape) if fit.moved > MAX_OFF_CENTRE * FACE else fit
 
     def _from_many_starts(self, frame: Frame, around: Shape, spread: Spread) -> Fit:
         # The starts depend on the time alone, so any run over the same frames draws the same ones.
         rng = np.random.default_rng(round(abs(frame.time) * 200))
-        return self.aligner.follow(frame, self.aligner.initialize(frame, around, spread, rng).shape)
+        return self.aligner.follow(frame, self.aligner.locate(frame, around, spread, rng)[0])
 
     def _checked(self, held: Held, seen: Sighting, last: Sighting, around: Shape, is_settled: bool) -> Sighting:
         """With the detector's score. A fit in doubt gives way to one from the detector's points, if that is better."""

@@ -10,7 +10,7 @@ import numpy as np
 from vidalign.geometry.arrays import Array, Grey
 from vidalign.geometry.frame import Frame, Geometry, shrink
 from vidalign.kernels.compiled import luma_kernel
-from vidalign.kernels.intrinsics import LANES, pointer, stream_lanes
+from vidalign.kernels.intrinsics import CACHE_LINE, LANES, pointer, prefetch, stream_lanes
 
 LOOK_BACK_SECONDS = 3.0
 BUDGET = 150_000_000  # bytes
@@ -93,8 +93,12 @@ def _memory(size: int) -> Array:
 def _copy(luma: Grey, target: Grey, line: Array) -> None:
     """Halved, if `target` has half the rows. Few copies are ever read, so they go past the cache, which is faster."""
     start, stride = np.int64(luma.ctypes.data), luma.strides[0]
+    step = len(luma) // len(target)
     for row in range(len(target)):
-        if len(target) == len(luma):
+        for ahead in range(step * (row + 2), step * (row + 3)):
+            for column in range(0, luma.shape[1], CACHE_LINE):
+                prefetch(start + ahead * stride + column)
+        if step == 1:
             source = pointer(start + row * stride, np.uint8)
             for column in range(luma.shape[1]):
                 line[column] = source[column]

@@ -12,8 +12,8 @@ import numpy as np
 
 from vidalign.geometry.arrays import Array
 from vidalign.measures.declaration import OpenSound, TrackValues
-from vidalign.measures.speaking.lips import DISTANCES, Lips, lip_motion, lips_at
-from vidalign.measures.speaking.matching import CONTEXT_SECONDS, SpeakingModel, best_lag, match
+from vidalign.measures.speaking.lips import DISTANCES, LONGEST_STEP, Lips, lip_motion, lips_at
+from vidalign.measures.speaking.matching import CONTEXT_SECONDS, VOICE_SECONDS, SpeakingModel, best_lag, match
 from vidalign.measures.speaking.ticks import MOST_LAG, RATE, window_sum
 from vidalign.measures.speaking.voice import BANDS, SAMPLE_RATE, band_powers, sample_range, voice_changes
 
@@ -100,19 +100,19 @@ class SpeakingListener:
         """A value for each row between these times. The other rows are their context."""
         own = near.take((near.time >= start) & (near.time < end))
         ticks = np.arange(int(near.time[0] * RATE) - MOST_LAG, int(near.time[-1] * RATE) + MOST_LAG + 2)
-        lips: dict[int, Lips] = {}
-        for track in np.unique(own.track).tolist():
-            its = near.take((near.track == track) & near.in_view)
-            if (its_lips := lips_at(ticks, its.time, its.distances)).known.any():
-                lips[track] = its_lips
+        tracks = (near.take((near.track == track) & near.in_view) for track in np.unique(own.track))
+        seen = [its for its in tracks if len(its.time) > 1 and np.diff(its.time).min() <= LONGEST_STEP]
         values = np.full(len(own.time), np.nan)
-        powers = self._sound.between(int(ticks[0]), int(ticks[-1]) + 1) if lips else None
+        powers = self._sound.between(int(ticks[0]), int(ticks[-1]) + 1) if seen else None
         if powers is None:
             return values
         voice, in_block = self._model.voice(voice_changes(powers)), (ticks >= start * RATE) & (ticks < end * RATE)
-        for track, its_lips in lips.items():
-            rows = (own.track == track) & own.in_view
-            values[rows] = np.interp(own.time[rows] * RATE, ticks, self._judge_track(track, its_lips, voice, in_block))
+        for its in seen:
+            track = int(its.track[0])
+            span = slice(*np.searchsorted(ticks / RATE, [its.time[0] - VOICE_SECONDS, its.time[-1] + VOICE_SECONDS]))
+            lips, rows = lips_at(ticks[span], its.time, its.distances), (own.track == track) & own.in_view
+            speaking = self._judge_track(track, lips, voice[span], in_block[span])
+            values[rows] = np.interp(own.time[rows] * RATE, ticks[span], speaking)
         return values
 
     def _judge_track(self, track: int, lips: Lips, voice: Array, in_block: Array) -> Array:

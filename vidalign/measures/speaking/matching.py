@@ -17,6 +17,7 @@ from vidalign.measures.speaking.ticks import LAG_PRIOR, LAGS, MOST_LAG, RATE, wi
 EVIDENCE_SECONDS = (0.5, 1.2, 2.5)  # each way, for the evidence at the believed lag
 LAG_SECONDS = 5.0  # and for believing a lag
 CONTEXT_SECONDS = 8.0  # beyond which nothing has a say in a tick
+VOICE_SECONDS = 2.5  # and beyond which the sound alone has none, at any lag
 CUES = 18
 
 
