@@ -11,7 +11,8 @@ class Weights(NamedTuple):
     by_cue: Mapping[str, float]
 
     def log_odds(self, cues: Mapping[str, float]) -> float:
-        return sum(weight * cues[name] for name, weight in self.by_cue.items())
+        """A cue that is not given is 0."""
+        return sum(weight * cues.get(name, 0.0) for name, weight in self.by_cue.items())
 
 
 class TrackerWeights(NamedTuple):

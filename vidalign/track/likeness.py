@@ -19,6 +19,7 @@ FACE, NECK, CHEST = np.s_[14:27, 18:30], np.s_[27:34, 17:31], np.s_[34:46, 10:38
 BINS = 28
 TONES = 5 * BINS  # the first numbers of an appearance; the others are the face's pattern
 USUAL_LUMA = 100
+LEAST_STEADINESS = 0.9  # Views that differ more come from bad fits, which are no reason to be lenient.
 
 
 def _soft_bins() -> Array:
@@ -50,10 +51,29 @@ def appearances(model: Model, sightings: list[Sighting]) -> Array:
     return np.array([seen.appearance for seen in sightings])
 
 
-def likeness(first: Array, second: Array) -> tuple[float, float]:
-    """Of two sets of appearances, in tones and in pattern: the best match, since only some views are from one side."""
-    tones, pattern = first[:, :TONES] @ second[:, :TONES].T, first[:, TONES:] @ second[:, TONES:].T
-    return float(tones.max()), float(pattern.max())
+def likeness_cues(first: Array, second: Array) -> dict[str, float]:
+    """That two sets of appearances show one person.
+
+    Of the tones the best match counts, since only some views are from one side. Of the patterns the means do, in
+    which a few bad fits count for little. A face that hardly changes, as in a video call, must match more closely.
+    """
+    one, other = first[:, TONES:].sum(axis=0), second[:, TONES:].sum(axis=0)
+    return {
+        "bias": 1.0,
+        "tones": _closeness(float((first[:, :TONES] @ second[:, :TONES].T).max())),
+        "pattern": float(one @ other) / math.sqrt((one @ one) * (other @ other) + 1e-12),
+        "steadiness": _closeness(max(LEAST_STEADINESS, min(_steadiness(first), _steadiness(second)))),
+    }
+
+
+def _steadiness(views: Array) -> float:
+    steps = (views[1:, :TONES] * views[:-1, :TONES]).sum(axis=1)
+    return float(steps.mean()) if len(steps) else LEAST_STEADINESS
+
+
+def _closeness(likeness: float) -> float:
+    """Near 1, small differences of likeness tell much."""
+    return -math.log(1.01 - min(likeness, 1.0))
 
 
 def _tones(bust: Grey) -> Array:

@@ -13,18 +13,19 @@ from vidalign.geometry.frame import Geometry
 from vidalign.models.model import Model
 from vidalign.shots.timing import FAR_STEP
 from vidalign.track.following import SURE
-from vidalign.track.likeness import TONES, appearances, likeness
-from vidalign.track.tracklets import Sighting, Track, Tracklet, by_track
+from vidalign.track.likeness import appearances, likeness_cues
+from vidalign.track.tracklets import CLOSE, Sighting, Track, Tracklet, by_track
 
 MEMORY_SECONDS = 5.0  # for which a hidden face keeps its id
 MAX_OVERLAP_SECONDS = 0.4  # A shape that was sliding off its face may have lasted until that was found again.
 TOGETHER_SECONDS = 0.15  # within which tracklets that begin are assigned at once
 DRIFT_SECONDS = 0.7  # over which a face's motion says where it will come out
-VIEWS, VIEW_SECONDS = 5, 0.45  # the appearances that stand for a face, and the least time between them
-# A link needs log odds of 0, and more for a face that took another's place or comes in where one went out. In real
-# footage those are mostly new.
-MORE_TO_REPLACE, MORE_TO_ENTER = 1.0, 1.0
+VIEWS, VIEW_SECONDS = 8, 0.24  # the appearances that stand for a face, and the least time between them
+# The log odds that a link needs, since a wrong id is worse than a new one; and how much more for a face that took
+# another's place or comes in where one went out. In real footage those are mostly new.
+TO_LINK, MORE_TO_REPLACE, MORE_TO_ENTER = 1.0, 0.5, 1.5
 MAX_GROWTH = 3.5  # times the usual
+SLIDE_SECONDS = 0.3
 BESIDE = 1.3  # face widths
 
 
@@ -35,8 +36,7 @@ class End(NamedTuple):
     size: float  # a little further in, where the face is in full view
     drift: complex  # square pixels a second
     appearances: Array
-    steadiness: float  # how alike those are
-    beside: set[Track | Tracklet]  # the heads that it may be hidden behind
+    is_meeting: bool  # with another face, which it may go behind or come out of
 
 
 def link(model: Model, starts: list[Tracklet], tracklets: list[Tracklet], geometry: Geometry) -> None:
@@ -74,7 +74,8 @@ def _assigned(model: Model, group: list[Tracklet], tracklets: list[Tracklet], ge
 
 def _needed(start: Tracklet, cues: dict[str, float]) -> float:
     """More too for a tracklet that may be no face at all."""
-    return MORE_TO_REPLACE * bool(start.replaces) + MORE_TO_ENTER * cues["left_the_frame"] - min(0, start.best_log_odds)
+    more = MORE_TO_REPLACE * bool(start.replaces) + MORE_TO_ENTER * cues["left_the_frame"]
+    return max(TO_LINK, -start.best_log_odds) + more
 
 
 def candidates_for(
@@ -87,7 +88,7 @@ def candidates_for(
         rows = [
             row
             for row, start in enumerate(group)
-            if start.replaces is not own[-1] and _can_precede(own[-1].last, start.first)
+            if start.replaces is not own[-1] and _can_precede(own[-1], start.first)
         ]
         if rows:
             end = _end(model, [seen for tracklet in own for seen in tracklet.sightings][::-1], own[-1], tracklets)
@@ -102,48 +103,48 @@ def candidates_for(
 def _onwards(start: Tracklet, tracklets: list[Tracklet]) -> list[Sighting]:
     """Its sightings. A face that comes into view may stumble at first, so a brief one takes its sequels' too."""
     sightings = start.sightings
-    for other in tracklets:
-        last, is_brief = sightings[-1], sightings[-1].time - start.first.time < VIEW_SECONDS
-        if (
-            is_brief
-            and 0 < other.first.time - last.time < FAR_STEP
-            and other.first.distance(last) < 1
-            and not other.replaces
-        ):
-            sightings = sightings + other.sightings
+    while (last := sightings[-1]).time - start.first.time < 2 * VIEW_SECONDS:
+        sequels = [other for other in tracklets if 0 < other.first.time - last.time < FAR_STEP and not other.replaces]
+        sequel = min(sequels, key=lambda other: other.first.distance(last), default=None)
+        if sequel is None or sequel.first.distance(last) >= CLOSE:
+            break
+        sightings = sightings + sequel.sightings
     return sightings
 
 
-def _can_precede(end: Sighting, start: Sighting) -> bool:
-    gap = start.time - end.time
+def _can_precede(earlier: Tracklet, start: Sighting) -> bool:
+    end, gap = earlier.last, start.time - earlier.last.time
     if _growth(end.size, start.size, abs(gap)) > MAX_GROWTH:
         return False
     if gap <= 0:
-        return gap >= -MAX_OVERLAP_SECONDS and start.distance(end) <= 1
+        return gap >= -MAX_OVERLAP_SECONDS and earlier.nearest(start.position).distance(start) < CLOSE
     # In the very next frame it has not been missed at all, however far apart the frames are.
     return gap <= MEMORY_SECONDS + 0.2 or start.position == end.position + 1
 
 
 def _end(model: Model, inwards: list[Sighting], own: Tracklet, tracklets: list[Tracklet]) -> End:
     """`inwards` are the sightings from that end on."""
-    seen = inwards[0]
+    seen, anchors = inwards[0], [other for other in inwards if other.bust is not None]
+    is_meeting = any(_is_beside(other, own, seen) for other in tracklets if other is not own)
+    if is_meeting:  # Its shape may be on its way from one face to the other, so it is judged from further in.
+        inwards = inwards[min(len(inwards) // 3, sum(abs(one.time - seen.time) < SLIDE_SECONDS for one in inwards)) :]
+        seen, anchors = inwards[0], [other for other in inwards if other.bust is not None] or anchors
     inner = next((other for other in inwards if abs(other.time - seen.time) >= DRIFT_SECONDS), inwards[-1])
     drift = (seen.centre - inner.centre) / math.copysign(max(abs(seen.time - inner.time), 0.1), seen.time - inner.time)
     views: list[Sighting] = []
-    anchors = [other for other in inwards if other.bust is not None]
     is_soon_sure = any(other.fit.presence >= SURE for other in anchors[:3])  # A doubtful one may be between two faces.
     for other in dropwhile(lambda other: is_soon_sure and other.fit.presence < SURE, anchors):
         if len(views) < VIEWS and (not views or abs(other.time - views[-1].time) >= VIEW_SECONDS):
             views.append(other)
-    looks = appearances(model, views)
-    steps = (looks[1:, :TONES] * looks[:-1, :TONES]).sum(axis=1)
-    neighbours = ((other, other.nearest(seen.position)) for other in tracklets if other is not own)
-    beside = {
-        other.track or other
-        for other, there in neighbours
-        if abs(there.time - seen.time) < FAR_STEP and there.distance(seen) < BESIDE
-    }
-    return End(seen, views[:2][-1].size, drift, looks, float(steps.mean()) if len(steps) else 0.9, beside)
+    return End(seen, views[:3][-1].size, drift, appearances(model, views), is_meeting)
+
+
+def _is_beside(other: Tracklet, own: Tracklet, end: Sighting) -> bool:
+    """Whether it is a second face, near this end of `own`. A sequel of `own` is not: they share no frame."""
+    there = other.nearest(end.position)
+    here = own.at(there.position)
+    is_near = here is not None and abs(there.time - end.time) < FAR_STEP and there.distance(here) < BESIDE
+    return is_near and other.best_log_odds >= 0
 
 
 def _cues(end: End, start: End, geometry: Geometry) -> dict[str, float]:
@@ -158,18 +159,13 @@ def _cues(end: End, start: End, geometry: Geometry) -> dict[str, float]:
     is_far = is_next and gap >= FAR_STEP
     x, y = before.centre.real, before.centre.imag
     is_at_edge = min(x, y, geometry.width - x, geometry.height - y) < before.size / 2
-    tones, pattern = likeness(end.appearances, start.appearances)
-    return {
-        "bias": 1.0,
-        "tones": _closeness(tones),
-        "pattern": pattern,
-        "steadiness": _closeness(min(end.steadiness, start.steadiness)),
+    return likeness_cues(end.appearances, start.appearances) | {
         "spread": math.log(usual_distance),
         "distance": surprise * (not is_far),
         "far_distance": surprise * is_far,
         "growth": min(_growth(before.size, after.size, gap), _growth(end.size, start.size, gap)) ** 2,
         "left_the_frame": is_at_edge * min(gap, 1.0),
-        "emerges": float(bool(end.beside & start.beside)),
+        "emerges": float(end.is_meeting and start.is_meeting),
         "next_frame": float(is_next),
         "far": float(is_far),
     }
@@ -178,8 +174,3 @@ def _cues(end: End, start: End, geometry: Geometry) -> dict[str, float]:
 def _growth(before: float, after: float, seconds: float) -> float:
     """The change of size, over what is usual in that time."""
     return abs(math.log(after / before)) / (0.2 + 0.15 * math.sqrt(seconds))
-
-
-def _closeness(likeness: float) -> float:
-    """Near 1, small differences of likeness tell much."""
-    return -math.log(1.01 - min(likeness, 1.0))

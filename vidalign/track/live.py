@@ -17,10 +17,9 @@ from vidalign.track.likeness import bust_picture
 from vidalign.track.linking import MEMORY_SECONDS
 from vidalign.track.refinement import RefinementQueue
 from vidalign.track.scans import FINE, ScanPlan
-from vidalign.track.tracklets import SAME_FACE, Sighting, Tracklet
+from vidalign.track.tracklets import CLOSE, SAME_FACE, Sighting, Tracklet
 
 MAX_LEAP = 0.35  # face widths from one anchor to the next; a faster face is followed through every frame
-CLOSE = 0.6  # face widths from another face, within which a shape may be sliding onto it
 PROBATION_SECONDS = 0.7  # after which a tracklet that is hardly a face is no longer followed
 CLUTTER_SECONDS = 2.5  # for which its place is then passed over; looking back covers them
 MAX_RETRACT_SECONDS = 1.0

@@ -13,10 +13,12 @@ from vidalign.models.model import Model
 from vidalign.shots.dissolves import MixLimits, Thumbnail, dissolve_strength, middle_of
 from vidalign.shots.thumbnails import measure_mix, unlikeness
 from vidalign.track.following import SURE
-from vidalign.track.likeness import appearances, likeness
+from vidalign.track.likeness import appearances, likeness_cues
+from vidalign.track.linking import TO_LINK
 from vidalign.track.tracklets import SAME_FACE, Sighting, Tracklet
 
 SPANS = (1, 2, 3, 5, 9, 14)  # anchors between the two ends that are compared
+VIEWS = 5  # on each side, a quarter of a second apart
 REACH_SECONDS = 2.5  # that the longest span and the views beside it take
 MIN_SIZE = 32  # pixels that a face is wide; noise changes a smaller one's appearance
 MIN_CONFIDENCE = 0.5  # The picture of a head jumps with a bad fit.
@@ -26,9 +28,6 @@ MIN_CHANGE = 0.5  # the `unlikeness` of two people's heads
 HEAD_LIMITS = MixLimits(
     max_residual=0.5, min_between=0.45, min_detail_lost=0.45, min_change=0.25, min_change_if_exact=0.1
 )
-MAX_LIKENESS_IN_A_CUT, MAX_LIKENESS_IN_A_DISSOLVE = 0.82, 0.86
-TONES_SHARE = 0.8  # of that likeness
-MAX_TONES, MAX_PATTERN = 0.935, 0.58  # A head keeps its tones when it turns, and its pattern when the light does.
 
 
 def find_replacement(model: Model, tracklet: Tracklet, done: float, due: float) -> int | None:
@@ -46,22 +45,21 @@ def find_replacement(model: Model, tracklet: Tracklet, done: float, due: float) 
             if not (_is_clear(start) and _is_clear(end)) or start.distance(end) > MAX_MOVE:
                 continue
             between = near[start.position - near[0].position : end.position - near[0].position + 1]
-            position, max_likeness = _cut_in(between) if span <= 2 else None, MAX_LIKENESS_IN_A_CUT
+            position = _cut_in(between) if span <= 2 else None
             if position is None and start.distance(end) < SAME_FACE:  # A head that passes another's looks like a mix.
-                position, max_likeness = _dissolve_in(between), MAX_LIKENESS_IN_A_DISSOLVE
+                position = _dissolve_in(between)
             if position is not None:
-                before, after = anchors[first::-4][:3], anchors[first + span :: 4][:3]
-                if _are_two_people(model, before, after, max_likeness):
+                before, after = anchors[first::-2][:VIEWS], anchors[first + span :: 2][:VIEWS]
+                if _are_two_people(model, before, after):
                     return position
     return None
 
 
-def _are_two_people(model: Model, before: list[Sighting], after: list[Sighting], max_likeness: float) -> bool:
+def _are_two_people(model: Model, before: list[Sighting], after: list[Sighting]) -> bool:
     if any(median(seen.fit.confidence for seen in side) < MIN_CONFIDENCE for side in (before, after)):
         return False
-    tones, pattern = likeness(appearances(model, before), appearances(model, after))
-    is_unlike = TONES_SHARE * tones + (1 - TONES_SHARE) * pattern < max_likeness
-    return is_unlike and tones < MAX_TONES and pattern < MAX_PATTERN
+    cues = likeness_cues(appearances(model, before), appearances(model, after))
+    return model.tracker.link.log_odds(cues) < TO_LINK
 
 
 def _is_clear(seen: Sighting) -> bool:

@@ -14,6 +14,7 @@ from vidalign.align.tile import FACE
 from vidalign.geometry.arrays import Array, Grey, Shape
 
 SAME_FACE = 0.4  # face widths between two centres, under which both shapes lie on one face
+CLOSE = 0.6  # and under which one may be sliding onto the other's face
 CROSSWISE = math.radians(70)
 
 

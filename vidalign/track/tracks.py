@@ -12,6 +12,7 @@ from vidalign.track.replacement import find_replacement
 from vidalign.track.tracklets import Tracklet, by_track
 
 MIN_TRACK_SECONDS = 0.25  # unless its shot is shorter
+MIN_SECONDS_AFTER_MEETING = 0.45  # less says too little of how a face looks
 
 
 def make_tracks(model: Model, tracklets: list[Tracklet], frames: list[FrameInfo], done: float, due: float) -> None:
@@ -25,9 +26,7 @@ def make_tracks(model: Model, tracklets: list[Tracklet], frames: list[FrameInfo]
         while (replaced_at := find_replacement(model, tracklet, done, due)) is not None:
             tracklets.append(tracklet.split_off_before(replaced_at))
             tracklet.replaces = tracklets[-1]
-    for start in [one for one in tracklets if done < one.first.time <= due and one.best_log_odds >= 0]:
-        for other in [other for other in tracklets if _comes_out_of(start, other)]:
-            tracklets.append(other.split_off_before(start.first.position))
+    split_at_meetings(tracklets, done, due)
     tracklets.sort(key=lambda tracklet: (tracklet.first.position, tracklet.first.centre.real))
     for number, run in groupby(tracklets, key=lambda tracklet: bisect_right(breaks, tracklet.first.position)):
         of_shot = list(run)
@@ -37,6 +36,17 @@ def make_tracks(model: Model, tracklets: list[Tracklet], frames: list[FrameInfo]
         shot_seconds = frames[edges[1] - 1 - frames[0].position].time - frames[edges[0] - frames[0].position].time
         for track, own in by_track(of_shot).items():
             track.is_accepted = track.is_accepted or _is_face(own, frames, min(MIN_TRACK_SECONDS, shot_seconds))
+
+
+def split_at_meetings(tracklets: list[Tracklet], done: float, due: float) -> None:
+    """Where a face goes behind another or comes out, the shape that stays may go on with either. It is linked anew."""
+    for seen in [end for one in tracklets if one.best_log_odds >= 0 for end in (one.first, one.last)]:
+        for other in list(tracklets):
+            there = other.at(seen.position)
+            if there is None or not done < there.time <= due or there.distance(seen) >= BESIDE:
+                continue
+            if there is not other.first and other.last.time - there.time >= MIN_SECONDS_AFTER_MEETING:
+                tracklets.append(other.split_off_before(seen.position))
 
 
 def still_needed(tracklets: list[Tracklet], frames: list[FrameInfo], begins_anew_at: int) -> list[Tracklet]:
@@ -51,14 +61,6 @@ def still_needed(tracklets: list[Tracklet], frames: list[FrameInfo], begins_anew
     for tracklet in kept:
         del tracklet.sightings[: tracklet.index_at(min(oldest.time, tracklet.last.time - VIEWS * VIEW_SECONDS) - 1.0)]
     return kept
-
-
-def _comes_out_of(start: Tracklet, other: Tracklet) -> bool:
-    """Where two faces part, the shape that was there may have gone on with either. So both are linked anew."""
-    position = start.first.position
-    if not other.first.position < position < other.last.position or other.last.time - start.first.time < VIEW_SECONDS:
-        return False
-    return other.nearest(position).distance(start.first) < BESIDE
 
 
 def _may_join(tracklet: Tracklet) -> bool:

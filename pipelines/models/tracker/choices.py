@@ -15,6 +15,7 @@ AGAINST = {
     "far_distance",
     "spread",
     "steadiness",
+    "left_the_frame",
     "drawn",
     "tilted",
     "turned_alone",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import cv2
@@ -15,6 +16,7 @@ from vidalign.models.model import Model
 from vidalign.models.photo import align_photo
 from vidalign.track.linking import candidates_for
 from vidalign.track.tracklets import Track, Tracklet
+from vidalign.track.tracks import split_at_meetings
 from vidalign.training.data.occluders import blend
 
 WIDTH, HEIGHT = 320, 176
@@ -46,30 +48,44 @@ def view_of(model: Model, photo: Grey) -> Grey | None:
 def link_examples(
     model: Model, people: Sequence[Person], backgrounds: Sequence[Grey], scenes: int, rng: np.random.Generator
 ) -> Iterator[Choice]:
-    """For each tracklet that begins, the links that the tracker would weigh."""
-    geometry = Geometry.of((HEIGHT, WIDTH), Orientation())
     for _ in range(scenes):
-        rate = float(rng.choice([2, 2, 1, 0.5])) if rng.random() < FAR_SHARE else RATE
-        times = np.arange(min(int(SECONDS * RATE), 6) if rate < RATE else int(SECONDS * RATE)) / rate
-        liveliness = 0.0 if rng.random() < CALM_SHARE else rng.uniform(0.3, 1)
-        paths = _paths(times, liveliness, rng)
-        jolts = (rate < RATE) * rng.normal(0, 30 * liveliness, (len(times), 2)) @ [1, 0.4j]  # of the camera
-        paths = [path + jolts for path in paths]
-        cast = [people[index] for index in rng.choice(len(people), len(paths), replace=False)]
-        size = rng.uniform(40, 62)
-        actors = [
-            _actor(views, size, path, times, liveliness, backgrounds, rng)
-            for views, path in zip(cast, paths, strict=True)
-        ]
-        tracklets = tracklets_in(model, _pictures(actors, times, liveliness, backgrounds, rng), rate)
-        known = {tracklet: who for tracklet in tracklets if (who := _who(tracklet, actors)) is not None}
-        tracks = [Track() for _ in actors]
-        for start in sorted(known, key=lambda tracklet: tracklet.first.position):
+        yield from _choices(model, *_scene(model, people, backgrounds, rng))
+
+
+def _scene(
+    model: Model, people: Sequence[Person], backgrounds: Sequence[Grey], rng: np.random.Generator
+) -> tuple[list[Tracklet], list[Array]]:
+    """The tracklets of a generated clip, and each actor's path."""
+    rate = float(rng.choice([2, 2, 1, 0.5])) if rng.random() < FAR_SHARE else RATE
+    times = np.arange(min(int(SECONDS * RATE), 6) if rate < RATE else int(SECONDS * RATE)) / rate
+    liveliness = 0.0 if rng.random() < CALM_SHARE else rng.uniform(0.3, 1)
+    jolts = (rate < RATE) * rng.normal(0, 30 * liveliness, (len(times), 2)) @ [1, 0.4j]  # of the camera
+    paths = [path + jolts for path in _paths(times, liveliness, rng)]
+    cast = [people[index] for index in rng.choice(len(people), len(paths), replace=False)]
+    size = rng.uniform(40, 62)
+    actors = [
+        _actor(views, size, path, times, liveliness, backgrounds, rng) for views, path in zip(cast, paths, strict=True)
+    ]
+    return tracklets_in(model, _pictures(actors, times, liveliness, backgrounds, rng), rate), paths
+
+
+def _choices(model: Model, tracklets: list[Tracklet], paths: list[Array]) -> Iterator[Choice]:
+    """For each tracklet that begins, the links that the tracker would weigh."""
+    split_at_meetings(tracklets, -np.inf, np.inf)
+    known = {tracklet: who for tracklet in tracklets if (who := _who(tracklet, paths)) is not None}
+    tracks, geometry = [Track() for _ in paths], Geometry.of((HEIGHT, WIDTH), Orientation())
+    for _, together in groupby(sorted(known, key=_first_position), key=_first_position):
+        starts = list(together)
+        for start in starts:
             if candidates := candidates_for(model, [start], list(known), geometry):
-                yield Choice(
-                    [cues for *_, cues in candidates], [track is tracks[known[start]] for _, track, _ in candidates]
-                )
+                are_right = [track is tracks[known[start]] for _, track, _ in candidates]
+                yield Choice([cues for *_, cues in candidates], are_right)
+        for start in starts:
             start.track = tracks[known[start]]
+
+
+def _first_position(tracklet: Tracklet) -> int:
+    return tracklet.first.position
 
 
 def _paths(times: Array, liveliness: float, rng: np.random.Generator) -> list[Array]:
@@ -84,13 +100,17 @@ def _paths(times: Array, liveliness: float, rng: np.random.Generator) -> list[Ar
     kind, leaves = rng.random(), rng.uniform(0.2, 0.35) * times[-1]
     returns = leaves + min(np.exp(rng.uniform(np.log(0.15), np.log(4))), 0.55 * times[-1])
     is_away = np.where((times > leaves) & (times < returns), np.nan, 0)
-    if kind < 0.25:  # Two cross, or meet and turn back.
+    if kind < 0.3:  # Two cross, or meet and turn back.
         step = (times - times[-1] / 2) * rng.uniform(25, 80)
         step = np.abs(step) if rng.random() < 0.3 else step
         middle = complex(WIDTH / 2, HEIGHT / 2 - 10)
         return [middle + step * rng.uniform(0, 1) + 6j, middle - step]
+    if kind < 0.38:  # One is lost just as a neighbour comes into view.
+        first = wandering(somewhere())
+        neighbour = first + rng.uniform(25, 70) * np.exp(2j * np.pi * rng.random())
+        return [np.where(times <= leaves, first, np.nan), np.where(times > leaves, neighbour, np.nan)]
     first = wandering(somewhere()) + is_away
-    if kind < 0.4:  # One walks out of the frame.
+    if kind < 0.5:  # One walks out of the frame.
         first = (
             first.imag * 1j
             + np.interp(times, [0, leaves, returns, times[-1]], [230, WIDTH + 20, WIDTH + 20, 180])
@@ -125,7 +145,7 @@ def _actor(
     turning = np.round((len(views) - 1) / 2 + wavering(0.4 + 2 * liveliness)).clip(0, len(views) - 1).astype(int)
     return Actor(
         dressed,
-        size * np.exp(rng.normal(0, 0.2) + wavering(0.1 * liveliness)),
+        size * np.exp(rng.normal(0, 0.25) + wavering(0.1 * liveliness)),
         path,
         turning,
         np.exp(wavering(0.03 + 0.2 * liveliness)),
@@ -150,11 +170,11 @@ def _pictures(
         yield recorded(picture, 1.0, 1.5, quality, rng)
 
 
-def _who(tracklet: Tracklet, actors: list[Actor]) -> int | None:
+def _who(tracklet: Tracklet, paths: list[Array]) -> int | None:
     """None if it lies on nobody, or passes from one to another."""
     votes: Counter[int | None] = Counter()
     for seen in tracklet.sightings:
-        distances = np.nan_to_num([abs(actor.path[seen.position] - seen.centre) for actor in actors], nan=np.inf)
+        distances = np.nan_to_num([abs(path[seen.position] - seen.centre) for path in paths], nan=np.inf)
         votes[int(distances.argmin()) if distances.min() < 0.5 * seen.size else None] += 1
     who, count = votes.most_common(1)[0]
     return who if count > 0.75 * len(tracklet.sightings) else None
