@@ -25,7 +25,6 @@ from vidalign.geometry.arrays import Shape, Shapes
 from vidalign.geometry.frame import Frame
 from vidalign.geometry.markup import Markup
 
-NARROW_TILE = 104  # holds all that the stages need of a frontal face that is near its seed
 BANDWIDTH = 3.0  # tile pixels: starts that end this near each other found the same face
 # The scale_rotation and shift, in tile coordinates, of the poses from which `polish` fits a face again.
 NUDGES = (
@@ -59,8 +58,7 @@ class Aligner:
         self._table = StageTable(*cascade.all_forests)
         self._arguments = kernel_arguments(cascade, self._table)
         self._scratch = tuple(Scratch.fitting(*cascade.all_forests))
-        self._tiles = {side: (empty_tile(self._planes, side), warp_room(side)) for side in (TILE, NARROW_TILE)}
-        self._tile = self._tiles[TILE][0]  # the one that was cut last
+        self._tile, self._room = empty_tile(self._planes, TILE), warp_room(TILE)
         self._shapes = np.empty((2, len(cascade.mean)), np.complex64)
 
     def pose(self, shape: Shape) -> tuple[complex, complex]:
@@ -70,10 +68,10 @@ class Aligner:
         """From 0 for a face that the frontal stages fit, to 1 for a profile."""
         return turned_share(asymmetry_of(self.cascade.late.axis, self.cascade.mean, shape))
 
-    def follow(self, frame: Frame, seed: Shape, side: int = TILE) -> Fit:
+    def follow(self, frame: Frame, seed: Shape) -> Fit:
         """One run of the cascade. The seed only poses the tile: starting from it would feed its errors back."""
         scale_rotation, shift = self.pose(seed)
-        gain = self._cut(frame, scale_rotation, shift, side)
+        gain = self._cut(frame, scale_rotation, shift)
         in_tile, assessment = self._run(EARLY_LATE_AND_ASSESS, gain, self.cascade.mean)
         shape = in_tile * scale_rotation + shift
         pose = self.pose(shape)
@@ -123,10 +121,9 @@ class Aligner:
         _, assessment = self._run(ASSESS, self._cut(frame, scale_rotation, shift), (shape - shift) / scale_rotation)
         return _fit(frame, shape, assessment, scale_rotation, shift)
 
-    def _cut(self, frame: Frame, scale_rotation: complex, shift: complex, side: int = TILE) -> float:
-        """Fill a tile, and give its contrast gain."""
-        self._tile, room = self._tiles[side]
-        warp(frame.luma, frame.geometry.to_stored, scale_rotation, shift, self._tile[0], room)
+    def _cut(self, frame: Frame, scale_rotation: complex, shift: complex) -> float:
+        """Fill the tile, and give its contrast gain."""
+        warp(frame.luma, frame.geometry.to_stored, scale_rotation, shift, self._tile[0], self._room)
         return fill_planes(self._tile)
 
     def _run(self, steps: int, gain: float, start: Shape) -> tuple[Shape, Assessment]:

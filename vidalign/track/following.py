@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from vidalign.align.aligner import NARROW_TILE, Fit
+from vidalign.align.aligner import Fit
 from vidalign.align.starts import Spread
-from vidalign.align.tile import FACE, TILE
+from vidalign.align.tile import FACE
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
 from vidalign.models.finding import MIN_SURE_SCORE, Candidate
@@ -78,7 +78,7 @@ class Follower:
         return seen if is_inside and seen.size > MIN_SIZE and _is_same_face(seen, tracklet) else None
 
     def from_seed(self, frame: Frame, seed: Shape) -> Fit:
-        fit = self.aligner.follow(frame, seed, TILE if self.aligner.turned_share(seed) else NARROW_TILE)
+        fit = self.aligner.follow(frame, seed)
         return self.aligner.follow(frame, fit.shape) if fit.moved > MAX_OFF_CENTRE * FACE else fit
 
     def _from_many_starts(self, frame: Frame, around: Shape, spread: Spread) -> Fit:
