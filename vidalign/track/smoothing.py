@@ -26,7 +26,7 @@ SUPPORT_SECONDS = 0.6  # no shape further off than this makes a difference
 NEIGHBOURS = 8.0  # tile pixels within which points move together
 # What a filter removes is given back from the start of a band, and wholly from its end.
 BAND = (1.6, 3.2)  # times the noise
-GAP_BAND = (0.4, 0.9)  # tile pixels, for the gaps between lids and between lips
+GAP_BAND = (0.25, 0.65)  # tile pixels, for the gaps between lids and between lips
 # Tile pixels. Any more is taken for motion, as it is with a shaking camera or a low frame rate.
 POSE_NOISE, EXPRESSION_NOISE = 0.4, 1.2
 # A fit is in doubt from the start of either band, and wholly from its end.
