@@ -13,7 +13,7 @@ from vidalign.track.tracklets import Sighting
 TO_BEGIN, TO_KEEP, TO_REPORT = -2.5, -1.5, 0.15
 CHECKS = 4  # consecutive looks of the detector, over which the log odds are averaged
 LUCK = 0.8  # that the best such run may have had, since foliage too has its moments
-MAX_USUAL_TILT = math.radians(30)  # A shape on clutter tilts until the detector likes it, and faces seldom do.
+DOUBT = 0.02  # that is left in any score or presence
 EYES = np.s_[11:24, 13:35]  # the part of a head's picture that no mask covers
 FLAT = 0.025  # of the range of tones there
 QUARTER = math.pi / 2
@@ -22,15 +22,12 @@ QUARTER = math.pi / 2
 def face_cues(seen: Sighting, others: Iterable[Sighting]) -> dict[str, float]:
     """Of a sighting that the detector has looked at. `others` are the faces in view beside it."""
     score, turns = seen.score or 0.0, _turns(seen)
-    tilt = abs((seen.roll + QUARTER / 2) % QUARTER - QUARTER / 2)
     return {
         "bias": 1.0,
-        "score": score,
-        "presence": seen.fit.presence,
-        "confidence": seen.fit.confidence,
+        "detector": _log_odds(score),
+        "forests": _log_odds(seen.fit.presence),
         "dark": seen.dark * score,
         "drawn": _flat_share(seen.head[EYES]),
-        "tilted": min(1.0, (tilt / MAX_USUAL_TILT) ** 2),
         "turned_alone": float(turns not in ([_turns(other) for other in others] or [0])),
     }
 
@@ -40,6 +37,10 @@ def best_log_odds(sightings: Iterable[Sighting]) -> float:
     checks = [seen.log_odds for seen in sightings if seen.log_odds is not None]
     runs = [sum(checks[first : first + CHECKS]) / CHECKS - LUCK for first in range(len(checks) - CHECKS + 1)]
     return max([fmean(checks), *runs]) if checks else -math.inf
+
+
+def _log_odds(probability: float) -> float:
+    return math.log((probability + DOUBT) / (1 - probability + DOUBT))
 
 
 def _flat_share(pixels: Grey) -> float:

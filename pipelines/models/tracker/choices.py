@@ -17,7 +17,6 @@ AGAINST = {
     "steadiness",
     "left_the_frame",
     "drawn",
-    "tilted",
     "turned_alone",
 }  # cues that can only speak against
 

@@ -20,8 +20,9 @@ from vidalign.training.data.occluders import Occluders, blend
 
 FRAMES = 7  # in which the detector looks `CHECKS` times
 COVERED_SHARE, DARK_SHARE, TURNED_SHARE = 0.25, 0.2, 0.04
+TILT = 0.2  # radians, the deviation: the crops are levelled, and heads in video are not
 FACE_SHARE = 0.62  # of a crop's side, that its face is wide
-CLEAR_SCORE, CLEAR_CONFIDENCE = 0.88, 0.7  # from which a face in a photo that should have none is taken for real
+CLEAR = 1.8  # log odds of both the detector and the forests, from which a face in a photo without any is real
 
 
 def face_examples(
@@ -34,6 +35,7 @@ def face_examples(
         width = np.exp(rng.uniform(np.log(34), np.log(90)))
         picture = _before(piece_of(backgrounds, (int(2.4 * width),) * 2, rng), crop, width / FACE_SHARE)
         middle = (len(picture) - 1) / 2 * (1 + 1j)
+        picture = moved(picture, middle, middle, np.exp(1j * rng.normal(0, TILT)), picture.shape, cv2.BORDER_REFLECT)
         turns = int(rng.integers(1, 4)) if rng.random() < TURNED_SHARE else 0
         on_face = [
             tracklet
@@ -48,7 +50,7 @@ def clutter_examples(model: Model, photos: Sequence[Grey], are_drawn: bool, rng:
         scale = np.exp(rng.uniform(-0.7, 0.3))
         picture = cv2.resize(photo[:, :: rng.choice([-1, 1])], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         for cues in map(_mean_cues, _tracklets_of(model, picture, rng)):
-            if are_drawn or cues["score"] < CLEAR_SCORE or cues["confidence"] < CLEAR_CONFIDENCE:
+            if are_drawn or min(cues["detector"], cues["forests"]) < CLEAR:
                 yield cues
 
 
