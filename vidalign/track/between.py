@@ -21,7 +21,7 @@ MAX_DIFFERENCE = 0.065  # of the face's deviation, from the blend, around any wa
 MIN_FINE_SIZE, MIN_FINE_CONFIDENCE, MAX_ROUGH_DIFFERENCE = 40, 0.6, 0.4
 WATCHED = [37, 44, 49, 53, 57]  # iBUG's points on each upper lid, both halves of the upper lip, and the lower lip
 MAX_STEP, MOST_STEPS = 0.6, 3  # of registering: pixels up to which one step is exact, and how many are taken
-MIN_PRESENCE_SHARE = 0.3  # of the anchors', under which something has come before the face
+MIN_PRESENCE_SHARE = 0.1  # of the anchors', under which something has come before the face
 MAX_DETOUR = 0.3  # face widths between a fit and its seed
 
 

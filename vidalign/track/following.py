@@ -32,8 +32,8 @@ MAX_OFF_CENTRE = 0.08  # face widths from its seed, past which a fit is repeated
 DARK_LUMA, DARK_CONTRAST = 55, 7  # grey levels: the mean and the deviation of a face's pixels
 RECENT_FRAMES, MAX_RECENT_GROWTH = 8, 0.55  # the log of the ratio of sizes, for a fit in doubt
 MIN_SIZE = 8  # pixels
-SEARCH = Spread(starts=32, shift=24, scale=0.06, roll=0.1)
-FIRST_FIT = Spread(starts=12, shift=6, scale=0.06, roll=0.1)
+SEARCH = Spread(starts=20, shift=24, scale=0.06, roll=0.1)
+FIRST_FIT = Spread(starts=8, shift=6, scale=0.06, roll=0.1)
 
 
 class Follower:
