@@ -10,7 +10,7 @@ from vidalign.geometry.arrays import Grey
 from vidalign.track.tracklets import Sighting
 
 # Log odds from which a tracklet is begun, from which it is followed past its probation, and from which it is reported.
-TO_BEGIN, TO_KEEP, TO_REPORT = -2.5, -1.5, 0.15
+TO_BEGIN, TO_KEEP, TO_REPORT = -2.5, -1.2, 0.15
 CHECKS = 4  # consecutive looks of the detector, over which the log odds are averaged
 LUCK = 0.8  # that the best such run may have had, since foliage too has its moments
 DOUBT = 0.02  # that is left in any score or presence

@@ -1,6 +1,5 @@
 """Makes tracklets, an anchor at a time: follows the faces in view, finds new ones, and follows those back."""
 
-import math
 from collections.abc import Callable
 
 from vidalign.geometry.arrays import Array
@@ -11,7 +10,7 @@ from vidalign.shots.timing import FAR_STEP
 from vidalign.track.acceptance import TO_BEGIN, TO_KEEP, best_log_odds, face_cues
 from vidalign.track.between import Between
 from vidalign.track.detection import detect_near, scan
-from vidalign.track.following import SURE, Follower
+from vidalign.track.following import LIKELY, Follower
 from vidalign.track.history import Held, History, Stride
 from vidalign.track.likeness import bust_picture
 from vidalign.track.linking import MEMORY_SECONDS
@@ -24,7 +23,6 @@ PROBATION_SECONDS = 0.7  # after which a tracklet that is hardly a face is no lo
 CLUTTER_SECONDS = 2.5  # for which its place is then passed over; looking back covers them
 MAX_RETRACT_SECONDS = 1.0
 BACKOFF = 0.4  # a lost face is sought again after this share of the time that it has been lost
-NOBODY = -math.inf  # vouches for a tracklet
 MAX_CLUTTER = 4  # tracklets that may be followed beyond `max_faces`
 
 
@@ -51,8 +49,8 @@ class LiveTracklets:
             if is_far or not self._follow(tracklet, stride) or _has_failed_probation(tracklet):
                 self._end(tracklet)
         for pair in _pairs_on_one_face(self.live):
-            self._part(*pair, stride)
-        self._seek_lost(stride, may_vouch=not is_far)
+            self._part(*pair)
+        self._seek_lost(stride)
         self._scan(stride, thumbnail, ends_shot)
         self._anchor = stride[-1]
         if ends_shot:
@@ -89,7 +87,7 @@ class LiveTracklets:
             others = (other.last for other in self.live if other is not tracklet and other.best_log_odds >= 0)
             last.log_odds = self._model.tracker.face.log_odds(face_cues(last, others))
             if tracklet.best_log_odds < 0 or tracklet.seconds < PROBATION_SECONDS:
-                tracklet.best_log_odds = max(best_log_odds(tracklet.sightings), tracklet.vouched_for)
+                tracklet.best_log_odds = best_log_odds(tracklet.sightings)
         for seen in sightings:
             self.refinement.add(seen, stride[abs(seen.position - stride[0].position)].frame)
 
@@ -101,24 +99,20 @@ class LiveTracklets:
         elif tracklet.best_log_odds >= TO_KEEP:
             self._lost[tracklet] = tracklet.last.time
 
-    def _part(self, first: Tracklet, second: Tracklet, stride: Stride) -> None:
-        """Two have come to one face. Unless one is clutter, the face gets a new tracklet, and linking says whose."""
+    def _part(self, first: Tracklet, second: Tracklet) -> None:
+        """Two have come to one face. Unless one is clutter, both end: it is found anew, and linking says whose."""
         if first not in self.live or second not in self.live:
             return
         weaker, stronger = sorted([first, second], key=lambda one: (_is_established(one), one.best_log_odds))
-        face = max(first.last, second.last, key=lambda seen: seen.fit.presence + seen.fit.confidence)
-        both, unretracted = _is_established(weaker), Tracklet(list(weaker.sightings))
+        unretracted = Tracklet(list(weaker.sightings))
+        are_both_faces = _is_established(weaker)
         _retract(weaker, lambda seen: _is_close(seen, stronger))
         self._end(weaker)
-        if both:
+        if are_both_faces:
             _retract(stronger, lambda seen: _is_close(seen, unretracted))
             self._end(stronger)
-            candidate = detect_near(self._model, stride[-1].frame, face.fit.shape)
-            self._begin(
-                stride, Candidate(candidate.score if candidate else 0.0, face.fit.shape, face.size), vouched_for=0.0
-            )
 
-    def _seek_lost(self, stride: Stride, may_vouch: bool) -> None:
+    def _seek_lost(self, stride: Stride) -> None:
         """Where each was last, less and less often."""
         position, frame, _ = stride[-1]
         for lost, sought_at in list(self._lost.items()):
@@ -132,8 +126,7 @@ class LiveTracklets:
                 self._lost[lost] = frame.time
                 candidate = detect_near(self._model, frame, lost.last.fit.shape)
                 is_seen = candidate is not None and candidate.score >= self._model.thresholds.min_score_to_keep
-                vouched_for = TO_KEEP if may_vouch and lost.best_log_odds >= 0 else NOBODY
-                if candidate and is_seen and self._begin(stride, candidate, vouched_for=vouched_for):
+                if candidate and is_seen and self._begin(stride, candidate):
                     del self._lost[lost]
 
     def _scan(self, stride: Stride, thumbnail: Array, ends_shot: bool) -> None:
@@ -151,7 +144,7 @@ class LiveTracklets:
                 if not is_clutter or candidate.score >= MIN_SURE_SCORE:
                     self._begin(stride, candidate, MIN_SIZE_SHARE * smallest)
 
-    def _begin(self, stride: Stride, candidate: Candidate, min_size: float = 0.0, vouched_for: float = NOBODY) -> bool:
+    def _begin(self, stride: Stride, candidate: Candidate, min_size: float = 0.0) -> bool:
         """Begin a tracklet, if the candidate is a face of at least this width that none has. Gives whether it was."""
         centre, most_faces = complex(candidate.rough.mean()), self._settings.max_faces or MOST_FACES
         faces = [live for live in self.live if live.best_log_odds >= 0]
@@ -167,13 +160,12 @@ class LiveTracklets:
         is_clearest = all(_yields_to(holder, tracklet) for holder in holders)
         if seen.size < min_size or tracklet.best_log_odds < TO_BEGIN or not is_clearest:
             return False
-        tracklet.vouched_for, tracklet.best_log_odds = vouched_for, max(vouched_for, tracklet.best_log_odds)
         if is_full and not holders:
             self.left_out_faces = tracklet.best_log_odds >= 0
             return False
         for holder in holders:
             self.live.remove(holder)
-            if holder.seconds and (holder.track or holder.vouched_for > NOBODY):  # It was on this face all along.
+            if holder.seconds and holder.track:  # It is linked already.
                 holder.sightings.pop()
             else:
                 self.tracklets.remove(holder)
@@ -202,8 +194,7 @@ class LiveTracklets:
 
 
 def _has_failed_probation(tracklet: Tracklet) -> bool:
-    is_on_trial = tracklet.vouched_for == NOBODY and tracklet.seconds > 2 * PROBATION_SECONDS
-    return tracklet.seconds > PROBATION_SECONDS and tracklet.best_log_odds < (0 if is_on_trial else TO_KEEP)
+    return tracklet.seconds > PROBATION_SECONDS and tracklet.best_log_odds < TO_KEEP
 
 
 def _yields_to(holder: Tracklet, new: Tracklet) -> bool:
@@ -221,7 +212,7 @@ def _is_established(tracklet: Tracklet) -> bool:
 
 def _is_doubtful(seen: Sighting) -> bool:
     is_detected = seen.is_detected and (seen.log_odds or 0) >= TO_BEGIN  # The detector may pass the wall behind a face.
-    return not is_detected and seen.fit.presence < SURE
+    return not is_detected and seen.fit.presence < LIKELY
 
 
 def _is_close(seen: Sighting, other: Tracklet) -> bool:

@@ -93,7 +93,6 @@ class Tracklet:
     sightings: list[Sighting]  # in the order of time, unless it is being followed back
     velocity: complex = 0j  # square pixels a second
     best_log_odds: float = -math.inf  # that it is a face
-    vouched_for: float = -math.inf  # the least that those count as, for one that is where a face was lost
     replaces: "Tracklet | None" = None  # the other person, whose place it took from one frame to the next
     track: Track | None = None  # once it has been linked
 
