@@ -21,14 +21,13 @@ QUARTER = math.pi / 2
 
 def face_cues(seen: Sighting, others: Iterable[Sighting]) -> dict[str, float]:
     """Of a sighting that the detector has looked at. `others` are the faces in view beside it."""
-    score, turns = seen.score or 0.0, _turns(seen)
     return {
         "bias": 1.0,
-        "detector": _log_odds(score),
-        "forests": _log_odds(seen.fit.presence),
-        "dark": seen.dark * score,
+        "detector": _log_odds(seen.score or 0.0),
+        "forests": 0.0 if seen.dark else _log_odds(seen.fit.presence),
+        "dark": float(seen.dark),
         "drawn": _flat_share(seen.head[EYES]),
-        "turned_alone": float(turns not in ([_turns(other) for other in others] or [0])),
+        "turned_alone": float(_turns(seen) not in ([_turns(other) for other in others] or [0])),
     }
 
 

@@ -24,9 +24,10 @@ VIEWS, VIEW_SECONDS = 8, 0.24  # the appearances that stand for a face, and the 
 # The log odds that a link needs, since a wrong id is worse than a new one; and how much more for a face that took
 # another's place or comes in where one went out. In real footage those are mostly new.
 TO_LINK, MORE_TO_REPLACE, MORE_TO_ENTER = 1.0, 0.5, 1.5
+LESS_TO_EMERGE = 2.0  # A face that went behind another has to come out, whichever way it has turned meanwhile.
 MAX_GROWTH = 3.5  # times the usual
-SLIDE_SECONDS = 0.3
-BESIDE = 1.3  # face widths
+BESIDE, MEETING_SECONDS = 1.3, 0.5  # face widths from another face, so near a tracklet's end, that make a meeting
+SLIDE_SECONDS = 0.3  # that a shape may take from one of them to the other
 
 
 class End(NamedTuple):
@@ -75,7 +76,7 @@ def _assigned(model: Model, group: list[Tracklet], tracklets: list[Tracklet], ge
 def _needed(start: Tracklet, cues: dict[str, float]) -> float:
     """More too for a tracklet that may be no face at all."""
     more = MORE_TO_REPLACE * bool(start.replaces) + MORE_TO_ENTER * cues["left_the_frame"]
-    return max(TO_LINK, -start.best_log_odds) + more
+    return max(TO_LINK, -start.best_log_odds) + more - LESS_TO_EMERGE * cues["emerges"]
 
 
 def candidates_for(
@@ -143,7 +144,7 @@ def _is_beside(other: Tracklet, own: Tracklet, end: Sighting) -> bool:
     """Whether it is a second face, near this end of `own`. A sequel of `own` is not: they share no frame."""
     there = other.nearest(end.position)
     here = own.at(there.position)
-    is_near = here is not None and abs(there.time - end.time) < FAR_STEP and there.distance(here) < BESIDE
+    is_near = here is not None and abs(there.time - end.time) < MEETING_SECONDS and there.distance(here) < BESIDE
     return is_near and other.best_log_odds >= 0
 
 
