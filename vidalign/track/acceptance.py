@@ -20,7 +20,7 @@ QUARTER = math.pi / 2
 
 
 def face_cues(seen: Sighting, others: Iterable[Sighting]) -> dict[str, float]:
-    """Of a sighting that the detector has looked at. `others` are the faces in view beside it."""
+    """Of a sighting that the detector has looked at. `others` are the faces in view beside it, or else before it."""
     return {
         "bias": 1.0,
         "detector": _log_odds(seen.score or 0.0),

@@ -74,9 +74,10 @@ def _assigned(model: Model, group: list[Tracklet], tracklets: list[Tracklet], ge
 
 
 def _needed(start: Tracklet, cues: dict[str, float]) -> float:
-    """More too for a tracklet that may be no face at all."""
+    """A tracklet that may be no face needs more. One in the next far frame needs less, having no other way to go on."""
+    least = max(0.0 if cues["far"] else TO_LINK, -start.best_log_odds)
     more = MORE_TO_REPLACE * bool(start.replaces) + MORE_TO_ENTER * cues["left_the_frame"]
-    return max(TO_LINK, -start.best_log_odds) + more - LESS_TO_EMERGE * cues["emerges"]
+    return least + more - LESS_TO_EMERGE * cues["emerges"]
 
 
 def candidates_for(
@@ -166,7 +167,7 @@ def _cues(end: End, start: End, geometry: Geometry) -> dict[str, float]:
         "far_distance": surprise * is_far,
         "growth": min(_growth(before.size, after.size, gap), _growth(end.size, start.size, gap)) ** 2,
         "left_the_frame": is_at_edge * min(gap, 1.0),
-        "emerges": float(end.is_meeting and start.is_meeting),
+        "emerges": float(end.is_meeting and start.is_meeting and not is_far),
         "next_frame": float(is_next),
         "far": float(is_far),
     }

@@ -34,6 +34,7 @@ class LiveTracklets:
         self._history, self._scans = History(), ScanPlan()
         self._lost: dict[Tracklet, float] = {}  # with the time at which each was last sought
         self._clutter: list[Sighting] = []  # the last of each tracklet that has lately failed its probation
+        self._last_faces: list[Sighting] = []  # in this shot or an earlier one: they tell which way up a video is
         self._anchor: Held | None = None  # the latest
         self.live: list[Tracklet] = []
         self.tracklets: list[Tracklet] = []  # live or not, of this shot or earlier ones, until they are forgotten
@@ -53,12 +54,17 @@ class LiveTracklets:
         self._seek_lost(stride)
         self._scan(stride, thumbnail, ends_shot)
         self._anchor = stride[-1]
+        recent = [seen for seen in self._last_faces if self._anchor.frame.time - seen.time < MEMORY_SECONDS]
+        self._last_faces = [face.last for face in self._faces()] or recent
         if ends_shot:
             self.live, self._lost, self._anchor = [], {}, None
             self._scans, self._clutter = ScanPlan(), []
             self._history.clear()
         else:
             self._history.add(stride)
+
+    def _faces(self) -> list[Tracklet]:
+        return [tracklet for tracklet in self.live if tracklet.best_log_odds >= 0]
 
     def _follow(self, tracklet: Tracklet, stride: Stride) -> bool:
         """Leap to the anchor; failing that, walk there a frame at a time. Gives whether the face got there."""
@@ -84,7 +90,8 @@ class LiveTracklets:
         if last.position == anchor.position:
             last.bust = bust_picture(anchor.frame, last.fit.scale_rotation, last.centre)
         if last.score is not None:
-            others = (other.last for other in self.live if other is not tracklet and other.best_log_odds >= 0)
+            others = [other.last for other in self._faces() if other is not tracklet]
+            others = others or [seen for seen in self._last_faces if seen.position < tracklet.first.position]
             last.log_odds = self._model.tracker.face.log_odds(face_cues(last, others))
             if tracklet.best_log_odds < 0 or tracklet.seconds < PROBATION_SECONDS:
                 tracklet.best_log_odds = best_log_odds(tracklet.sightings)
@@ -132,7 +139,7 @@ class LiveTracklets:
     def _scan(self, stride: Stride, thumbnail: Array, ends_shot: bool) -> None:
         (position, frame, _), thresholds = stride[-1], self._model.thresholds
         smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
-        faces = [tracklet.last for tracklet in self.live if tracklet.best_log_odds >= 0]
+        faces = [face.last for face in self._faces()]
         has_just_lost_one = any(lost.last.position == position - 1 for lost in self._lost)
         if due := self._scans.next_scan(frame, thumbnail, faces, smallest, has_just_lost_one, ends_shot):
             # Doubtful places can wait for a fine scan, from which looking back reaches this frame.
@@ -147,7 +154,7 @@ class LiveTracklets:
     def _begin(self, stride: Stride, candidate: Candidate, min_size: float = 0.0) -> bool:
         """Begin a tracklet, if the candidate is a face of at least this width that none has. Gives whether it was."""
         centre, most_faces = complex(candidate.rough.mean()), self._settings.max_faces or MOST_FACES
-        faces = [live for live in self.live if live.best_log_odds >= 0]
+        faces = self._faces()
         followed = (face.last for face in faces if len(face.sightings) > 1)
         is_full = len(faces) >= most_faces or len(self.live) >= most_faces + MAX_CLUTTER
         if (is_full and self.left_out_faces) or any(
