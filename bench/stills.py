@@ -1,5 +1,6 @@
 """Photos as short clips that drift: faces, which must get rows, and things that are none, which must not."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,19 +13,23 @@ from bench.frames import Picture, Trial, numbered
 from bench.hard_faces import FACELESS
 from bench.held_out import Clips
 from bench.synthetic import backdrop
-from vidalign.geometry.arrays import Grey
+from pipelines.models.data.nodding import nodded
+from vidalign.geometry.arrays import Grey, Shape
 from vidalign.geometry.markup import IBUG
 from vidalign.training.data.annotations import Annotation, read_annotations
 from vidalign.training.data.faces import load_faces
+from vidalign.training.data.occluders import blend
 from vidalign.training.evaluation import is_on
 from vidalign.training.train import VALIDATION_PARTS
 
 DRIFT = 0.6 + 0.3j  # pixels a frame
 LOGOS = 60
+HELD_FACES, HELD_FRAMES = 40, 100
+BOW = np.radians(45)
 
 
-def drifting(grey: Grey, frames: int = 10) -> list[Picture]:
-    moves = (np.float32([[1, 0, step * DRIFT.real], [0, 1, step * DRIFT.imag]]) for step in range(frames))
+def drifting(grey: Grey, frames: int = 10, drift: complex = DRIFT) -> list[Picture]:
+    moves = (np.float32([[1, 0, step * drift.real], [0, 1, step * drift.imag]]) for step in range(frames))
     return list(numbered(cv2.warpAffine(grey, m, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE) for m in moves))
 
 
@@ -59,6 +64,36 @@ def stills(trial: Trial) -> Table:
         label = "Test" if clips is Clips.HELD_OUT else "Validation"
         rows[label] = [len(faces), less(len(missed)), share(has_row.mean()), less(np.nanmedian(errors), 2)]
     return Table(["", "Faces", "Without a row", "Frames with a row", "Median error"], rows)
+
+
+def _bowed(grey: Grey, shape: Shape) -> Grey:
+    return nodded(grey, shape, BOW)[0]
+
+
+def _with_tongue(grey: Grey, shape: Shape) -> Grey:
+    """Drawn from the upper lip to the chin, and enlarged."""
+    top, tip, width = shape[62], shape[8], 0.75 * abs(shape[54] - shape[48])
+    middle, mask = (top + tip) / 2, np.zeros(grey.shape, np.float32)
+    cv2.ellipse(mask, ((middle.real, middle.imag), (abs(tip - top), width), np.angle(tip - top, deg=True)), 1, -1)
+    lip = cv2.getRectSubPix(grey, (5, 5), (shape[57].real, shape[57].imag)).mean()
+    blend(grey, lip * (0.4 + 0.6 * cv2.blur(mask, (13, 13))), cv2.blur(mask, (3, 3)))
+    return cv2.resize(grey, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+
+
+def _held(face: Annotation, change: Callable[[Grey, Shape], Grey]) -> list[Picture]:
+    return drifting(change(cv2.imread(str(face.photo), cv2.IMREAD_GRAYSCALE), face.shape), HELD_FRAMES, DRIFT / 10)
+
+
+def held_poses(trial: Trial) -> Table:
+    """Faces that hold a rare pose for 4 s, which is longer than the tracker goes on without the detector."""
+    upright, rows = [face for clips in trial.clips.sets for face in _faces(clips)[::7][:HELD_FACES]], {}
+    turned = read_annotations([DATA / "faces/aflw2000"])[::6]
+    kinds = {"Bowed by 45 degrees": (upright, _bowed), "With a drawn tongue": (upright, _with_tongue)}
+    for label, (faces, change) in (kinds | {"AFLW2000": (turned, lambda grey, _: grey)}).items():
+        takes = [trial.pictures((label, face.photo.parts[-3:]), partial(_held, face, change)) for face in faces]
+        shares = np.array([len(set(found.rows.frame)) / found.frames for found in takes])
+        rows[label] = [len(faces), less((shares == 0).sum()), share(shares.mean())]
+    return Table(["", "Faces", "Without a row", "Frames with a row"], rows)
 
 
 def logo(seed: int) -> Grey:

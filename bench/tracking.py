@@ -18,11 +18,11 @@ from bench.hard_faces import coverage, edges, far_frames, profiles, turned, yune
 from bench.known_motion import jumps, loop_filter, motion
 from bench.real_clips import boxes, clips, strays
 from bench.scripted import scenes
-from bench.stills import faceless, stills
+from bench.stills import faceless, held_poses, stills
 
 GENERATED = motion, loop_filter, jumps, scenes  # of no real clip, so none is held out
 OTHERS = stills, faceless, blinks, edits, hidden, bars, hard, small_profiles, profiles, coverage, yunet, turned, edges
-OTHERS += far_frames, clips, strays, boxes
+OTHERS += held_poses, far_frames, clips, strays, boxes
 
 
 def main() -> None:

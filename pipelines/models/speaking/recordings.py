@@ -4,10 +4,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from vidalign.engine.units import Context
 from vidalign.errors import UsageError
-from vidalign.geometry.arrays import Array, to_points
-from vidalign.jobs.in_process import track_file
-from vidalign.measures.speaking.lips import lip_distances
+from vidalign.geometry.arrays import Array
+from vidalign.jobs.track.pipeline import Pipeline
+from vidalign.jobs.track.provenance import manifest_for
+from vidalign.measures.speaking.listening import Mouths
 from vidalign.measures.speaking.voice import SAMPLE_RATE
 from vidalign.media.sound import Sound
 from vidalign.settings import Settings
@@ -35,16 +40,21 @@ class Recording(NamedTuple):
 def read_recording(
     file: Path, person: str, model: Path, landmarks: str, checkpoints: Checkpoints, heard: bool
 ) -> Recording:
-    """The face that is longest and largest in view. `landmarks` tells the model's content, for the checkpoint."""
+    """The face that is longest and largest in view, as the listener gets it. `landmarks` tells the model."""
 
     def read(*_: object) -> list[Array]:
-        video = track_file(file, Settings(model=model, smooth=False))
-        if not video.tracks:
+        settings = Settings(model=model)
+        pipeline = Pipeline(file.name, file, settings, manifest_for(settings), Context())
+        with pipeline.open() as reader:
+            parts = list(pipeline.tracked(reader, None))
+        frames, rows = (pa.concat_tables(tables) for tables in zip(*parts, strict=True))
+        if not len(rows):
             raise UsageError(f"{file}: no face was found in it")
-        rows = video.track(max(video.tracks, key=lambda track: track["frames"] * track["median_face_size"])["track"])
-        rows = rows[~(rows.mouth_visible < 0.5) & (rows.source != "interpolated")]
-        count = round(video.info["duration"] * SAMPLE_RATE) if heard else 0
-        with closing(Sound(file, video.info["start_time"], SAMPLE_RATE, 1, 0.0, lambda: None)) as sound:
-            return [rows.time, lip_distances(to_points(rows.points)), sound.between(0, count)[:, 0]]
+        mouths = Mouths.of({name: rows[name].to_numpy() for name in rows.column_names if name not in ("x", "y")})
+        main = np.bincount(mouths.track, rows["box_width"].to_numpy()).argmax()
+        mouths = mouths.take((mouths.track == main) & mouths.in_view)
+        count = round(frames["duration"].to_numpy().sum() * SAMPLE_RATE) if heard else 0
+        with closing(Sound(file, pipeline.facts["start_time"], SAMPLE_RATE, 1, 0.0, lambda: None)) as sound:
+            return [mouths.time, mouths.distances, sound.between(0, count)[:, 0]]
 
     return Recording(person, *checkpoints.step("recording", read, file_digest(file), landmarks, heard))
