@@ -69,13 +69,17 @@ def _turned(path: Path, turns: int) -> Iterator[Picture]:
     return (one._replace(grey=np.rot90(one.grey, -turns)) for one in islice(read_frames(path), 5 * FPS))
 
 
+def found_turned(path: Path, turns: int, trial: Trial = OURS) -> Found:
+    return trial.pictures(("turned", path.stem, turns), partial(_turned, path, turns))
+
+
 def turned(trial: Trial) -> Table:
     """The first 5 s of real clips, turned without a tag: rows, over those of the upright clip."""
     names = (*ONE_FACE, "three_people_office", "two_men_podium_lowres", "phone_selfie_glasses", "stage_cuts_lowlight")
     paths, counts = trial.clips.among(map(clip, names)), np.zeros(4, int)
     for path in paths:
         for turns in range(4):
-            counts[turns] += len(trial.pictures(("turned", path.stem, turns), partial(_turned, path, turns)).rows)
+            counts[turns] += len(found_turned(path, turns, trial).rows)
     rows = {f"{len(paths)} clips": [counts[0], *(share(min(1, count / counts[0])) for count in counts[1:])]}
     return Table(["", "Upright rows", "Turned right", "Upside down", "Turned left"], rows)
 

@@ -6,7 +6,7 @@ import pytest
 from bench import edits
 from bench.common import HARD, clip
 from bench.frames import found_in
-from bench.hard_faces import clear_faces_with_a_row, yaw_steps
+from bench.hard_faces import clear_faces_with_a_row, found_turned, yaw_steps
 from tests.footage import needs_data
 from vidalign.geometry.arrays import to_points
 
@@ -96,3 +96,15 @@ def test_profiles_have_rows_and_a_steady_yaw(name):
 @pytest.mark.parametrize("name", ["stage_cuts_lowlight", "group_dim_foreground_occlusion"])
 def test_dark_faces_and_faces_at_the_edge_have_rows(name):
     assert clear_faces_with_a_row(clip(name)).mean() >= 0.85
+
+
+def test_no_id_passes_from_the_singer_to_the_audience_behind_him():
+    rows = found_in(clip("stage_cuts_lowlight")).rows
+    heights = [rows.box[rows.track == track, 3] for track in set(rows.track[(rows.frame >= 20) & (rows.frame < 82)])]
+    singer = [height for height in heights if height.max() > 150]
+    assert singer and len(heights) > len(singer) and all(height.min() > 100 for height in singer)
+
+
+def test_a_sideways_video_keeps_its_doubtful_faces_after_a_cut():
+    upright, sideways = (found_turned(clip("stage_cuts_lowlight"), turns).rows for turns in (0, 1))
+    assert len(sideways.frame) > 0.7 * len(upright.frame)

@@ -128,6 +128,7 @@ def _end(model: Model, inwards: list[Sighting], own: Tracklet, tracklets: list[T
     """`inwards` are the sightings from that end on."""
     seen, anchors = inwards[0], [other for other in inwards if other.bust is not None]
     is_meeting = any(_is_beside(other, own, seen) for other in tracklets if other is not own)
+    is_meeting |= own.split_at_meeting and seen is own.last
     if is_meeting:  # Its shape may be on its way from one face to the other, so it is judged from further in.
         inwards = inwards[min(len(inwards) // 3, sum(abs(one.time - seen.time) < SLIDE_SECONDS for one in inwards)) :]
         seen, anchors = inwards[0], [other for other in inwards if other.bust is not None] or anchors

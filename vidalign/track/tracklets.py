@@ -94,6 +94,7 @@ class Tracklet:
     velocity: complex = 0j  # square pixels a second
     best_log_odds: float = -math.inf  # that it is a face
     replaces: "Tracklet | None" = None  # the other person, whose place it took from one frame to the next
+    split_at_meeting: bool = False  # whether it ends because another face came out beside it or went behind it
     track: Track | None = None  # once it has been linked
 
     @property
@@ -119,10 +120,10 @@ class Tracklet:
         """Of the first sighting from that time on."""
         return bisect_left(self.sightings, time, key=attrgetter("time"))
 
-    def split_off_before(self, position: int) -> "Tracklet":
+    def split_off_before(self, position: int, at_meeting: bool = False) -> "Tracklet":
         """Gives the earlier sightings as a tracklet of their own, which keeps the track. This one may still be live."""
         index = position - self.first.position
-        earlier = replace(self, sightings=self.sightings[:index])
+        earlier = replace(self, sightings=self.sightings[:index], split_at_meeting=at_meeting)
         self.sightings, self.replaces, self.track = self.sightings[index:], None, None
         return earlier
 

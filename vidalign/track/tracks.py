@@ -46,7 +46,7 @@ def split_at_meetings(tracklets: list[Tracklet], done: float, due: float) -> Non
             if there is None or not done < there.time <= due or there.distance(seen) >= BESIDE:
                 continue
             if there is not other.first and other.last.time - there.time >= MIN_SECONDS_AFTER_MEETING:
-                tracklets.append(other.split_off_before(seen.position))
+                tracklets.append(other.split_off_before(seen.position, at_meeting=True))
 
 
 def still_needed(tracklets: list[Tracklet], frames: list[FrameInfo], begins_anew_at: int) -> list[Tracklet]:
