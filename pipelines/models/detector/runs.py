@@ -30,11 +30,13 @@ def trained_detector(
     path = checkpoints.path("detector", material, run)
     finished = path.with_suffix(".onnx")
     if not finished.exists():
+        from pipelines.models.detector.streamlining import streamlined
         from pipelines.models.detector.trainer import train_detector
 
         rng = checkpoints.rng("detector")
         crops = crops_of(material, rng)
         network = train_detector(crops, *run, path.with_suffix(".pt"), checkpoints.seed)
+        samples = list(crops.batch(CALIBRATION_MOSAICS, rng)[0][:, 0])
         with replacing(finished) as partial:
-            partial.write_bytes(quantised(network, list(crops.batch(CALIBRATION_MOSAICS, rng)[0][:, 0])))
+            partial.write_bytes(streamlined(quantised(network, samples)))
     return finished.read_bytes()

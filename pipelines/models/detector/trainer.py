@@ -13,6 +13,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from pipelines.models.detector.crops import PADDING, Crops
+from pipelines.models.detector.streamlining import BLOCK
 from vidalign.files import replacing
 
 MOSAICS = 4  # a step sees 16 crops in each
@@ -77,6 +78,8 @@ def _start_from(network: FaceNetwork, quantised: bytes, images: Tensor) -> None:
     *convolutions, last = (module for module in network.modules() if isinstance(module, nn.Conv2d))
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     last.weight.copy_(last_weight)
+    if folded[0][0].shape[1] > 1:  # A streamlined file has blocks of pixels for channels.
+        folded[0][0] = functional.pixel_shuffle(folded[0][0], BLOCK)
     last.bias.copy_(last_bias)
 
     def unfold(factor: Tensor, bias: Tensor, norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
