@@ -5,20 +5,27 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vidalign.geometry.arrays import Array, Grey
-from vidalign.geometry.frame import Frame, Geometry, shrink
+from vidalign.geometry.frame import Frame, Geometry
 from vidalign.kernels.compiled import luma_kernel
 from vidalign.kernels.intrinsics import CACHE_LINE, LANES, pointer, prefetch, stream_lanes
 
 LOOK_BACK_SECONDS = 3.0
-BUDGET = 150_000_000  # bytes
+BUDGET = 66_000_000  # bytes: 2 s of 1080p at 60 frames a second
 # Larger frames are halved, since copying 1080p costs a tenth of decoding it.
 MAX_ANCHOR_PIXELS, MAX_BETWEEN_PIXELS = 1_000_000, 600_000
+MAX_STRIDE_PIXELS = 4_000_000  # of the frames between two anchors together, which bounds them at any frame rate
 
 _resized = lru_cache(maxsize=4)(Geometry.resized)
-_spare: list[Array] = []  # the memory of copies that are no longer held: new memory is far slower to write to
+
+
+@lru_cache(maxsize=2)
+def _spare(size: int) -> list[Array]:
+    """The memory of copies that are no longer held: new memory is far slower to write to."""
+    return []
 
 
 class Held(NamedTuple):
@@ -36,7 +43,8 @@ class History:
         self._bytes = 0
 
     def add(self, stride: Stride) -> None:
-        kept = [_copied(held, MAX_BETWEEN_PIXELS) for held in stride[:-1]] + [_copied(stride[-1], MAX_ANCHOR_PIXELS)]
+        most_between = min(MAX_BETWEEN_PIXELS, MAX_STRIDE_PIXELS // max(1, len(stride) - 1))
+        kept = [_copied(held, most_between) for held in stride[:-1]] + [_copied(stride[-1], MAX_ANCHOR_PIXELS)]
         self._strides.append(kept)
         self._bytes += _bytes_of(kept)
         oldest_time = stride[-1].frame.time - LOOK_BACK_SECONDS
@@ -61,7 +69,8 @@ class History:
     def _drop_oldest(self) -> None:
         stride = self._strides.popleft()
         self._bytes -= _bytes_of(stride)
-        _spare.extend(held.memory for held in stride if held.memory is not None)
+        for memory in (held.memory for held in stride if held.memory is not None):
+            _spare(len(memory)).append(memory)
 
 
 def _copied(held: Held, most_pixels: int) -> Held:
@@ -71,7 +80,7 @@ def _copied(held: Held, most_pixels: int) -> Held:
     while rows * columns > most_pixels:
         rows, columns = max(2, rows // 2), max(2, columns // 2)
     if luma.shape not in ((rows, columns), (2 * rows, 2 * columns)):
-        luma = shrink(luma, (columns, rows))
+        luma = cv2.resize(luma, (columns, rows))
     padded = columns + -columns % LANES
     memory = _memory(rows * padded + LANES)
     target = memory[-memory.ctypes.data % LANES :][: rows * padded].reshape(rows, padded)
@@ -82,9 +91,7 @@ def _copied(held: Held, most_pixels: int) -> Held:
 
 def _memory(size: int) -> Array:
     try:
-        while len(memory := _spare.pop()) != size:
-            pass
-        return memory
+        return _spare(size).pop()
     except IndexError:
         return np.empty(size, np.uint8)
 

@@ -19,7 +19,7 @@ from vidalign.track.tracklets import by_track
 from vidalign.track.tracks import make_tracks, still_needed
 
 ANCHOR_SECONDS = 1 / 8
-MOST_HELD_FRAMES, MOST_HELD_PIXELS = 16, 2**25  # between two anchors
+MOST_HELD_FRAMES, MOST_HELD_PIXELS = 16, 26_000_000  # between two anchors
 BLOCK_SECONDS = 4.0  # of frames that are finished together
 DELAY = LOOK_BACK_SECONDS + CONTEXT_SECONDS  # seconds after which a frame's rows cannot change
 WARM_UP = MEMORY_SECONDS + LOOK_BACK_SECONDS  # seconds of the past that a tracker still acts on
