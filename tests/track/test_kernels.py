@@ -14,12 +14,12 @@ RANDOM = np.random.default_rng(0)
     ("size", "kept"),
     [((97, 131), (97, 131)), ((1080, 1918), (540, 959)), ((2160, 3840), (540, 960)), ((800_000, 2), (400_000, 2))],
 )
-def test_a_look_back_copy_is_the_frame_or_its_half(size, kept):
+def test_a_look_back_copy_is_the_frame_or_a_smaller_one(size, kept):
     padded = RANDOM.integers(256, size=(size[0], size[1] + 7), dtype=np.uint8)
     luma, history = padded[:, 3:-4], History()
     history.add([Held(0, Frame.of(luma)._replace(luma=luma))])
     ((held,),) = history.backwards([Held(1, Frame.of(luma))])
-    assert np.abs(held.frame.luma - cv2.resize(luma, kept[::-1], interpolation=cv2.INTER_AREA).astype(int)).max() <= 1
+    assert np.abs(held.frame.luma - cv2.resize(luma, kept[::-1]).astype(int)).max() <= 1
 
 
 def test_a_thumbnails_measures_are_those_that_numpy_gives():

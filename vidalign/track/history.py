@@ -80,7 +80,7 @@ def _copied(held: Held, most_pixels: int) -> Held:
     while rows * columns > most_pixels:
         rows, columns = max(2, rows // 2), max(2, columns // 2)
     if luma.shape not in ((rows, columns), (2 * rows, 2 * columns)):
-        luma = cv2.resize(luma, (columns, rows))
+        luma = cv2.resize(luma, (columns, rows))  # It skips pixels, but 4K has little detail that fine.
     padded = columns + -columns % LANES
     memory = _memory(rows * padded + LANES)
     target = memory[-memory.ctypes.data % LANES :][: rows * padded].reshape(rows, padded)
