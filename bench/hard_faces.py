@@ -166,6 +166,6 @@ def profiles(trial: Trial) -> Table:
     rows = {}
     for path in trial.clips.among(map(clip, ["profile_conversation", "profile_handheld", "students_group_profiles"])):
         raw, smooth = yaw_steps(trial.file(path, smooth=False)), yaw_steps(trial.file(path))
-        steps = raw.mean(), smooth.mean(), np.percentile(smooth, 99)
+        steps = (raw.mean(), smooth.mean(), np.percentile(smooth, 99)) if len(smooth) else (np.nan,) * 3
         rows[f"`{path.stem}`"] = [more(len(smooth)), *(less(step, 2) for step in steps)]
     return Table(["Clip", "Rows", "Degrees, `--no-smooth`", "Smoothed", "Its 99th percentile"], rows)
