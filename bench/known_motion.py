@@ -20,8 +20,11 @@ FPS, SECONDS, STILLS = 30, 3, 24
 JUMPS, JUMPING_SIZE = 100, 80
 
 
-def moving_still(still: Annotation, number: int) -> tuple[Path, Shapes]:
-    """Sways of up to 1 Hz: a quarter of the face's width, 8 degrees of roll and 6 % of size."""
+def moving_still(still: Annotation, number: int, kind: str = "still") -> tuple[Path, Shapes]:
+    """Sways of up to 1 Hz: a quarter of the face's width, 8 degrees of roll and 6 % of size.
+
+    `kind` and `number` name it in the cache.
+    """
     rng, puppet = np.random.default_rng(number), Puppet(still)
     rates, phases, size = rng.uniform(0.2, 1.0, 4), rng.uniform(0, 6.3, 4), rng.uniform(100, 160)
 
@@ -33,7 +36,7 @@ def moving_still(still: Annotation, number: int) -> tuple[Path, Shapes]:
         )
         return canvas, {0: puppet.draw(canvas, place, size * np.exp(complex(0.06 * scale, 0.14 * roll)), whole=True)}
 
-    path, truth = performed(f"still{number}", script, SECONDS, FPS)
+    path, truth = performed(f"{kind}{number}", script, SECONDS, FPS)
     return path, np.array([shapes[0] for shapes in truth])
 
 
