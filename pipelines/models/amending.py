@@ -14,7 +14,12 @@ from vidalign.training.saving import write_model
 
 def save_thresholds(model: Path, thresholds: Thresholds) -> None:
     """Replace the thresholds of a finished model. They are tuned on video after training, and change no other part."""
-    manifest = json.loads((model / folder.MANIFEST).read_bytes()) | {"thresholds": asdict(thresholds)}
+    save_entries(model, {"thresholds": asdict(thresholds)})
+
+
+def save_entries(model: Path, entries: dict[str, Any]) -> None:
+    """Replace these entries of a finished model's manifest. Its card follows."""
+    manifest = json.loads((model / folder.MANIFEST).read_bytes()) | entries
     write_model(model, {}, built_in_card(manifest), manifest)
 
 

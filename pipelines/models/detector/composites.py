@@ -5,15 +5,12 @@ neither an edge nor a difference in quality tells where a face is.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from pipelines.models.data.nodding import nodded
-from pipelines.models.detector.crops import Crops
 from pipelines.models.detector.material import covered
-from pipelines.models.detector.patterns import pattern
 from pipelines.models.detector.scenes import Scene, empty_scene, face_box
 from vidalign.geometry.arrays import Array, Grey, Shape, bounds, to_xy
 from vidalign.geometry.markup import five_points
@@ -21,43 +18,10 @@ from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.occluders import blend, paste_hand
 
 SIDE = 256
-HEIGHTS = 22.0, 80.0  # pixels from the brows to the chin
+HEIGHTS = 22.0, 60.0  # pixels from the brows to the chin
 ATTEMPTS = 12  # at finding a free place in a scene
 FACE_SHARE = 0.62  # of what is pasted
-COVERED_SHARE, BOWED_SHARE = 0.1, 0.06  # of the faces
-
-
-class Backgrounds(NamedTuple):
-    faceless: Sequence[Grey]
-    pets: Sequence[Grey]  # also without a human face, but the most like one
-    peopled: Sequence[Scene]  # with the faces that the teacher sees, to be ignored
-
-
-class CompositeMaterial(NamedTuple):
-    faces: FaceSet
-    whole_portraits: Sequence[LabelledFace]  # that are shown as they are, too
-    backgrounds: Backgrounds
-    scenes: int
-    hard_negatives: Sequence[Grey] = ()
-
-
-def composite_crops(material: CompositeMaterial, rng: np.random.Generator) -> Crops:
-    faceless, pets, peopled = material.backgrounds
-    patterns = [pattern(rng) for _ in range(material.scenes // 10 + 1)]
-    pictures = [*faceless, *pets, *pets, *patterns]
-    weights = np.array([face.weight for face in material.faces.faces])
-    drawn = rng.choice(len(weights), (material.scenes, ATTEMPTS), p=weights / weights.sum())
-    scenes = [_composite(material.faces, some, pictures, rng) for some in drawn]
-    groups = [
-        (scenes, 0.66),
-        ([_scene(face.image, [face.shape]) for face in material.whole_portraits], 0.06),
-        ([empty_scene(image) for image in faceless], 0.1),
-        ([empty_scene(image) for image in pets], 0.05),
-        ([empty_scene(image) for image in patterns], 0.02),
-        (list(peopled), 0.02),
-        ([empty_scene(image) for image in material.hard_negatives], 0.12),
-    ]
-    return Crops([(scenes, share) for scenes, share in groups if scenes])
+COVERED_SHARE, BOWED_SHARE, GAPING_SHARE = 0.11, 0.08, 0.04  # of the faces
 
 
 def before_a_background(face: LabelledFace, pictures: Sequence[Grey], rng: np.random.Generator) -> LabelledFace:
@@ -66,14 +30,14 @@ def before_a_background(face: LabelledFace, pictures: Sequence[Grey], rng: np.ra
     return face._replace(image=image)
 
 
-def _scene(image: Grey, shapes: list[Shape]) -> Scene:
+def scene_of(image: Grey, shapes: list[Shape]) -> Scene:
     if not shapes:
         return empty_scene(image)
     boxes = np.array([face_box(shape) for shape in shapes])
     return Scene(image, boxes, five_points(np.array(shapes)), np.zeros(len(shapes), bool))
 
 
-def _composite(faces: FaceSet, drawn: Array, pictures: Sequence[Grey], rng: np.random.Generator) -> Scene:
+def composite(faces: FaceSet, drawn: Array, pictures: Sequence[Grey], rng: np.random.Generator) -> Scene:
     """Pastes from the top down, so that a head may hide another's shoulders, as in a crowd, but no face."""
     image, shapes = _piece(pictures, (SIDE, SIDE), rng), []
     usual_height, taken = np.exp(rng.uniform(*np.log(HEIGHTS))), list[tuple[complex, float]]()
@@ -84,22 +48,41 @@ def _composite(faces: FaceSet, drawn: Array, pictures: Sequence[Grey], rng: np.r
             continue
         taken.append((place, height))
         face, is_face = faces.faces[index], rng.random() < FACE_SHARE
-        source, shape = _varied(face, faces, rng) if is_face else (_no_face(face, faces, pictures, rng), face.shape)
+        source, shape = varied(face, faces, rng) if is_face else (_no_face(face, faces, pictures, rng), face.shape)
         pasted = _paste(image, source, shape, place, height, rng)
         if is_face:
             shapes.append(pasted)
     image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.2, 0.9))
     _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 95))])
-    return _scene(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), shapes)
+    return scene_of(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), shapes)
 
 
-def _varied(face: LabelledFace, faces: FaceSet, rng: np.random.Generator) -> tuple[Grey, Shape]:
+def varied(face: LabelledFace, faces: FaceSet, rng: np.random.Generator) -> tuple[Grey, Shape]:
     chance = rng.random()
     if chance < COVERED_SHARE:
         return covered(face.image, face.shape, faces.occluders, rng), face.shape
     if chance < COVERED_SHARE + BOWED_SHARE:
         return nodded(face.image, face.shape, rng.uniform(0.25, 0.7))
+    if chance < COVERED_SHARE + BOWED_SHARE + GAPING_SHARE:
+        return _gaping(face.image, face.shape, rng), face.shape
     return face.image, face.shape
+
+
+def _gaping(portrait: Grey, shape: Shape, rng: np.random.Generator) -> Grey:
+    """A copy with a wide open mouth drawn on, and often a tongue."""
+    image, across, mouth = portrait.copy(), shape[54] - shape[48], shape[48:].mean()
+    skin = float(cv2.getRectSubPix(image, (5, 5), (shape[29].real, shape[29].imag)).mean())
+    down = 1j * np.exp(1j * np.angle(across)) * abs(shape[8] - shape[33])
+    parts = [(0.1, 0.9, skin * rng.uniform(0.05, 0.4)), (rng.uniform(0.2, 0.45), 0.6, skin * rng.uniform(0.5, 1.15))]
+    for drop, width, tone in parts[: rng.integers(1, 3)]:
+        centre, sides = mouth + drop * down, (width * abs(across), rng.uniform(0.35, 0.7) * abs(down))
+        oval = (centre.real, centre.imag), sides, np.angle(across, deg=True)
+        blend(
+            image,
+            np.array(tone, np.float32),
+            cv2.blur(cv2.ellipse(np.zeros(image.shape, np.float32), oval, 1.0, -1), (3, 3)),
+        )
+    return image
 
 
 def _no_face(face: LabelledFace, faces: FaceSet, pictures: Sequence[Grey], rng: np.random.Generator) -> Grey:

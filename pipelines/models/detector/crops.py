@@ -1,10 +1,15 @@
 """Random crops of scenes, with what the network should say in each cell."""
 
+import cmath
+import math
+
 import cv2
 import numpy as np
 
 from pipelines.models.detector.scenes import Scene
-from vidalign.detect.network import STRIDE, UNIT, cell_centres
+from vidalign.detect.detections import PatchSize
+from vidalign.detect.light import brightened
+from vidalign.detect.network import STRIDE, UNIT, Network, cell_centres
 from vidalign.geometry.arrays import Array, Grey
 
 CROP = 80
@@ -13,6 +18,9 @@ SIZES = (11.0, 60.0)  # faces that the network must find; it may or may not fire
 PADDING = 112  # the grey level that the network takes for zero
 CENTRES = cell_centres(*np.mgrid[:CELLS, :CELLS])
 LEVELS = np.arange(256, dtype=np.float32) / 255
+TURNED_SHARE, TURNED_FACELESS_SHARE = 0.06, 0.25  # of the crops of scenes with faces, and without
+NIGHT_SHARE = 0.1
+BACKGROUND = np.concatenate([np.zeros((1, CELLS, CELLS)), np.full((14, CELLS, CELLS), np.nan)], dtype=np.float32)
 
 
 class Crops:
@@ -21,11 +29,12 @@ class Crops:
     def __init__(self, groups: list[tuple[list[Scene], float]]) -> None:
         self._scenes = [scene for scenes, _ in groups for scene in scenes]
         self._pyramids = [_pyramid(scene.image) for scene in self._scenes]
+        self._subjects = [_subjects(scene) for scene in self._scenes]
         self._empty = [scene.image for scene in self._scenes if not len(scene.boxes)]
         weights = []
         for scenes, share in groups:
-            faces = np.array([max(1, (~scene.ignored).sum()) ** 0.7 for scene in scenes])
-            weights.append(share * faces / faces.sum())
+            subjects = np.array([max(1, (~scene.ignored).sum() + len(scene.lookalikes)) ** 0.7 for scene in scenes])
+            weights.append(share * subjects / subjects.sum())
         self._cumulative = np.cumsum(np.concatenate(weights))
 
     def batch(self, mosaics: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -33,9 +42,20 @@ class Crops:
 
         Crops are laid four by four, so that few cells see the padding, as in a real frame.
         """
-        chosen = np.searchsorted(self._cumulative, rng.random(16 * mosaics) * self._cumulative[-1])
-        images, targets = zip(*(self._crop(int(index), rng) for index in chosen), strict=True)
-        return _mosaic(np.stack(images)[:, None]), _mosaic(np.stack(targets))
+        images, targets = self._some(16 * mosaics, False, rng)
+        return _mosaic(images), _mosaic(targets)
+
+    def patches(self, count: int, patch: PatchSize, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The same for close looks, in which most cells see the padding."""
+        images, targets = self._some(count, True, rng)
+        top, left = (CROP - patch.height) // 2, (CROP - patch.width) // 2
+        rows, columns = (slice(margin // STRIDE, CELLS - margin // STRIDE) for margin in (top, left))
+        return images[..., top : CROP - top, left : CROP - left], targets[..., rows, columns]
+
+    def _some(self, count: int, is_close: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+        chosen = np.searchsorted(self._cumulative, rng.random(count) * self._cumulative[-1])
+        images, targets = zip(*(self._crop(index, is_close, rng) for index in chosen.tolist()), strict=True)
+        return np.stack(images)[:, None], np.stack(targets)
 
     def _surroundings(self, rng: np.random.Generator) -> Grey:
         """What lies outside a scene. Were it always black, a small bright square would be taken for a portrait."""
@@ -45,21 +65,29 @@ class Crops:
         top, left = (rng.integers(max(1, side - 2 * CROP)) for side in image.shape)
         return cv2.resize(image[top : top + 2 * CROP, left : left + 2 * CROP], (CROP, CROP))
 
-    def _crop(self, index: int, rng: np.random.Generator) -> tuple[Grey, Array]:
-        scene = self._scenes[index]
+    def _crop(self, index: int, is_close: bool, rng: np.random.Generator) -> tuple[Grey, Array]:
+        scene, subjects = self._scenes[index], self._subjects[index]
         height, width = scene.image.shape
-        centres = scene.boxes[:, 0] + scene.boxes[:, 2] / 2 + 1j * (scene.boxes[:, 1] + scene.boxes[:, 3] / 2)
-        sizes = np.sqrt(scene.boxes[:, 2] * scene.boxes[:, 3])
-        wanted = np.flatnonzero(~scene.ignored & (sizes > 12))
-        face = None
-        if len(wanted) and rng.random() < 0.75:
-            face = wanted[rng.integers(len(wanted))]
-            scale = min(2.0, np.exp(rng.uniform(np.log(12), np.log(56))) / sizes[face])
-            focus = centres[face] + complex(*rng.uniform(-0.38, 0.38, 2)) * CROP / scale
+        has_subject = bool(subjects) and rng.random() < (0.95 if is_close else 0.75)
+        if has_subject:
+            centre, size = subjects[rng.integers(len(subjects))]
+            if is_close:
+                pixels = min(SIZES[1], Network.patch.face * math.exp(rng.normal(0, 0.18)))
+                way = complex(*rng.normal(0, 0.13 * pixels, 2))
+            else:
+                pixels, way = SIZES[0] * (56 / SIZES[0]) ** rng.random(), complex(*rng.uniform(-0.38, 0.38, 2)) * CROP
+            scale = min(3.0 if is_close else 2.0, pixels / size)
+            focus = centre + way / scale
         else:
-            scale = np.exp(rng.uniform(np.log(min(1.0, 0.8 * CROP / min(height, width))), np.log(1.5)))
+            scale = math.exp(rng.uniform(math.log(min(1.0, 0.8 * CROP / min(height, width))), math.log(1.5)))
             focus = complex(rng.uniform(0.1, 0.9) * width, rng.uniform(0.1, 0.9) * height)
-        scale_rotation = scale * np.exp(1j * rng.normal(0, 0.45 if rng.random() < 0.25 else 0.12))
+        # A face that lies or hangs is no face: a search finds its roll by turning the picture.
+        is_turned = rng.random() < (TURNED_SHARE if len(scene.boxes) else TURNED_FACELESS_SHARE)
+        if is_turned:
+            roll = math.pi * (1 + (rng.uniform(-0.5, 0.5) if rng.random() < 0.6 else rng.normal(0, 0.05)))
+        else:
+            roll = rng.normal(0, 0.45 if rng.random() < 0.25 else 0.12)
+        scale_rotation = cmath.rect(scale, roll)
         mirror, aspect = rng.random() < 0.5, np.exp(rng.normal(0, 0.05))
 
         def place(points: Array) -> Array:
@@ -72,13 +100,25 @@ class Crops:
         axes = np.array([right - origin, down - origin, origin])
         image, matrix = self._surroundings(rng), np.stack([axes.real, axes.imag])
         cv2.warpAffine(self._pyramids[index][level], matrix, (CROP, CROP), image, borderMode=cv2.BORDER_TRANSPARENT)
-        points = place(scene.points)[:, [1, 0, 2, 4, 3]] if mirror else place(scene.points)
-        sides = scene.boxes[:, 2:] * scale * np.array([aspect, 1 / aspect])
-        centres, ignored = place(centres), scene.ignored
         image = _degrade(image, rng)
-        if face is not None and rng.random() < 0.08:
-            ignored = ignored | _cut_off(image, centres, centres[face], scale * sizes[face], rng)
-        return image, _targets(centres, sides, points, ignored)
+        centres, ignored = place(_centres(scene.boxes)), scene.ignored
+        if has_subject and rng.random() < 0.08:
+            ignored = ignored | _cut_off(image, centres, complex(place(np.array(centre))), scale * size, rng)
+        if is_turned or not len(centres):
+            return image, BACKGROUND
+        points = place(scene.points)[:, [1, 0, 2, 4, 3]] if mirror else place(scene.points)
+        return image, _targets(centres, scene.boxes[:, 2:] * (scale * aspect, scale / aspect), points, ignored)
+
+
+def _centres(boxes: Array) -> Array:
+    return boxes[:, 0] + boxes[:, 2] / 2 + 1j * (boxes[:, 1] + boxes[:, 3] / 2)
+
+
+def _subjects(scene: Scene) -> list[tuple[complex, float]]:
+    """The centres and sizes of what most crops show."""
+    boxes = np.concatenate([scene.boxes[~scene.ignored], scene.lookalikes])
+    sizes = np.sqrt(boxes[:, 2] * boxes[:, 3]).tolist()
+    return [(centre, size) for centre, size in zip(_centres(boxes).tolist(), sizes, strict=True) if size > 12]
 
 
 def _cut_off(image: Grey, centres: Array, centre: complex, size: float, rng: np.random.Generator) -> Array:
@@ -116,19 +156,36 @@ def _degrade(image: Grey, rng: np.random.Generator) -> Grey:
         image[y : y + rng.integers(4, 20), x : x + rng.integers(4, 20)] = rng.integers(256)
     if rng.random() < 0.2:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.1))
-    darkest, brightest = ((0.17, 0.7), (0.7, 1.3), (1.3, 1.9))[rng.choice(3, p=[0.25, 0.68, 0.07])]
-    gain = rng.uniform(darkest, brightest)
+    if rng.random() < 0.2:
+        light = cv2.resize(np.exp(0.4 * rng.standard_normal((4, 4), np.float32) - 0.15), (CROP, CROP))
+        image = cv2.multiply(image, light, dtype=cv2.CV_8U)
+    if rng.random() < NIGHT_SHARE:
+        return _at_night(image, rng)
+    chance = rng.random()
+    gain = rng.uniform(*((0.17, 0.7) if chance < 0.22 else (0.7, 1.3) if chance < 0.95 else (1.3, 1.7)))
     black = rng.random() ** 3 * max(0.0, 1 - gain) + rng.normal(0, 0.02)
     tones = 255 * (black + gain * LEVELS ** np.exp(rng.normal(0, 0.3)))
     image = cv2.LUT(image, tones.clip(0, 255).astype(np.uint8))
     if rng.random() < 0.15:
         image = (image + rng.standard_normal(image.shape, np.float32) * rng.uniform(1, 6)).clip(0, 255).astype(np.uint8)
-    return image
+    return _compressed(image, rng.uniform(25, 75)) if rng.random() < 0.1 else image
+
+
+def _at_night(image: Grey, rng: np.random.Generator) -> Grey:
+    """With the few grey levels of dark footage, and then as a search brightens it."""
+    gain = math.exp(rng.uniform(math.log(0.035), math.log(0.3)))
+    noise = rng.standard_normal(image.shape, np.float32) * (rng.random() ** 2 * min(2.0, 12 * gain))
+    dark = (image * np.float32(gain) + noise + rng.uniform(-1, 4)).clip(0, 255).astype(np.uint8)
+    dark = _compressed(dark, rng.uniform(80, 97)) if rng.random() < 0.4 else dark
+    return brightened(dark, full_range=True) if rng.random() < 0.8 else dark
+
+
+def _compressed(image: Grey, quality: float) -> Grey:
+    return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(quality)])[1], cv2.IMREAD_GRAYSCALE)
 
 
 def _targets(centres: Array, sides: Array, points: Array, ignored: Array) -> Array:
-    targets = np.full((15, CELLS, CELLS), np.nan, np.float32)
-    targets[0] = 0
+    targets = BACKGROUND.copy()
     sizes = np.sqrt(sides.prod(axis=1))
     outside = np.maximum(np.abs(centres.real - CROP / 2), np.abs(centres.imag - CROP / 2)) - CROP / 2
     seen = np.flatnonzero((outside < sizes / 2) & (sizes < 1.5 * SIZES[1]))

@@ -1,50 +1,32 @@
-"""What the detector learns from, and each kind's share of its crops."""
+"""What the detector learns from."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pipelines.models.data.nodding import nodded
-from pipelines.models.detector.crops import Crops
-from pipelines.models.detector.scenes import Scene, empty_scene, portrait_scene, with_teachers_points
+from pipelines.models.detector.scenes import Scene
 from vidalign.detect.yunet import YuNet
-from vidalign.geometry.arrays import Grey, Shape, to_xy
+from vidalign.geometry.arrays import Array, Grey, Shape, to_xy
+from vidalign.training.data.faces import LabelledFace
 from vidalign.training.data.occluders import Occluders, paste_hand, paste_mask
 
-Portrait = tuple[Grey, Shape]  # with an iBUG shape
+
+class Portrait(NamedTuple):
+    face: LabelledFace
+    others: Array  # the boxes of other faces in its picture
 
 
-class Material(NamedTuple):
-    scenes: Sequence[Scene]  # with boxes, but no points
-    frontal: Sequence[Portrait]
-    turned: Sequence[Portrait]
-    backgrounds: Sequence[Grey]
+class Photos(NamedTuple):
+    crops: list[LabelledFace]  # too tight to show hair and shoulders
+    busts: list[LabelledFace]  # that lend them theirs
+    portraits: list[Portrait]
+    backgrounds: list[Scene]  # a few show people, whom a model has marked
+    pets: list[Scene]  # and other photos that surely show no human face
+    scenes: list[Scene]  # whose faces people have marked
     occluders: Occluders
-    teacher: bytes  # a YuNet file, for the boxes and points that the data lacks
-
-
-def crops_of(material: Material, rng: np.random.Generator) -> Crops:
-    teacher = load_teacher(material.teacher)
-    portraits = [*material.frontal, *material.turned[::3]]
-    plain = [portrait_scene(*portrait, teacher) for portrait in portraits]
-    with_covers = [
-        scene._replace(image=covered(scene.image, shape, material.occluders, rng))
-        for scene, (_, shape) in zip(plain, portraits, strict=True)
-    ]
-    bowed = [portrait_scene(*nodded(*portrait, rng.uniform(0.25, 0.7)), teacher) for portrait in portraits[::3]]
-    return Crops(
-        [
-            ([with_teachers_points(scene, teacher) for scene in material.scenes], 0.54),
-            (plain[: len(material.frontal)], 0.04),
-            ([portrait_scene(*portrait, teacher) for portrait in material.turned], 0.13),
-            (with_covers, 0.05),
-            (bowed, 0.015),
-            ([empty_scene(image) for image in material.backgrounds], 0.225),
-        ]
-    )
+    box_map: Array
 
 
 def load_teacher(onnx: bytes) -> YuNet:

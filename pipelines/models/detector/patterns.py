@@ -5,6 +5,7 @@ import string
 import cv2
 import numpy as np
 
+from pipelines.models.detector.scenes import Scene, empty_scene
 from vidalign.geometry.arrays import Grey
 
 SIDE = 256
@@ -24,6 +25,32 @@ def pattern(rng: np.random.Generator) -> Grey:
         _write(image, rng)
     light = cv2.resize(rng.uniform(0.6, 1.1, (4, 4)), (SIDE, SIDE))
     return cv2.GaussianBlur((image * light).clip(0, 255).astype(np.uint8), (5, 5), rng.uniform(0.3, 1.3))
+
+
+def badge(background: Grey, rng: np.random.Generator) -> Scene:
+    """Mirrored marks or writing in a round or square outline, as in a logo, before a piece of the background."""
+    ink, paper = int(rng.integers(256)), int(rng.integers(256))
+    marks, inside = np.full((128, 128), paper, np.uint8), np.zeros((128, 128), np.uint8)
+    for _ in range(rng.integers(2, 8)):
+        place, tone = rng.uniform(24, (68, 104)), ink if rng.random() < 0.8 else int(rng.integers(256))
+        if rng.random() < 0.5:
+            corners = (place + rng.normal(0, rng.uniform(4, 14), (5, 2))).astype(np.int32)
+            cv2.fillConvexPoly(marks, cv2.convexHull(corners), tone, cv2.LINE_AA)
+        else:
+            cv2.ellipse(marks, (place, rng.uniform(4, 40, 2), rng.uniform(0, 180)), tone, int(rng.choice([-1, -1, 3])))
+    marks[:, 64:] = marks[:, 63::-1]
+    if rng.random() < 0.3:
+        marks[:] = paper
+        for baseline in range(int(rng.integers(45, 65)), 115, 36):
+            text = "".join(rng.choice(list(string.ascii_uppercase + string.digits), rng.integers(1, 4)))
+            cv2.putText(marks, text, (64 - 12 * len(text), baseline), 0, rng.uniform(0.9, 1.3), ink, 3)
+    outline = (63.5, 63.5), (rng.uniform(85, 124), rng.uniform(110, 124)), 0
+    cv2.ellipse(marks, outline, ink if rng.random() < 0.7 else paper, int(rng.integers(1, 10)), cv2.LINE_AA)
+    cv2.ellipse(inside, outline, 255, int(rng.choice([-1, -1, -1, 130])))
+    image = cv2.resize(background, (SIDE, SIDE)) if rng.random() < 0.6 else np.full((SIDE, SIDE), paper, np.uint8)
+    np.copyto(image[64:192, 64:192], marks, where=inside > 0)
+    image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return empty_scene(image)._replace(lookalikes=np.array([[38.0, 34, 52, 60]]))
 
 
 def _heap(image: Grey, things: int, rng: np.random.Generator) -> None:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vidalign.detect.detections import Detections
+from vidalign.detect.entry import normalised
 from vidalign.detect.yunet import YuNet
-from vidalign.geometry.arrays import Array, Grey, Shape, bounds, overlaps
-from vidalign.geometry.markup import five_points
+from vidalign.geometry.arrays import Array, Grey, Shape, bounds, overlaps, to_xy
 
 MIN_TEACHER_SCORE = 0.75  # YuNet's points are used from this score up
 
@@ -19,6 +20,7 @@ class Scene(NamedTuple):
     boxes: Array  # (faces, 4) x, y, width, height
     points: Array  # (faces, 5) complex, NaN where unknown
     ignored: Array  # (faces,) neither a face to find nor background
+    lookalikes: Array = np.zeros((0, 4))  # boxes of things that an earlier detector took for faces
 
 
 def empty_scene(image: Grey) -> Scene:
@@ -44,7 +46,7 @@ def with_teachers_points(scene: Scene, teacher: YuNet) -> Scene:
     overlap = overlaps(scene.boxes, found.boxes)
     points = np.where(overlap.max(axis=1)[:, None] > 0.5, found.points[overlap.argmax(axis=1)], np.nan)
     points[_is_far_turned(points)] = np.nan
-    return _ignoring(scene._replace(points=points), found.boxes[overlap.max(axis=0) < 0.2])
+    return ignoring(scene._replace(points=points), found.boxes[overlap.max(axis=0) < 0.2])
 
 
 def _is_far_turned(points: Array) -> Array:
@@ -60,20 +62,33 @@ def face_box(shape: Shape) -> Array:
     return np.array([x, y - 0.25 * height, width, 1.25 * height])
 
 
-def portrait_scene(image: Grey, shape: Shape, teacher: YuNet) -> Scene:
-    """A photo with one iBUG shape. The teacher draws its box, so that all boxes follow one convention."""
-    box = face_box(shape)[None]
-    found = teacher.scan(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), 0.5).resized(2, 2)
-    overlap = overlaps(box, found.boxes)[0]
-    if len(overlap) and overlap.max() > 0.5:
-        box = found.boxes[[overlap.argmax()]]
-    return _ignoring(Scene(image, box, five_points(shape)[None], np.zeros(1, bool)), found.boxes[overlap < 0.3])
+def fit_box_map(ours: Detections, wanted: Array) -> Array:
+    """The map by which `with_mapped_boxes` turns boxes from `face_box` into the `wanted` ones."""
+    features, scale_rotation = _box_features(ours)
+    theirs = ours._replace(boxes=wanted)
+    way = (theirs.centres - ours.centres) / scale_rotation
+    changes = np.column_stack([way.real, way.imag, np.log(wanted[:, 2:] / ours.boxes[:, 2:])])
+    return np.linalg.solve(features.T @ features + 0.05 * np.eye(features.shape[1]), features.T @ changes)
 
 
-def _ignoring(scene: Scene, boxes: Array) -> Scene:
-    return Scene(
-        scene.image,
-        np.concatenate([scene.boxes, boxes]),
-        np.concatenate([scene.points, np.full((len(boxes), 5), np.nan)]),
-        np.concatenate([scene.ignored, np.ones(len(boxes), bool)]),
+def with_mapped_boxes(scene: Scene, box_map: Array) -> Scene:
+    ours = Detections(scene.boxes, scene.points, scene.ignored)
+    features, scale_rotation = _box_features(ours)
+    changes = features @ box_map
+    centres = ours.centres + (changes[:, 0] + 1j * changes[:, 1]) * scale_rotation
+    sides = scene.boxes[:, 2:] * np.exp(changes[:, 2:])
+    return scene._replace(boxes=np.hstack([to_xy(centres) - sides / 2, sides]))
+
+
+def _box_features(faces: Detections) -> tuple[Array, Array]:
+    """With the size of the nose's turn, which widens a box to either side."""
+    scale_rotation, _, features = normalised(faces)
+    return np.column_stack([features, np.abs(features[:, 2])]), scale_rotation[:, 0]
+
+
+def ignoring(scene: Scene, boxes: Array) -> Scene:
+    return scene._replace(
+        boxes=np.concatenate([scene.boxes, boxes]),
+        points=np.concatenate([scene.points, np.full((len(boxes), 5), np.nan)]),
+        ignored=np.concatenate([scene.ignored, np.ones(len(boxes), bool)]),
     )

@@ -1,151 +1,113 @@
-"""The detector's network and its training loop."""
+"""Trains a network on the labels, and beside it any others on the labels and on the first one's answers."""
 
-import io
 import math
-from functools import partial
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from pipelines.models.detector.crops import PADDING, Crops
-from pipelines.models.detector.streamlining import BLOCK
+from pipelines.models.detector.crops import Crops
+from pipelines.models.detector.parallel import in_parallel
+from vidalign.detect.network import Network
 from vidalign.files import replacing
 
-MOSAICS = 4  # a step sees 16 crops in each
-WEIGHT_SPREAD = 0.12  # of a filter, as training from nothing leaves it; it sets how far a step turns the filter
-CHECKPOINT_STEPS = 500
+WARMING_STEPS = 300
+ROUND = 10  # steps
+PATCH_STEPS = {4: Network.patch, 9: Network.wide_patch}  # of a round; the others see mosaics
+MIRRORED_CHANNELS = 0, 1, 2, 3, 4, 7, 8, 5, 6, 9, 10, 13, 14, 11, 12
+# Of the steps, after which the normalisation is fixed: it differs between mosaics and patches, and a file has one.
+NORMALISED_SHARE = 0.8
+CHECKPOINT_STEPS = 1000
 
 
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, relu: bool = True) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), *([nn.ReLU(inplace=True)] if relu else []))
+class Schedule(NamedTuple):
+    steps: int
+    peak_rate: float
+    mosaics: int  # a step sees 16 crops in each
 
 
-class FaceNetwork(nn.Module):
-    """Plain convolutions, in multiples of 16 channels, which ONNX Runtime runs near the processor's peak."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        stem = nn.Sequential(nn.Conv2d(1, 32, 8, 4, 2, bias=False), nn.BatchNorm2d(32), nn.ReLU(inplace=True))
-        self.fine = nn.Sequential(stem, _layer(32, 32), _layer(32, 48, stride=2))
-        self.middle = _layer(48, 48, relu=False)
-        self.down = _layer(48, 64, stride=2)
-        self.coarse = nn.Sequential(_layer(64, 64), _layer(64, 64, relu=False))
-        self.up = _layer(64, 48, kernel=1, relu=False)
-        self.head = nn.Sequential(_layer(48, 48), nn.Conv2d(48, 15, 1))
-        with torch.no_grad():
-            self.head[1].weight *= 0.1
-            self.head[1].bias.zero_()[0] = -4
-
-    def forward(self, luma: Tensor) -> Tensor:
-        fine = self.fine((luma.float() - PADDING) * (1 / 64))
-        fine = functional.relu(fine + self.middle(fine))
-        coarse = self.down(fine)
-        coarse = functional.relu(coarse + self.coarse(coarse))
-        return self.head(functional.relu(fine + functional.interpolate(self.up(coarse), scale_factor=2.0)))
+def _misplacement(cells: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
+    errors = functional.smooth_l1_loss(cells, wanted.expand_as(cells), reduction="none", beta=0.02) * weights
+    return errors[:, :, :4].sum() + 0.7 * errors[:, :, 4:].sum()
 
 
 def _loss(cells: Tensor, targets: Tensor) -> Tensor:
-    asked, wanted = ~targets.isnan(), targets.nan_to_num()
-    faces = wanted[:, 0].sum().clamp(min=1)
-    focus = (wanted[:, 0] - cells[:, 0].sigmoid()).abs() ** 1.5
-    entropy = functional.binary_cross_entropy_with_logits(cells[:, 0], wanted[:, 0], reduction="none")
-    misplaced = functional.smooth_l1_loss(cells[:, 1:], wanted[:, 1:], reduction="none", beta=0.02) * asked[:, 1:]
-    return (2 * (focus * entropy * asked[:, 0]).sum() + misplaced[:, :4].sum() + 0.7 * misplaced[:, 4:].sum()) / faces
+    """`cells` are (networks, n, 15, rows, columns). The teacher also speaks where the labels are silent."""
+    asked, wanted, logits = ~targets.isnan(), targets.nan_to_num(), cells[:, :, 0]
+    scores = logits.sigmoid()
+    entropy = functional.binary_cross_entropy_with_logits(logits, wanted[:, 0].expand_as(logits), reduction="none")
+    loss = 2 * ((wanted[:, 0] - scores).abs() ** 1.5 * entropy * asked[:, 0]).sum()
+    loss = loss + _misplacement(cells[:, :, 1:], wanted[:, 1:], asked[:, 1:])
+
+    taught, its_scores = cells[0].detach(), scores[0].detach()
+    entropy = functional.binary_cross_entropy_with_logits(
+        logits[1:], its_scores.expand_as(logits[1:]), reduction="none"
+    )
+    loss = loss + 2 * (entropy * torch.maximum(scores[1:].detach(), its_scores)).sum()
+    loss = loss + _misplacement(cells[1:, :, 1:], taught[:, 1:], 0.5 * its_scores[:, None] ** 2)
+    return loss / wanted[:, 0].sum().clamp(min=1)
 
 
-def _convolutions(quantised: bytes) -> list[list[Tensor]]:
-    """The weights and bias of each convolution of a detector file, as real numbers."""
-    graph = onnx.load_from_string(quantised).graph
-    stored = {item.name: onnx.numpy_helper.to_array(item).astype(np.float32) for item in graph.initializer}
-    for node in graph.node:
-        if node.op_type == "DequantizeLinear" and node.input[0] in stored:
-            steps, scale, zero = (stored[name] for name in node.input)
-            stored[node.output[0]] = ((steps.T - zero) * scale).T
-    convolutions = [node for node in graph.node if node.op_type == "Conv"]
-    return [[torch.from_numpy(stored[name].copy()) for name in node.input[1:]] for node in convolutions]
+def _batch(crops: Crops, mosaics: int, seed: int, step: int) -> tuple[Tensor, Tensor]:
+    rng, patch = np.random.default_rng([seed, step]), PATCH_STEPS.get(step % ROUND)
+    images, targets = crops.batch(mosaics, rng) if patch is None else crops.patches(16 * mosaics, patch, rng)
+    return torch.from_numpy(np.ascontiguousarray(images)), torch.from_numpy(targets.astype(np.float16))
 
 
-@torch.no_grad()
-def _start_from(network: FaceNetwork, quantised: bytes, images: Tensor) -> None:
-    """Make `network` compute what a detector file does. Its normalisation is folded in, and `images` undo that."""
-    *folded, (last_weight, last_bias) = _convolutions(quantised)
-    *convolutions, last = (module for module in network.modules() if isinstance(module, nn.Conv2d))
-    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
-    last.weight.copy_(last_weight)
-    if folded[0][0].shape[1] > 1:  # A streamlined file has blocks of pixels for channels.
-        folded[0][0] = functional.pixel_shuffle(folded[0][0], BLOCK)
-    last.bias.copy_(last_bias)
-
-    def unfold(factor: Tensor, bias: Tensor, norm: nn.BatchNorm2d, inputs: tuple[Tensor]) -> None:
-        norm.running_var, norm.running_mean = torch.var_mean(inputs[0], dim=(0, 2, 3))
-        norm.weight.copy_((norm.running_var + norm.eps).sqrt() / factor)
-        norm.bias.copy_(norm.running_mean / factor + bias)
-
-    hooks = []
-    for convolution, norm, (weight, bias) in zip(convolutions, norms, folded, strict=True):
-        factor = WEIGHT_SPREAD / weight.square().mean(dim=(1, 2, 3)).sqrt().clamp(min=1e-6)
-        convolution.weight.copy_(weight * factor[:, None, None, None])
-        hooks.append(norm.register_forward_pre_hook(partial(unfold, factor, bias)))
-    network(images)
-    for hook in hooks:
-        hook.remove()
+def _batches(crops: Crops, run: Schedule, first: int, seed: int, device: str) -> Iterator[tuple[Tensor, Tensor]]:
+    """Every round of ten is shown again in a mirror, since a GPU learns from crops faster than they are made."""
+    fresh = [step for step in range(first, run.steps) if step // ROUND % 2 == 0]
+    made = in_parallel(lambda step: _batch(crops, run.mosaics, seed, step), fresh)
+    channels, signs = torch.tensor(MIRRORED_CHANNELS, device=device), torch.ones(15, 1, 1, device=device)
+    signs[[1, *range(5, 15, 2)]] = -1
+    while some := [[part.to(device) for part in batch] for batch in islice(made, ROUND)]:
+        yield from ((images, targets) for images, targets in some)
+        yield from ((images.flip(3), targets.flip(3)[:, channels] * signs) for images, targets in some)
 
 
-def train_detector(
-    crops: Crops, steps: int, peak_rate: float, start: bytes | None, checkpoint: Path, seed: int = 0
-) -> bytes:
-    """Train from random weights, or from the detector file `start`, and give the network in ONNX form.
+def train_networks(networks: Sequence[nn.Module], crops: Crops, run: Schedule, checkpoint: Path, seed: int) -> None:
+    """On a GPU, if there is one.
 
     A run goes on from `checkpoint` if that exists, so its name must depend on all the other arguments.
     """
-    torch.manual_seed(seed)
-    network = FaceNetwork().to(memory_format=torch.channels_last)
-    if start is not None:
-        _start_from(network, start, torch.from_numpy(crops.batch(4 * MOSAICS, np.random.default_rng(seed))[0]))
+    torch.backends.cudnn.benchmark = True
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    together = nn.ModuleList(networks).to(device, memory_format=torch.channels_last)
     groups = [
-        {"params": [weights for weights in network.parameters() if weights.ndim > 1], "weight_decay": 0.05},
-        {"params": [weights for weights in network.parameters() if weights.ndim == 1], "weight_decay": 0.0},
+        {"params": [weights for weights in together.parameters() if weights.ndim > 1], "weight_decay": 0.03},
+        {"params": [weights for weights in together.parameters() if weights.ndim == 1], "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     done = 0
     if checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
-        network.load_state_dict(state["network"])
+        state = torch.load(checkpoint, device, weights_only=True)
+        together.load_state_dict(state["networks"])
         optimizer.load_state_dict(state["optimizer"])
         done = state["steps"]
     # Half-width floats are several times faster where the processor has them, and far slower elsewhere.
-    half = torch.cpu._is_avx512_bf16_supported()
-    progress = tqdm(range(done, steps), "detector", initial=done, total=steps, mininterval=10)
-    for step in progress:
+    half = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    progress = tqdm(range(done, run.steps), "detector", initial=done, total=run.steps, mininterval=10)
+    for step, (images, targets) in zip(progress, _batches(crops, run, done, seed, device), strict=False):
+        together.train(step < NORMALISED_SHARE * run.steps)
         for group in optimizer.param_groups:
-            group["lr"] = peak_rate * min((step + 1) / 300, (1 + math.cos(math.pi * step / steps)) / 2)
-        images, targets = map(torch.from_numpy, crops.batch(MOSAICS, np.random.default_rng([seed, step])))
-        with torch.autocast("cpu", torch.bfloat16, enabled=half):
-            cells = network(images)
-        loss = _loss(cells.float(), targets)
+            group["lr"] = run.peak_rate * min(
+                (step + 1) / WARMING_STEPS, (1 + math.cos(math.pi * step / run.steps)) / 2
+            )
+        with torch.autocast(device, torch.bfloat16, enabled=half):
+            cells = torch.stack([network(images) for network in networks])
+        loss = _loss(cells.float(), targets.float())
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
-            state = {"network": network.state_dict(), "optimizer": optimizer.state_dict(), "steps": step + 1}
+        if step % 100 == 0:
+            progress.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
+        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == run.steps:
+            state = {"networks": together.state_dict(), "optimizer": optimizer.state_dict(), "steps": step + 1}
             with replacing(checkpoint) as file:
                 torch.save(state, file)
-    return to_onnx(network)
-
-
-def to_onnx(network: FaceNetwork) -> bytes:
-    file = io.BytesIO()
-    sizes = {"luma": {2: "height", 3: "width"}, "cells": {2: "rows", 3: "columns"}}
-    example = (torch.zeros((1, 1, 64, 64), dtype=torch.uint8),)
-    torch.onnx.export(
-        network.eval(), example, file, input_names=["luma"], output_names=["cells"], dynamic_axes=sizes,
-        opset_version=17, dynamo=False,
-    )  # fmt: skip
-    return file.getvalue()
