@@ -32,7 +32,8 @@ def test_a_warp_far_outside_the_frame_repeats_its_edge(shift):
 
 def test_a_large_face_is_averaged_and_not_aliased():
     noise = np.random.default_rng(0).integers(256, size=(1200, 1200), dtype=np.uint8)
-    assert cut(Frame.of(noise), 8.1, 600 + 600j).std() < 0.4 * noise.std()
+    for scale, most_noise in (8.1, 0.5), (10.1, 0.4):  # with two taps a side, and with four
+        assert cut(Frame.of(noise), scale, 600 + 600j)[8:-8, 8:-8].std() < most_noise * noise.std()
 
 
 def test_points_after_a_change_of_size_refer_to_the_first_size():

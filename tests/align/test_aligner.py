@@ -53,12 +53,9 @@ def test_dim_light_moves_the_points_little():
 @pytest.mark.parametrize("direction", [1, -1, 1j, -1j])
 def test_many_starts_recover_a_jump_of_a_third_of_the_face(direction):
     truth = portrait_shape() + PLACE
-    fit = (
-        load_model()
-        .aligner()
-        .initialize(frame_of(scene(PLACE)), truth + 30 * direction, SEARCH, np.random.default_rng(0))
-    )
-    assert IBUG.error(fit.shape, truth) < 5
+    aligner, frame = load_model().aligner(), frame_of(scene(PLACE))
+    fits = [aligner.initialize(frame, truth + 30 * direction, SEARCH, np.random.default_rng(n)) for n in range(20)]
+    assert sum(IBUG.error(fit.shape, truth) < 5 for fit in fits) >= 18
 
 
 def test_the_mode_is_the_cluster_and_not_the_mean():
@@ -72,10 +69,10 @@ def test_the_mode_is_the_cluster_and_not_the_mean():
 @pytest.mark.parametrize(
     ("name", "refine", "found", "most"),
     [
-        ("common", False, 0.99, 3.23),
-        ("challenging", False, 0.95, 6.18),
-        ("common", True, 0.99, 3.21),
-        ("challenging", True, 0.95, 6.07),
+        ("common", False, 0.99, 3.22),
+        ("challenging", False, 0.98, 5.97),
+        ("common", True, 0.99, 3.17),
+        ("challenging", True, 0.98, 5.87),
     ],
 )
 @pytest.mark.slow

@@ -8,12 +8,14 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from pipelines.models.recipes import THRESHOLDS
 from tests.footage import PROJECT
 from vidalign import UsageError
 from vidalign.models.folder import ALIGNER, DEFAULT_MODEL, MANIFEST, ModelFolder, checksum
 from vidalign.models.model import load_model
 from vidalign.models.packing import pack
 from vidalign.models.thresholds import Thresholds
+from vidalign.models.tracker import TrackerWeights
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_a_damaged_file_is_named(model):
     ("changes", "cause"),
     [
         ({"format": "layers-model"}, "another program"),
-        ({"version": 3}, "newer vidalign"),
+        ({"version": 4}, "newer vidalign"),
         ({"version": 2, "files": {ALIGNER: ""}}, "lists no detector.onnx"),
         ({"version": 2, "thresholds": {"min_scor": 1}}, "no threshold 'min_scor'"),
         ({"version": 2, "thresholds": {"min_score_to_align": "high"}}, "must be a number"),
@@ -87,10 +89,10 @@ def test_a_retired_threshold_has_no_effect_but_stays_in_the_identity(model):
     assert before.thresholds == after.thresholds and before.identity != after.identity
 
 
-def test_a_model_without_weights_for_the_tracker_has_those_of_its_own_terms():
-    research, open_model = load_model("research").tracker, load_model("open").tracker
-    assert load_model(PROJECT / "tests/models/format1").tracker == research != open_model
-    assert load_model(PROJECT / "tests/models/format2").tracker == open_model
+def test_weights_for_the_tracker_stay_with_the_detector_that_they_were_fitted_to():
+    assert load_model("research").tracker != load_model("open").tracker != TrackerWeights()
+    for release in "format1", "format2":
+        assert load_model(PROJECT / "tests/models" / release).tracker == TrackerWeights()
 
 
 def test_opening_a_folder_loads_no_kernel():
@@ -100,4 +102,4 @@ def test_opening_a_folder_loads_no_kernel():
 
 def test_the_default_model_holds_the_thresholds_that_the_source_gives():
     """If not, run the pipeline's last step: docs/training.md has the command."""
-    assert json.loads((DEFAULT_MODEL / MANIFEST).read_text())["thresholds"] == asdict(Thresholds())
+    assert json.loads((DEFAULT_MODEL / MANIFEST).read_text())["thresholds"] == asdict(THRESHOLDS)

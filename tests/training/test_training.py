@@ -95,9 +95,10 @@ def test_a_98_point_model_trains_evaluates_and_tracks(tmp_path, monkeypatch):
     assert "98 points a face, and the model 68" in run("evaluate", "faces").stderr
 
 
-def test_leaves_are_the_ridge_solution():
+@pytest.mark.parametrize("outputs", [2, 35])
+def test_leaves_are_the_ridge_solution(outputs):
     rng = np.random.default_rng(0)
-    reached, targets = rng.integers(32, size=(500, 3), dtype=np.uint8), rng.standard_normal((500, 2), np.float32)
+    reached, targets = rng.integers(32, size=(500, 3), dtype=np.uint8), rng.standard_normal((500, outputs), np.float32)
     design = np.eye(32)[reached].reshape(500, -1)
     expected = design @ np.linalg.solve(design.T @ design + 5 * np.eye(96), design.T @ targets)
     assert np.allclose(predict(reached, ridge_leaves(reached, targets, np.ones(500), 5)), expected, atol=1e-3)

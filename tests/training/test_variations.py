@@ -14,6 +14,7 @@ from vidalign.training.data.augment import CENTRE, Augmenter
 from vidalign.training.data.blinks import with_blinks, with_closed_eyes, with_pasted_eyes
 from vidalign.training.data.covers import USUAL_RATES, CoverRates
 from vidalign.training.data.faces import FaceSet, LabelledFace
+from vidalign.training.data.mouths import by_rarity, with_open_jaw, with_open_jaws
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +83,27 @@ def test_most_blinking_copies_wink(face):
     faces = with_blinks(replace(FaceSet([], IBUG), faces=[face] * 40))
     left, right, _ = gaps_over_widths(faces.shapes[40:]).T
     assert 0.5 < np.mean(np.abs(left - right) > 0.1) < 0.9
+
+
+@pytest.mark.parametrize("point", [8, 33, 48, 51, 57])
+def test_points_stay_on_their_marks_as_the_jaw_opens(face, point):
+    opened = with_open_jaw(marked(face, point), drop=0.5, narrowing=0.2, shade=0)
+    assert abs(dot_in(opened.image) - opened.shape[point]) < 1
+
+
+def test_an_opened_jaw_shows_a_dark_gap_and_leaves_the_eyes(face):
+    opened, nose = with_open_jaw(face, drop=0.5, narrowing=0.1, shade=0.9), abs(face.shape[33] - face.shape[27])
+    gaps = [abs(shape[66] - shape[62]) for shape in (face.shape, opened.shape)]
+    assert gaps[1] - gaps[0] == pytest.approx(0.5 * nose, rel=0.15)
+    assert np.abs(opened.shape - face.shape)[36:48].max() < 0.05 * nose
+    column, row = to_xy(0.4 * opened.shape[62] + 0.6 * opened.shape[66]).round().astype(int)
+    assert opened.image[row, column] < 60
+
+
+def test_only_parted_lips_are_opened_further_and_rare_mouths_are_drawn_more_often(face):
+    shut, wide = face._replace(shape=face.shape.copy()), with_open_jaw(face, 0.6, 0.1, 0.9)
+    shut.shape[[67, 66, 65]] = shut.shape[61:64]
+    faces = FaceSet([shut] * 9 + [wide], IBUG)
+    assert len(with_open_jaws(faces)) == 11
+    *usual, rare = (one.weight for one in by_rarity(faces).faces)
+    assert usual == [1] * 9 and rare > 3

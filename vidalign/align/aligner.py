@@ -27,14 +27,7 @@ from vidalign.geometry.markup import Markup
 
 BANDWIDTH = 3.0  # tile pixels: starts that end this near each other found the same face
 # The scale_rotation and shift, in tile coordinates, of the poses from which `polish` fits a face again.
-NUDGES = (
-    (1.0, 0j),
-    (1.03 + 0.04j, 1.3 - 0.6j),
-    (0.97 - 0.04j, -0.7 + 1.4j),
-    (0.94 + 0.06j, -2.5 - 1.5j),
-    (1.02 - 0.07j, 2.5 + 2.3j),
-    (0.95 - 0.01j, 0.4 - 2.6j),
-)
+NUDGES = (1.0, 0j), (1.03 + 0.04j, 1.3 - 0.6j), (0.97 - 0.04j, -0.7 + 1.4j)
 
 
 class Fit(NamedTuple):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vidalign.align.forests import Classifier, Forests, StageTable, run_stages, scale_rotation_of
+from vidalign.align.networks import room_for, run_networks, table_of
+from vidalign.align.settling import settle
 from vidalign.align.views import Views, asymmetry_of, turned_share
 from vidalign.align.visibility import facing
 from vidalign.geometry.arrays import Array, Shape, Shapes
@@ -53,15 +55,20 @@ def pose_of(mean: Shape, shape: Shape) -> tuple[complex, complex]:
 
 
 def kernel_arguments(cascade: Cascade, table: StageTable) -> tuple[Array, ...]:
-    """What `fit_tile` needs of a cascade. `table` is that of its `all_forests`, and must be kept."""
+    """What `fit_tile` needs of a cascade. `table` is that of its `all_forests`, and must be kept.
+
+    They hold working memory, so each thread needs its own.
+    """
     bias = np.concatenate([cascade.confidence_forest.bias, cascade.visibility_forest.bias])
-    return table.rows, table.ends, cascade.mean, cascade.reference, cascade.late.axis, bias, cascade.far_eye
+    late = cascade.late
+    for_late = late.axis, *(settling.weights for settling in late.settlings), table_of(late.lips), room_for(late.lips)
+    return table.rows, table.ends, cascade.mean, cascade.reference, bias, cascade.far_eye, *for_late
 
 
 @lean_kernel
 def fit_tile(cascade: Any, steps: int, tile: Array, gain: float, shapes: Shapes, scratch: Any) -> Assessment:
     """Take `shapes[0]`, in tile coordinates, through the last so many steps. `shapes[1]` is working room."""
-    stages, ends, mean, reference, axis, bias, far_eye = cascade
+    stages, ends, mean, reference, bias, far_eye, axis, for_frontal, for_right, for_left, lips, room = cascade
     shape, turned, output = shapes[0], shapes[1], scratch[3]
     if steps >= EARLY_LATE_AND_ASSESS:
         run_stages(stages[: ends[EARLY]], reference, tile, gain, shapes[:1], scratch)
@@ -71,10 +78,14 @@ def fit_tile(cascade: Any, steps: int, tile: Array, gain: float, shapes: Shapes,
         for point in range(len(shape)):
             turned[point] = shape[point]
         if share < 1:
-            run_stages(stages[ends[EARLY] : ends[EYELIDS]], reference, tile, gain, shapes[:1], scratch)
+            run_stages(stages[ends[EARLY] : ends[FRONTAL]], reference, tile, gain, shapes[:1], scratch)
+            settle(for_frontal, mean, shape, output)
+            run_stages(stages[ends[FRONTAL] : ends[EYELIDS]], reference, tile, gain, shapes[:1], scratch)
+            run_networks(lips, mean, tile, gain, shape, room)
         if share > 0:
             view = FACING_RIGHT if asymmetry > 0 else FACING_LEFT
             run_stages(stages[ends[view - 1] : ends[view]], reference, tile, gain, shapes[1:], scratch)
+            settle(for_right if asymmetry > 0 else for_left, mean, turned, output)
             for point in range(len(shape)):
                 shape[point] += times(turned[point] - shape[point], share)
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.align.forests import Forests, scale_rotation_of
+from vidalign.align.networks import Network
+from vidalign.align.settling import Settling
 from vidalign.geometry.arrays import Shape
 from vidalign.geometry.markup import Markup
 from vidalign.kernels.compiled import lean_kernel
@@ -24,6 +26,8 @@ class Views(NamedTuple):
     facing_right: Forests  # the picture's right
     facing_left: Forests  # the mirror image of those
     axis: Shape  # how the points move as a head turns to the right, scaled to give the asymmetry; zeros for one view
+    settlings: tuple[Settling, ...] = (Settling(),) * 3  # after the frontal stages, the right ones and the left ones
+    lips: tuple[Network, ...] = ()  # the last stages of a frontal face
 
     @staticmethod
     def single(stages: Forests, points: int) -> "Views":
@@ -32,6 +36,14 @@ class Views(NamedTuple):
     @staticmethod
     def of(frontal: Forests, facing_right: Forests, axis: Shape, markup: Markup) -> "Views":
         return Views(frontal, frontal.part(0, 0), facing_right, mirrored_stages(facing_right, markup), axis)
+
+    def settled_by(self, frontal: Settling, facing_right: Settling, markup: Markup) -> "Views":
+        return self._replace(settlings=(frontal, facing_right, facing_right.mirrored(markup)))
+
+    @property
+    def frontal_stages(self) -> list[Forests | Settling | Network]:
+        """In the order in which they run."""
+        return [self.frontal, self.settlings[0], self.eyelids, *self.lips]
 
 
 def mirrored_stages(forests: Forests, markup: Markup) -> Forests:

@@ -49,6 +49,12 @@ class Network:
         return cells
 
 
+class Scanner(Network):
+    """A far thinner network of the same form. It needs more pixels of a face, and only says where to look."""
+
+    least_pixels = 13.0
+
+
 def cell_centres(rows: Array, columns: Array) -> Array:
     return (columns + 1j * rows) * STRIDE + (STRIDE - 1) / 2 * (1 + 1j)
 

@@ -1,4 +1,4 @@
-"""Finds faces: the detector searches a small picture, and then looks closely at the places that it doubts."""
+"""Finds faces: the scanner searches a small picture, and the detector looks closely at the places in doubt."""
 
 import cmath
 import math
@@ -53,10 +53,10 @@ def find_faces(
     Without `all_turns`, turned faces are sought only if the known ones are turned. `thorough` is for a picture
     that has no next frame to make up for a miss.
     """
-    detector = model.detector
-    pyramid = pyramid_of(frame, (THOROUGH_SCALE if thorough else 1) * detector.least_pixels / smallest)
+    scanner = model.scanner or model.detector
+    pyramid = pyramid_of(frame, (THOROUGH_SCALE if thorough else 1) * scanner.least_pixels / smallest)
     noticed = SMALL_SHARE * min_score
-    sightings = search(detector, frame, pyramid, 0, noticed)
+    sightings = search(scanner, frame, pyramid, 0, noticed)
     if all_turns or known:
         likely = [seen for seen in sightings if seen.score >= min_score]
         upright = (
@@ -66,15 +66,15 @@ def find_faces(
         )
         least_upright = min(upright, default=None)
         if least_upright is None:  # The whole video may be turned.
-            sightings += _turned(detector, frame, pyramid, 0, noticed)
+            sightings += _turned(scanner, frame, pyramid, 0, noticed)
         elif all_turns:
             halvings = int(math.log2(least_upright / smallest / LYING_RATIO))
-            sightings += _turned(detector, frame, pyramid, min(max(1, halvings), len(pyramid) - 1), noticed)
+            sightings += _turned(scanner, frame, pyramid, min(max(1, halvings), len(pyramid) - 1), noticed)
     new = [seen for seen in sightings if seen.place.size > MIN_PLACE_SHARE * smallest and not _is_known(seen, known)]
     min_turned = max(min_score, model.thresholds.min_score_clear)
     faces = [
         seen
-        for seen in _looked_at(detector, frame, new, min_score, thorough)
+        for seen in _looked_at(model.detector, frame, new, min_score, thorough)
         if seen.score >= (min_score if seen.place.roll == 1 else min_turned) and not _is_known(seen, known)
     ]
     faces = [seen for seen in _distinct(faces, any_turn=True) if seen.place.size >= MIN_SIZE_SHARE * smallest]

@@ -17,9 +17,9 @@ DEFAULT_MODEL = Path(__file__).parent / "default"
 BUILT_IN_FOLDERS = {BuiltIn.RESEARCH: DEFAULT_MODEL, BuiltIn.OPEN: Path(__file__).parent / "open"}
 MANIFEST = "model.json"
 FORMAT = "vidalign-model"
-VERSION = 2
+VERSION = 3  # 2 added the detector and the thresholds, and 3 the scanner and the lips' networks
 ALIGNER, ENSEMBLE, FUSION = "aligner.npz", "ensemble.npz", "fusion.ubj"
-DETECTOR, HEAD_POSE = "detector.onnx", "head_pose.npz"
+DETECTOR, SCANNER, HEAD_POSE = "detector.onnx", "scanner.onnx", "head_pose.npz"
 CORRECTION, TRACKER = "correction.npz", "tracker.json"
 
 # A format 1 folder may lack these files. Its entry map was fitted to this very detector, so they never change.

@@ -1,6 +1,6 @@
 """A model in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -14,19 +14,27 @@ from vidalign.align.aligner import Aligner
 from vidalign.align.appearance import Appearance
 from vidalign.align.cascade import Cascade
 from vidalign.detect.detections import Detector
-from vidalign.detect.network import Network
+from vidalign.detect.network import Network, Scanner
 from vidalign.detect.yunet import YuNet
 from vidalign.errors import UsageError
 from vidalign.geometry.arrays import Array, Shapes
 from vidalign.geometry.markup import Markup
 from vidalign.models.correction import Correction, unpack_correction
-from vidalign.models.folder import ALIGNER, CORRECTION, DETECTOR, ENSEMBLE, FUSION, HEAD_POSE, TRACKER, ModelFolder
+from vidalign.models.folder import (
+    ALIGNER,
+    CORRECTION,
+    DETECTOR,
+    ENSEMBLE,
+    FUSION,
+    HEAD_POSE,
+    SCANNER,
+    TRACKER,
+    ModelFolder,
+)
 from vidalign.models.packing import Unpacker, unpack_aligner, unpack_ensemble
-from vidalign.models.terms import Terms
 from vidalign.models.thresholds import Thresholds
 from vidalign.models.tracker import TrackerWeights, unpack_tracker
 from vidalign.refine.ensemble import EmptyEnsemble, Ensemble
-from vidalign.settings import BuiltIn
 
 Part = TypeVar("Part")
 
@@ -38,6 +46,7 @@ class Model:
     entry: Array
     appearance: Appearance
     detector: Detector
+    scanner: Detector | None = None  # searches whole pictures; without one, the detector does that too
     head_pose: Array | None = None  # only iBUG shapes have one
     ensemble: Ensemble | None = None  # only when refinement was asked for
     thresholds: Thresholds = field(default_factory=Thresholds)
@@ -65,28 +74,22 @@ def load_model(path: Path | str | None = None, detector: Path | None = None, ref
     """The model in a folder, or the built-in one of that name, or the default one. The last few stay loaded."""
     folder = ModelFolder.open(path)
     model = _load(folder.path, folder.identity, refine)
-    return model if detector is None else replace(model, detector=YuNet(detector))
+    if detector is None:
+        return model
+    return replace(model, detector=YuNet(detector), scanner=None, tracker=TrackerWeights(link=model.tracker.link))
 
 
 @lru_cache(maxsize=2)
 def _load(path: Path, identity: str, refine: bool) -> Model:
     folder = ModelFolder.open(path)
-    has_ensemble = ENSEMBLE in folder.checksums
     with _validating(folder):
-        model = model_from_files(folder.read, Markup.of(folder.markup), folder.version, refine and has_ensemble)
+        model = model_from_files(folder.read, folder.checksums, Markup.of(folder.markup), folder.version, refine)
         is_tuned = CORRECTION in folder.checksums
         correction = unpack_correction(folder.read(CORRECTION), folder.points) if is_tuned else None
-        tracker = unpack_tracker(_owner_of_tracker(folder).read(TRACKER))
-    if refine and not has_ensemble:
+        tracker = unpack_tracker(folder.read(TRACKER)) if TRACKER in folder.checksums else TrackerWeights()
+    if refine and model.ensemble is None:
         model = replace(model, ensemble=EmptyEnsemble())
     return replace(model, thresholds=folder.thresholds, tracker=tracker, correction=correction, folder=folder)
-
-
-def _owner_of_tracker(folder: ModelFolder) -> ModelFolder:
-    """A model without weights for the tracker has those of the built-in model that its detector came from."""
-    if TRACKER in folder.checksums:
-        return folder
-    return ModelFolder.open(BuiltIn.RESEARCH if Terms.RESEARCH in folder.terms else BuiltIn.OPEN)
 
 
 @contextmanager
@@ -97,9 +100,14 @@ def _validating(folder: ModelFolder) -> Iterator[None]:
         raise UsageError(f"{folder.path}: model {folder.identity} is not valid: {error}") from error
 
 
-def model_from_files(read: Callable[[str], bytes], markup: Markup, version: int, refine: bool) -> Model:
-    """`read` gives the bytes of a file of a model folder, by its name."""
+def model_from_files(
+    read: Callable[[str], bytes], listed: Container[str], markup: Markup, version: int, refine: bool
+) -> Model:
+    """`read` gives the bytes of a file of a model folder, by its name. Optional files are read if they are `listed`."""
     cascade, entry, appearance = unpack_aligner(read(ALIGNER), markup, version)
     head_pose = Unpacker(read(HEAD_POSE))("map", np.float32, 2 * markup.points + 1, 3) if markup.is_ibug else None
-    ensemble = Ensemble(*unpack_ensemble(read(ENSEMBLE), markup.points), read(FUSION)) if refine else None
-    return Model(markup, cascade, entry, appearance, Network(read(DETECTOR)), head_pose, ensemble)
+    ensemble = None
+    if refine and ENSEMBLE in listed:
+        ensemble = Ensemble(*unpack_ensemble(read(ENSEMBLE), markup.points), read(FUSION))
+    scanner = Scanner(read(SCANNER)) if SCANNER in listed else None
+    return Model(markup, cascade, entry, appearance, Network(read(DETECTOR)), scanner, head_pose, ensemble)

@@ -1,4 +1,7 @@
-"""Thresholds on the detector's score. Every retraining moves them, so they belong to the model."""
+"""Thresholds on the detector's score. Every retraining moves them, so they belong to the model.
+
+The defaults suit the detectors of 0.1 and 0.2.
+"""
 
 from dataclasses import dataclass
 

@@ -16,8 +16,32 @@ class Weights(NamedTuple):
 
 
 class TrackerWeights(NamedTuple):
-    face: Weights = Weights({})  # that a track is a face
-    link: Weights = Weights({})  # that two tracklets are one face
+    """The defaults were fitted to the research model of 0.2, for models that have no weights of their own.
+
+    They rely less on the detector than those of the built-in models, so they also serve `--detector`.
+    """
+
+    # That a track is a face.
+    face: Weights = Weights(
+        {"bias": -1.72, "detector": 1.3, "forests": 0.97, "dark": 0.51, "drawn": -4.88, "turned_alone": -2.43}
+    )
+    # That two tracklets are one face.
+    link: Weights = Weights(
+        {
+            "bias": -0.81,
+            "tones": 2.89,
+            "pattern": 6.08,
+            "steadiness": -1.9,
+            "spread": -0.11,
+            "distance": -1.49,
+            "far_distance": -0.86,
+            "growth": -0.89,
+            "left_the_frame": 0.0,
+            "emerges": 3.87,
+            "next_frame": 2.99,
+            "far": -2.08,
+        }
+    )
 
 
 def unpack_tracker(data: bytes) -> TrackerWeights:

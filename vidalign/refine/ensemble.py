@@ -12,7 +12,6 @@ from vidalign.geometry.arrays import Array, Grey, Shape, Shapes, fitted
 from vidalign.geometry.frame import Frame
 from vidalign.refine.hog import describe, integrate
 
-POLISH_POSES = 3  # half as many as for a photo, which gives nearly all of the gain
 BATCH = 16  # faces whose integral images still fit the processor's cache
 
 
@@ -23,7 +22,7 @@ class Regressors(NamedTuple):
     weights: Array  # (cascades, stages, features, rank)
     bias: Array  # (cascades, stages, rank)
     bases: Array  # (cascades, stages, rank, 2 * points)
-    trust: Array  # (1,) the share of a cascade's whole update that is taken: the start is evidence too
+    trust: Array  # (points,) or (1,): the share of a cascade's whole update that is taken: the start is evidence too
 
     def run(self, integrals: Array, starts: Shapes) -> Shapes:
         """(cascades, faces, points)"""
@@ -61,7 +60,7 @@ class Patch(NamedTuple):
     @staticmethod
     def of(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":
         """For a video frame's shape, which came from one pass of the forests. It is polished first, as a photo's is."""
-        return Patch.at(aligner, frame, aligner.polish(frame, shape, POLISH_POSES).shape)
+        return Patch.at(aligner, frame, aligner.polish(frame, shape).shape)
 
     @staticmethod
     def at(aligner: Aligner, frame: Frame, shape: Shape) -> "Patch":

@@ -11,7 +11,7 @@ import numpy as np
 from vidalign.files import replacing
 from vidalign.geometry.arrays import Array
 
-REVISION = 2  # raise it when a trainer changes what it makes of the same data and settings
+REVISION = 3  # raise it when a trainer changes what it makes of the same data and settings
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from vidalign.models.thresholds import Thresholds
 from vidalign.training.card import Credit
 from vidalign.training.forests.stages import StageRecipe
 from vidalign.training.forests.views import ForestsRecipe
+from vidalign.training.networks.lips import LipsRecipe
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ DEFAULT_FORESTS = ForestsRecipe(
     ),
     turned=StageRecipe((15, 12, 9, 7, 6), 340, 32, 150_000, penalty=8000, harshness=0.7, tree_samples=20_000),
     eyelids=StageRecipe((6, 4.5), 96, 12, 100_000, penalty=1000, harshness=0.5, misplacement=0.5, robustness=0.7),
+    lips=LipsRecipe((13, 8, 5.5), groups=8, pixels=144, width=128, tiles=160_000, steps=8000),
 )
 DEFAULT = Recipe("default", DEFAULT_FORESTS, classifier_samples=140_000)
 QUICK_EARLY = StageRecipe(
@@ -63,9 +65,9 @@ QUICK_EARLY = StageRecipe(
 )
 QUICK_LATE = replace(QUICK_EARLY, radii=(10, 8, 6), trees=272, penalty=2500, harshness=0.4)
 QUICK_EYELIDS = replace(QUICK_LATE, radii=(5,), trees=48, components=12, samples=8000, penalty=400)
-QUICK = Recipe(
-    "quick", ForestsRecipe(QUICK_EARLY, QUICK_LATE, turned=QUICK_LATE, eyelids=QUICK_EYELIDS), classifier_samples=12_000
-)
+QUICK_LIPS = LipsRecipe((7,), groups=3, pixels=96, width=64, tiles=5000, steps=600, harshness=0.4, batch=96)
+QUICK_FORESTS = ForestsRecipe(QUICK_EARLY, QUICK_LATE, turned=QUICK_LATE, eyelids=QUICK_EYELIDS, lips=QUICK_LIPS)
+QUICK = Recipe("quick", QUICK_FORESTS, classifier_samples=12_000)
 WITH_GABOR = PaperRecipe(gabor=True, views=4)  # each of its tiles takes 600 KB
 PAPER = Recipe("paper", PaperRecipe(), classifier_samples=20_000)
 

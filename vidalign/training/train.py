@@ -29,6 +29,7 @@ from vidalign.training.appearance import train_appearance
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.blinks import with_blinks
 from vidalign.training.data.faces import FaceSet
+from vidalign.training.data.mouths import with_open_jaws
 from vidalign.training.entry import train_entry
 from vidalign.training.forests.confidence import Background, train_confidence
 from vidalign.training.forests.paper import train_paper_stages
@@ -60,7 +61,8 @@ def split_for_validation(faces: FaceSet) -> tuple[FaceSet, FaceSet]:
 def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
     """Train, or go on with a run that was stopped, and give the model's manifest.
 
-    The folder gets copies of the open model's detector and, for iBUG's points, of its pose map and measures' parts.
+    The folder gets copies of the open model's detector, scanner and tracker's weights. For iBUG's points, it also
+    gets that model's pose map and measures' parts.
     """
     training, validation = split_for_validation(faces)
     check_destination(out)
@@ -73,6 +75,7 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
                 checkpoints = Checkpoints(out / WORK, plan.seed)
                 detector, far_eye = base.read(folder.DETECTOR), load_model(base.path).cascade.far_eye
                 files = train_parts(training, validation, detector, far_eye, plan, checkpoints).files
+                files |= {file: base.read(file) for file in (folder.SCANNER, folder.TRACKER)}
                 if faces.markup.is_ibug:
                     files[folder.HEAD_POSE] = base.read(folder.HEAD_POSE)
                     files |= {part: base.read(part) for part in MODEL_PARTS if part in base.checksums}
@@ -89,7 +92,7 @@ def train_model(faces: FaceSet, out: Path, plan: Plan) -> dict[str, Any]:
 
 def load_trained(files: dict[str, bytes], markup: Markup) -> Model:
     """The model as it will be read from these files, with its ensemble if it has one."""
-    return model_from_files(files.__getitem__, markup, folder.VERSION, refine=folder.ENSEMBLE in files)
+    return model_from_files(files.__getitem__, files, markup, folder.VERSION, refine=True)
 
 
 def check_destination(out: Path) -> None:
@@ -102,13 +105,13 @@ def check_destination(out: Path) -> None:
 def train_parts(
     training: FaceSet, validation: FaceSet, detector: bytes, far_eye: Array, plan: Plan, checkpoints: Checkpoints
 ) -> Trained:
-    """Every file of a model but its head pose map and the measures' parts. `far_eye` is as in `Cascade`."""
+    """The aligner's file, the detector's, and those of the plan's ensemble. `far_eye` is as in `Cascade`."""
     training, validation = (replace(faces, backgrounds=plan.backgrounds) for faces in (training, validation))
-    (entry,) = checkpoints.step("entry", train_entry, training, detector)
-    forests, varied = plan.recipe.forests, with_blinks(training)
+    forests, varied = plan.recipe.forests, with_blinks(with_open_jaws(training))
     cascade = train_cascade(training if isinstance(forests, PaperRecipe) else varied, forests, checkpoints)
     cascade = cascade._replace(far_eye=far_eye)
 
+    (entry,) = checkpoints.step("entry", train_entry, training, detector)
     samples, backgrounds = plan.recipe.classifier_samples, _backgrounds(plan.backgrounds, detector, entry)
     *trees, bias = checkpoints.step("confidence", train_confidence, cascade, varied, validation, backgrounds, samples)
     finished = cascade._replace(confidence_forest=Classifier(Forests(*trees), bias))

@@ -13,25 +13,37 @@ from vidalign.training.data.faces import FaceSet, LabelledFace
 from vidalign.training.data.occluders import blend
 
 WEIGHT = 0.2  # of a copy, against its original
+MOST_COPIES = 20_000  # of more faces, only some are copied, and those copies weigh more
 WINKS = 0.7  # share of the copies that close one eye only; were it always both, a model would read each from the other
 SHUT = 0.11  # gap over width, under which a labelled eye counts as shut
+CLOSING_GAPS = 0.03, 0.16  # up to which a label is closed wholly, and from which it is left as it is
 MIN_EYE_WIDTH = 14  # pixels, for an eye that is pasted on others
 RIGHT_EYE, LEFT_EYE = (list(eye) for eye in IBUG.eyes)
 
 
 def with_blinks(faces: FaceSet) -> FaceSet:
-    """The faces, and a copy of each with one or both eyes closed. Only iBUG shapes say where the lids are."""
+    """The faces, and copies with one or both eyes closed. Only iBUG shapes say where the lids are."""
     if not faces.markup.is_ibug:
         return faces
     rng, donors, copies = np.random.default_rng(0), _with_a_shut_right_eye(faces), []
-    for face in faces.faces:
+    step = 1 + len(faces) // MOST_COPIES
+    for face in faces.faces[::step]:
         eyes = [IBUG.eyes[rng.integers(2)]] if rng.random() < WINKS else IBUG.eyes
         if donors and rng.random() < 0.5:
             closed = with_pasted_eyes(face, donors[rng.integers(len(donors))], eyes)
         else:
             closed = with_closed_eyes(face, min(0.95, rng.uniform(0.5, 1.5)), eyes)
-        copies.append(closed._replace(weight=face.weight * WEIGHT))
+        copies.append(closed._replace(weight=face.weight * WEIGHT * step**0.7))
     return replace(faces, faces=faces.faces + copies)
+
+
+def with_lids_together(face: LabelledFace) -> LabelledFace:
+    """Labels leave a gap in a shut eye, a model's above all. The narrower a gap is, the more of it is closed."""
+    shape = face.shape.copy()
+    for eye, gap in zip((LEFT_EYE, RIGHT_EYE), gaps_over_widths(shape[None])[0], strict=False):
+        upper, lower = eye[1:3], eye[:3:-1]
+        shape[upper] += np.interp(gap, CLOSING_GAPS, (1, 0)) * (shape[lower] - shape[upper])
+    return face._replace(shape=shape)
 
 
 def _with_a_shut_right_eye(faces: FaceSet) -> list[LabelledFace]:

@@ -32,6 +32,7 @@ class CoverRates(NamedTuple):
 USUAL_RATES = CoverRates(
     patch=0.11, hand=0.035, fingers=0.025, mask=0.035, thing=0.015, board=0.015, dark_glasses=0.005, frame_edge=0.035
 )
+CHIN_SHARE = 0.2
 
 
 def cover(tile: Grey, shape: Shape, faces: FaceSet, rates: CoverRates, rng: np.random.Generator) -> Array | None:
@@ -44,7 +45,9 @@ def cover(tile: Grey, shape: Shape, faces: FaceSet, rates: CoverRates, rng: np.r
 
 
 def _place(shape: Shape, faces: FaceSet, rng: np.random.Generator) -> complex:
-    """Most things that cover a face are held to its mouth."""
+    """Most things that cover a face are held to its mouth, or under its chin."""
+    if faces.markup.is_ibug and rng.random() < CHIN_SHARE:
+        return complex(shape[rng.integers(5, 12)]) + complex(*rng.normal((0, 10), 7))
     first = 48 if faces.markup.is_ibug and rng.random() < 0.5 else 0
     return complex(shape[rng.integers(first, len(shape))]) + complex(*rng.normal(0, 6, 2))
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.align.forests import Forests, advance
 from vidalign.align.planes import tile_of
 from vidalign.align.tile import TILE
 from vidalign.geometry.arrays import Array, Shape, Shapes
@@ -13,11 +12,12 @@ from vidalign.refine.ensemble import BATCH
 from vidalign.refine.hog import LENGTH, describe, integrate
 from vidalign.training.data.augment import Augmenter, jitter
 from vidalign.training.data.faces import FaceSet
+from vidalign.training.starts import Stage, runner
 
 
 class BankPart(NamedTuple):
     faces: FaceSet
-    forests: list[Forests]  # which have not seen the faces; none, to start from the mean shape
+    stages: list[Stage]  # none, to start from the mean shape
 
 
 class Bank(NamedTuple):
@@ -44,19 +44,21 @@ class Bank(NamedTuple):
         return features
 
 
-def fill_bank(parts: list[BankPart], mean: Shape, samples: int, harshness: float, rng: np.random.Generator) -> Bank:
+def fill_bank(
+    parts: list[BankPart], mean: Shape, samples: int, harshness: float, rng: np.random.Generator, passes: int = 1
+) -> Bank:
+    """Each start is the mean of so many passes through its part's stages."""
     """Perturbed and mirrored faces, each with the forests' shape on it."""
     shapes = np.empty((2, samples, len(mean)), np.complex64)
     bank = Bank(np.empty((samples, TILE, TILE), np.uint8), shapes[0], shapes[1], np.empty(samples, int))
     for number, (faces, cascade) in enumerate(parts):
-        augmenter = Augmenter(faces, mean, harshness, boxed=not cascade)
+        augmenter, run = Augmenter(faces, mean, harshness, boxed=not cascade), runner(cascade, mean)
         for row in range(number, samples, len(parts)):
             face = augmenter.choose(rng)
             bank.faces[row] = face * len(parts) + number
             bank.tiles[row], bank.truth[row] = augmenter.tile(face, 0.35 if cascade else 1.0, rng)
-            scale_rotation, shift = jitter(rng, 0.5 if cascade else 0.0)
-            bank.starts[row] = mean * scale_rotation + shift
-            tile = tile_of(bank.tiles[row])
-            for forests in cascade:
-                advance(forests, mean, *tile, bank.starts[row : row + 1])
+            poses = [jitter(rng, 0.5 if cascade else 0.0) for _ in range(passes)]
+            ends = np.array([mean * scale_rotation + shift for scale_rotation, shift in poses], np.complex64)
+            run(*tile_of(bank.tiles[row]), ends)
+            bank.starts[row] = ends.mean(axis=0)
     return bank

@@ -10,9 +10,9 @@ from vidalign.training.ensemble.reduction import row_weights
 from vidalign.training.forests.trees import principal_axes
 
 RESIDUAL_AXES, SHAPE_AXES, HOG_AXES = 24, 16, 48
-ROUNDS = 120
+ROUNDS = 160
 TREES = {
-    "tree_method": "hist", "multi_strategy": "multi_output_tree", "max_depth": 4, "eta": 0.03, "min_child_weight": 150,
+    "tree_method": "hist", "multi_strategy": "multi_output_tree", "max_depth": 4, "eta": 0.06, "min_child_weight": 150,
     "colsample_bynode": 0.5, "max_bin": 32, "base_score": 0.0, "nthread": 1,
 }  # fmt: skip
 

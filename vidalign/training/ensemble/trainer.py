@@ -7,6 +7,8 @@ from tqdm import tqdm
 
 from vidalign.align.cascade import Cascade
 from vidalign.align.forests import Forests
+from vidalign.geometry.arrays import Array, Shapes
+from vidalign.geometry.markup import Markup
 from vidalign.refine.ensemble import FusionAxes, Regressors
 from vidalign.training.checkpoints import Checkpoints
 from vidalign.training.data.faces import FaceSet
@@ -17,10 +19,14 @@ from vidalign.training.ensemble.svr import choose_cascades, train_cascade
 from vidalign.training.forests.stages import train_stages
 from vidalign.training.forests.views import frontal_faces
 from vidalign.training.recipes import EnsembleRecipe, Recipe
+from vidalign.training.starts import Stage
 
 FOLDS = 2
-FUSION_PARTS = 8  # one photo in eight is kept from the cascades, for the fusion
+PASSES = 5  # of the forests, whose mean stands for a polished fit
+MOST_CHECKS = 6000
+FUSION_PARTS = 4  # one photo in four is kept from the cascades, for the fusion
 HARSHNESS = 0.25
+TRUSTS = np.linspace(0, 1, 21, dtype=np.float32)
 DISTURBED = 0.7  # share of the starts that also get another face's error
 
 
@@ -36,14 +42,19 @@ def train_ensemble(
     mean, checkpoints = cascade.mean, checkpoints.within("ensemble")
     faces, validation = (frontal_faces(part, cascade.late.axis, mean).by_exactness() for part in (faces, validation))
     if recipe.from_mean:
-        parts, own_forests = [BankPart(faces, [])], []
+        parts, own_stages = [BankPart(faces, [])], list[Stage]()
     else:
-        parts, own_forests = _folds(faces, cascade, forests, checkpoints), [cascade.early, cascade.late.frontal]
+        parts = _folds(faces, cascade, forests, checkpoints)
+        own_stages = [cascade.early, *cascade.late.frontal_stages]
     for_cascades, for_fusion = _split_for_fusion(parts)
     rng = checkpoints.rng("banks")
     bank = fill_bank(for_cascades, mean, recipe.bank, HARSHNESS, rng)
-    unseen = fill_bank(for_fusion or parts, mean, recipe.bank // 8, HARSHNESS, rng)
-    checks = fill_bank([BankPart(validation or faces, own_forests)], mean, 6 * max(1, len(validation)), 0, rng)
+    # The fusion weighs the cascades against their start, so it must see the starts that `--refine` gives them.
+    fusion_faces = FaceSet.joined([part.faces for part in for_fusion or parts])
+    unseen = fill_bank([BankPart(fusion_faces, own_stages)], mean, recipe.bank // 3, HARSHNESS, rng, PASSES)
+    checks = fill_bank(
+        [BankPart(validation or faces, own_stages)], mean, min(6 * max(1, len(validation)), MOST_CHECKS), 0, rng, PASSES
+    )
 
     starts = bank.starts
     if not recipe.from_mean:
@@ -58,18 +69,23 @@ def train_ensemble(
 
     cells, bases = np.array(recipe.cells, np.float32), np.array([reduction.basis for reduction in reductions])
 
-    def regressors(numbers: list[int], trust: float = 1.0) -> Regressors:
+    def regressors(numbers: list[int], trust: Array = TRUSTS[-1:]) -> Regressors:
         stored = [checkpoints.step(f"cascade{n}", train_cascade, bank, starts, reductions, settings) for n in numbers]
         weights, bias = (np.array(part, np.float32) for part in zip(*stored, strict=True))
-        return Regressors(cells, weights, bias, np.array([bases] * len(numbers)), np.array([trust], np.float32))
+        return Regressors(cells, weights, bias, np.array([bases] * len(numbers)), trust)
 
     numbers = tqdm(range(recipe.pool), "cascades", unit="cascade")
     ends = np.concatenate([run_bank(regressors([number]), checks) for number in numbers])
     chosen = choose_cascades(faces.markup.error(ends, checks.truth))
     update = ends[chosen].mean(axis=0) - checks.starts
-    trust = min(np.linspace(0.2, 1, 17), key=lambda share: np.abs(checks.starts + share * update - checks.truth).mean())
-    three = regressors(chosen, trust)
+    three = regressors(chosen, _trust(checks.truth - checks.starts, update, faces.markup))
     return three, *train_fusion(three, unseen, checks, mean, reductions[-1].axes)
+
+
+def _trust(misses: Shapes, updates: Shapes, markup: Markup) -> Array:
+    """For each point and its mirror image, the share of the updates that leaves the least error."""
+    errors = np.abs(misses - TRUSTS[:, None, None] * updates).mean(axis=1)
+    return TRUSTS[(errors + errors[:, markup.mirror]).argmin(axis=0)]
 
 
 def _folds(faces: FaceSet, cascade: Cascade, recipe: Recipe, checkpoints: Checkpoints) -> list[BankPart]:
@@ -81,7 +97,7 @@ def _folds(faces: FaceSet, cascade: Cascade, recipe: Recipe, checkpoints: Checkp
         for number, stages in enumerate(recipe.for_folds()):
             within = checkpoints.within(f"fold{fold}-{number}")
             runs.append(train_stages(others, cascade.mean, cascade.pool, runs, stages, within))
-        parts.append(BankPart(part, runs))
+        parts.append(BankPart(part, [*runs]))
     return parts
 
 

@@ -98,6 +98,6 @@ def _files_of(base: ModelFolder, model: Model) -> dict[str, bytes]:
     """In today's format, and with those that a folder of format 1 borrows."""
     names = {*base.checksums, folder.DETECTOR, *[folder.HEAD_POSE] * base.is_ibug}
     files = {name: base.read(name) for name in names if Path(name).name == name}  # A manifest may name any path.
-    if base.version < folder.VERSION:
+    if base.version == 1:
         files[folder.ALIGNER] = pack_aligner(model.cascade, model.entry, model.appearance)
     return files

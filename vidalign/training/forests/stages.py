@@ -1,23 +1,21 @@
 """Trains one stage of the cascade: local trees on fresh samples, their leaves refitted together."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from vidalign.align.forests import LEAVES, Forests, advance, sample, scale_rotation_of
-from vidalign.align.planes import PLANES, tile_of
+from vidalign.align.forests import LEAVES, Forests, sample, scale_rotation_of
+from vidalign.align.planes import PLANES
 from vidalign.geometry.arrays import Array, Shape, Shapes
 from vidalign.training.checkpoints import Checkpoints
-from vidalign.training.data.augment import Augmenter, jitter
 from vidalign.training.data.faces import FaceSet
 from vidalign.training.forests.trees import grow, leaves_of, principal_axes, quantised, ridge_leaves
+from vidalign.training.starts import STARTS, Stage, draw_starts
 
 GROUPS = 68  # at least this many groups of pixels, however few points the markup has
-STARTS = 2  # starts that share a tile
-MISPLACEMENTS = 0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4  # sizes of the jitter of a tile's pose
 
 
 @dataclass(frozen=True)
@@ -52,35 +50,11 @@ class Pixels(NamedTuple):
         return Forests(*(array[None] for array in (*self, splits, *quantised(leaves, basis))))
 
 
-class Start(NamedTuple):
-    """Shapes on their way to the face in a tile."""
-
-    tile: Array
-    gain: float
-    shapes: Shapes
-    truth: Shape
-
-
-def _starts(
-    augmenter: Augmenter, mean: Shape, pool: Shapes, done: list[Forests], misplacement: float, rng: np.random.Generator
-) -> Iterator[Start]:
-    """Starts as tracking, detection and reinitialization give them, after the stages trained so far."""
-    while True:
-        size = misplacement * MISPLACEMENTS[rng.integers(len(MISPLACEMENTS))]
-        grey, truth = augmenter.tile(augmenter.choose(rng), size, rng)
-        scale_rotation, shift = jitter(rng, 0.7)
-        shapes = np.array([mean, pool[rng.integers(len(pool))] * scale_rotation + shift], np.complex64)
-        start = Start(*tile_of(grey), shapes, truth)
-        for forests in done:
-            advance(forests, mean, start.tile, start.gain, shapes)
-        yield start
-
-
 def train_stages(
     faces: FaceSet,
     mean: Shape,
     pool: Shapes,
-    before: list[Forests],
+    before: Sequence[Stage],
     recipe: StageRecipe,
     checkpoints: Checkpoints,
     mirrors: bool = True,
@@ -90,7 +64,7 @@ def train_stages(
     for number, radius in enumerate(tqdm(recipe.radii, f"{checkpoints.prefix}stages", unit="stage")):
         one = replace(recipe, radii=(radius,))
         stages.append(
-            Forests(*checkpoints.step(f"stage{number}", _stage, faces, mean, pool, before + stages, one, mirrors))
+            Forests(*checkpoints.step(f"stage{number}", _stage, faces, mean, pool, [*before, *stages], one, mirrors))
         )
     return Forests.joined(stages)
 
@@ -99,7 +73,7 @@ def _stage(
     faces: FaceSet,
     mean: Shape,
     pool: Shapes,
-    done: list[Forests],
+    done: list[Stage],
     recipe: StageRecipe,
     mirrors: bool,
     rng: np.random.Generator,
@@ -107,9 +81,7 @@ def _stage(
     landmarks = np.array(recipe.points) if recipe.points else np.arange(max(GROUPS, len(mean))) % len(mean)
     anchors = np.repeat(landmarks, PLANES * recipe.run)
     pixels = Pixels.around(anchors, recipe.radii[0], recipe.run, PLANES, rng)
-    starts = _starts(
-        Augmenter(faces, mean, recipe.harshness, mirrors=mirrors), mean, pool, done, recipe.misplacement, rng
-    )
+    starts = draw_starts(faces, mean, pool, done, recipe.harshness, recipe.misplacement, mirrors, rng)
     count = recipe.samples - recipe.samples % STARTS
     values, misses = np.empty((count, len(anchors)), np.int16), np.empty((count, len(mean)), np.complex64)
     for first, start in zip(range(0, count, STARTS), starts, strict=False):

@@ -4,7 +4,9 @@ import numpy as np
 
 from vidalign.align.forests import LEAVES, walk
 from vidalign.geometry.arrays import Array
-from vidalign.kernels.compiled import kernel
+from vidalign.kernels.compiled import inner_kernel, kernel
+from vidalign.kernels.intrinsics import pointer
+from vidalign.training.forests.lanes import FLOATS, add_floats
 
 
 @kernel
@@ -67,30 +69,47 @@ def leaves_of(values: Array, splits: Array) -> Array:
 BLOCK = 48  # trees whose leaves stay in the processor's cache while all samples go by
 
 
-@kernel
+@inner_kernel
+def _add(target: int, source: int, count: int) -> None:
+    """So many float32, from one address to another."""
+    whole = count - count % FLOATS
+    for first in range(0, whole, FLOATS):
+        add_floats(target + 4 * first, source + 4 * first)
+    for index in range(whole, count):
+        pointer(target, np.float32)[index] += pointer(source, np.float32)[index]
+
+
 def predict(reached: Array, leaves: Array) -> Array:
     """Each sample's sum over its (trees, 32, outputs) leaves."""
-    sums = np.zeros((len(reached), leaves.shape[2]), np.float32)
+    return _predict(reached, np.ascontiguousarray(leaves, np.float32))
+
+
+@kernel
+def _predict(reached: Array, leaves: Array) -> Array:
+    outputs = leaves.shape[2]
+    sums = np.zeros((len(reached), outputs), np.float32)
+    target, source, size = np.int64(sums.ctypes.data), np.int64(leaves.ctypes.data), 4 * outputs
     for start in range(0, len(leaves), BLOCK):
         for row in range(len(reached)):
             for tree in range(start, min(start + BLOCK, len(leaves))):
-                leaf = reached[row, tree]
-                for output in range(leaves.shape[2]):
-                    sums[row, output] += leaves[np.uint64(tree), leaf, output]
+                _add(target + row * size, source + (tree * LEAVES + reached[row, np.uint64(tree)]) * size, outputs)
     return sums
 
 
-@kernel
 def gather(reached: Array, amounts: Array) -> Array:
     """Each leaf's sum over its samples' (samples, outputs) amounts: the transpose of `predict`."""
-    trees = reached.shape[1]
-    sums = np.zeros((trees, LEAVES, amounts.shape[1]), np.float32)
+    return _gather(reached, np.ascontiguousarray(amounts, np.float32))
+
+
+@kernel
+def _gather(reached: Array, amounts: Array) -> Array:
+    trees, outputs = reached.shape[1], amounts.shape[1]
+    sums = np.zeros((trees, LEAVES, outputs), np.float32)
+    target, source, size = np.int64(sums.ctypes.data), np.int64(amounts.ctypes.data), 4 * outputs
     for start in range(0, trees, BLOCK):
         for row in range(len(reached)):
             for tree in range(start, min(start + BLOCK, trees)):
-                leaf = reached[row, tree]
-                for output in range(amounts.shape[1]):
-                    sums[np.uint64(tree), leaf, output] += amounts[row, output]
+                _add(target + (tree * LEAVES + reached[row, np.uint64(tree)]) * size, source + row * size, outputs)
     return sums
 
 

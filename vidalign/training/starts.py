@@ -1,0 +1,79 @@
+"""Tiles, with shapes that have gone through the stages trained so far."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from vidalign.align.forests import Forests, Scratch, StageTable, run_stages
+from vidalign.align.networks import Network, room_for, run_networks, table_of
+from vidalign.align.planes import tile_of
+from vidalign.align.settling import Settling, settle
+from vidalign.geometry.arrays import Array, Shape, Shapes
+from vidalign.training.data.augment import Augmenter, jitter
+from vidalign.training.data.faces import FaceSet
+
+STARTS = 2  # starts that share a tile
+MISPLACEMENTS = 0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4  # sizes of the jitter of a tile's pose
+
+Stage = Forests | Settling | Network
+
+
+class Start(NamedTuple):
+    """Shapes on their way to the face in a tile."""
+
+    tile: Array
+    gain: float
+    shapes: Shapes
+    truth: Shape
+
+
+def draw_starts(
+    faces: FaceSet,
+    mean: Shape,
+    pool: Shapes,
+    done: Sequence[Stage],
+    harshness: float,
+    misplacement: float,
+    mirrors: bool,
+    rng: np.random.Generator,
+) -> Iterator[Start]:
+    """As tracking, detection and reinitialization give them. With `mirrors`, each tile is followed by its mirror image,
+    which is as new to the trees as another variation, and far quicker to make."""
+    augmenter, run = Augmenter(faces, mean, harshness, mirrors=False), runner(done, mean)
+    while True:
+        size = misplacement * MISPLACEMENTS[rng.integers(len(MISPLACEMENTS))]
+        tiles = [augmenter.tile(augmenter.choose(rng), size, rng)]
+        if mirrors:
+            tiles.append((cv2.flip(tiles[0][0], 1), faces.markup.mirrored(tiles[0][1])))
+        for grey, truth in tiles:
+            scale_rotation, shift = jitter(rng, 0.7)
+            shapes = np.array([mean, pool[rng.integers(len(pool))] * scale_rotation + shift], np.complex64)
+            start = Start(*tile_of(grey), shapes, truth)
+            run(start.tile, start.gain, shapes)
+            yield start
+
+
+def runner(stages: Sequence[Stage], mean: Shape) -> Callable[[Array, float, Shapes], None]:
+    """What moves a tile's shapes through these stages, in place."""
+    runs = [_runner(list(alike), mean) for _, alike in groupby(stages, type)]
+
+    def run(tile: Array, gain: float, shapes: Shapes) -> None:
+        for one in runs:
+            one(tile, gain, shapes)
+
+    return run
+
+
+def _runner(stages: list[Any], mean: Shape) -> Callable[[Array, float, Shapes], object]:
+    """For stages of one kind."""
+    if isinstance(stages[0], Forests):
+        trees, scratch = StageTable(*stages), tuple(Scratch.fitting(*stages))
+        return lambda tile, gain, shapes: run_stages(trees.rows, mean, tile, gain, shapes, scratch)
+    if isinstance(stages[0], Settling):
+        update = np.empty(2 * len(mean), np.float32)
+        return lambda _, __, shapes: [settle(one.weights, mean, shape, update) for one in stages for shape in shapes]
+    table, room = table_of(stages), room_for(stages)
+    return lambda tile, gain, shapes: [run_networks(table, mean, tile, gain, shape, room) for shape in shapes]
