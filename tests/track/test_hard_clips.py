@@ -5,8 +5,9 @@ import pytest
 
 from bench import edits
 from bench.common import HARD, clip
-from bench.frames import found_in
+from bench.frames import Trial, found_in
 from bench.hard_faces import clear_faces_with_a_row, found_turned, yaw_steps
+from bench.held_out import Clips
 from tests.footage import needs_data
 from vidalign.geometry.arrays import to_points
 
@@ -108,3 +109,12 @@ def test_no_id_passes_from_the_singer_to_the_audience_behind_him():
 def test_a_sideways_video_keeps_its_doubtful_faces_after_a_cut():
     upright, sideways = (found_turned(clip("stage_cuts_lowlight"), turns).rows for turns in (0, 1))
     assert len(sideways.frame) > 0.7 * len(upright.frame)
+
+
+def test_a_cut_within_a_tile_parts_two_people_who_look_rather_alike():
+    assert not edits.judge_edit("Cut in one tile of four", 8, Trial(clips=Clips.IN_VIEW))["crossed"]
+
+
+def test_shut_lips_above_hands_at_the_chin_are_shut():
+    rows = hard("hands_at_chin").rows
+    assert (rows.mouth_open[(rows.frame >= 49) & (rows.frame <= 55)] < 0.1).sum() == 7

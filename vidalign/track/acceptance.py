@@ -17,6 +17,7 @@ DOUBT = 0.02  # that is left in any score or presence
 EYES = np.s_[11:24, 13:35]  # the part of a head's picture that no mask covers
 FLAT = 0.025  # of the range of tones there
 QUARTER = math.pi / 2
+MAX_TILT = 0.65  # radians from a quarter turn, up to which a face lies that way
 
 
 def face_cues(seen: Sighting, others: Iterable[Sighting]) -> dict[str, float]:
@@ -27,7 +28,7 @@ def face_cues(seen: Sighting, others: Iterable[Sighting]) -> dict[str, float]:
         "forests": 0.0 if seen.dark else _log_odds(seen.fit.presence),
         "dark": float(seen.dark),
         "drawn": _flat_share(seen.head[EYES]),
-        "turned_alone": float(_turns(seen) not in ([_turns(other) for other in others] or [0])),
+        "turned_alone": float(not any(_lies_at(seen, turns) for turns in [_turns(other) for other in others] or [0])),
     }
 
 
@@ -51,3 +52,7 @@ def _flat_share(pixels: Grey) -> float:
 
 def _turns(seen: Sighting) -> int:
     return round(seen.roll / QUARTER) % 4
+
+
+def _lies_at(seen: Sighting, turns: int) -> bool:
+    return abs(math.remainder(seen.roll - turns * QUARTER, math.tau)) < MAX_TILT

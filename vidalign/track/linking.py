@@ -25,8 +25,10 @@ VIEWS, VIEW_SECONDS = 8, 0.24  # the appearances that stand for a face, and the 
 # another's place or comes in where one went out. In real footage those are mostly new.
 TO_LINK, MORE_TO_REPLACE, MORE_TO_ENTER = 1.0, 0.5, 1.5
 LESS_TO_EMERGE = 2.0  # A face that went behind another has to come out, whichever way it has turned meanwhile.
+LAST_RESORT = 0.01  # scales the cost of a link that passes only for that reason
 MAX_GROWTH = 3.5  # times the usual
 BESIDE, MEETING_SECONDS = 1.3, 0.5  # face widths from another face, so near a tracklet's end, that make a meeting
+MAX_SEQUEL_GROWTH = 0.3  # the log of the ratio of sizes
 SLIDE_SECONDS = 0.3  # that a shape may take from one of them to the other
 
 
@@ -68,16 +70,22 @@ def _assigned(model: Model, group: list[Tracklet], tracklets: list[Tracklet], ge
     costs = np.ones((len(group), len(tracks)))
     column_of = {track: column for column, track in enumerate(tracks)}
     for row, track, cues in candidates:
-        costs[row, column_of[track]] = _needed(group[row], cues) - model.tracker.link.log_odds(cues)
+        costs[row, column_of[track]] = _cost(group[row], cues, model.tracker.link.log_odds(cues))
     _, columns, _ = lap.lapjv(costs, extend_cost=True, cost_limit=0)
     return [tracks[column] if column >= 0 else None for column in columns]
+
+
+def _cost(start: Tracklet, cues: dict[str, float], log_odds: float) -> float:
+    """Under 0 for a link that may be made. One that passes only because its face emerges is the last resort."""
+    cost = _needed(start, cues) - log_odds
+    return min(cost, LAST_RESORT * (cost - LESS_TO_EMERGE * cues["emerges"]))
 
 
 def _needed(start: Tracklet, cues: dict[str, float]) -> float:
     """A tracklet that may be no face needs more. One in the next far frame needs less, having no other way to go on."""
     least = max(0.0 if cues["far"] else TO_LINK, -start.best_log_odds)
     more = MORE_TO_REPLACE * bool(start.replaces) + MORE_TO_ENTER * cues["left_the_frame"]
-    return least + more - LESS_TO_EMERGE * cues["emerges"]
+    return least + more
 
 
 def candidates_for(
@@ -143,9 +151,12 @@ def _end(model: Model, inwards: list[Sighting], own: Tracklet, tracklets: list[T
 
 
 def _is_beside(other: Tracklet, own: Tracklet, end: Sighting) -> bool:
-    """Whether it is a second face, near this end of `own`. A sequel of `own` is not: they share no frame."""
+    """Whether it is a second face, near this end of `own`. A sequel of `own` is not: they share no frame, and are of
+    one size. A face in front may be lost just before the one behind it comes out."""
     there = other.nearest(end.position)
     here = own.at(there.position)
+    if here is None and abs(math.log(there.size / end.size)) > MAX_SEQUEL_GROWTH:
+        here = end
     is_near = here is not None and abs(there.time - end.time) < MEETING_SECONDS and there.distance(here) < BESIDE
     return is_near and other.best_log_odds >= 0
 

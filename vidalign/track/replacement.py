@@ -24,6 +24,7 @@ MIN_SIZE = 32  # pixels that a face is wide; noise changes a smaller one's appea
 MIN_CONFIDENCE = 0.5  # The picture of a head jumps with a bad fit.
 MAX_MOVE = 0.6  # face widths; the picture of a head that moves further changes by its blur and its background
 MIN_CHANGE = 0.5  # the `unlikeness` of two people's heads
+MORE_ACROSS_A_CUT = 2.0  # log odds that one person needs. A well-fitted head seldom changes so much in a frame.
 # A head turns and talks, so its dissolve is a rougher mix than a whole frame's.
 HEAD_LIMITS = MixLimits(
     max_residual=0.5, min_between=0.45, min_detail_lost=0.45, min_change=0.25, min_change_if_exact=0.1
@@ -46,20 +47,22 @@ def find_replacement(model: Model, tracklet: Tracklet, done: float, due: float) 
                 continue
             between = near[start.position - near[0].position : end.position - near[0].position + 1]
             position = _cut_in(between) if span <= 2 else None
+            is_cut = position is not None
             if position is None and start.distance(end) < SAME_FACE:  # A head that passes another's looks like a mix.
                 position = _dissolve_in(between)
             if position is not None:
                 before, after = anchors[first::-2][:VIEWS], anchors[first + span :: 2][:VIEWS]
-                if _are_two_people(model, before, after):
+                if _are_two_people(model, before, after, is_cut):
                     return position
     return None
 
 
-def _are_two_people(model: Model, before: list[Sighting], after: list[Sighting]) -> bool:
-    if any(median(seen.fit.confidence for seen in side) < MIN_CONFIDENCE for side in (before, after)):
+def _are_two_people(model: Model, before: list[Sighting], after: list[Sighting], is_cut: bool) -> bool:
+    confidence = min(median(seen.fit.confidence for seen in side) for side in (before, after))
+    if confidence < MIN_CONFIDENCE:
         return False
     cues = likeness_cues(appearances(model, before), appearances(model, after))
-    return model.tracker.link.log_odds(cues) < TO_LINK
+    return model.tracker.link.log_odds(cues) < TO_LINK + MORE_ACROSS_A_CUT * (is_cut and confidence >= SURE)
 
 
 def _is_clear(seen: Sighting) -> bool:

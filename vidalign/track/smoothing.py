@@ -8,16 +8,17 @@ import math
 
 import numpy as np
 
-from vidalign.geometry.arrays import Array, Shape, Shapes, similarity
+from vidalign.geometry.arrays import Array, Shape, Shapes, fitted, similarity
 from vidalign.geometry.markup import Markup
 from vidalign.kernels.compiled import lean_kernel
 from vidalign.measures.openness import OPENINGS
 
-RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # the iBUG points that give the pose
+INNER = list(range(17, 68))  # the iBUG points that give the pose: the jaw's are twice as noisy
+RIGID = [0, 1, 2, 14, 15, 16, *range(17, 37), 39, 42, 45, 48, 54]  # those that show how far the head is turned
 MOUTH, LOWER_LIP = list(range(48, 68)), [55, 56, 57, 58, 59, 65, 66, 67]
 RADIUS = 25.0  # tile pixels from the centre to a typical point, which makes a turn comparable with a shift
-POSE_SECONDS = 0.1  # deviations of the filters' Gaussian windows
-EXPRESSION_SECONDS = 0.09
+POSE_SECONDS = 0.11  # deviations of the filters' Gaussian windows
+EXPRESSION_SECONDS = 0.08
 DOUBTFUL_SECONDS = 0.16  # for the expression of a fit in doubt
 NOISE_SECONDS = 0.2
 WINDOW_DEVIATIONS = 2.4  # at which a window ends
@@ -25,14 +26,14 @@ WINDOW_EDGE = math.exp(-0.5 * WINDOW_DEVIATIONS**2)  # its height there
 SUPPORT_SECONDS = 0.6  # no shape further off than this makes a difference
 NEIGHBOURS = 8.0  # tile pixels within which points move together
 # What a filter removes is given back from the start of a band, and wholly from its end.
-BAND = (1.6, 3.2)  # times the noise
+BAND = (1.9, 3.6)  # times the noise
 GAP_BAND = (0.25, 0.65)  # tile pixels, for the gaps between lids and between lips
 # Tile pixels. Any more is taken for motion, as it is with a shaking camera or a low frame rate.
 POSE_NOISE, EXPRESSION_NOISE = 0.4, 1.2
 # A fit is in doubt from the start of either band, and wholly from its end.
 TURNED_BAND = (5.0, 9.0)  # tile pixels between its rigid points and the mean shape's: about 35 to 55 degrees of yaw
 UNSURE_BAND = (0.3, 0.8)  # one minus its confidence
-DOUBTFUL_NOISE = 2.0  # the share by which it may then be noisier
+DOUBTFUL_NOISE = 5.0  # the share by which it may then be noisier
 MEDIAN_SECONDS = 0.22  # that the frames of a median may span
 
 
@@ -42,28 +43,31 @@ class Smoother:
         self._ibug = markup.is_ibug
         near = np.exp(-0.5 * (np.abs(mean[:, None] - mean) / NEIGHBOURS) ** 2)
         self._neighbours = (near / near.sum(axis=0)).astype(np.float32)
-        self._rigid = RIGID if markup.is_ibug else list(range(len(mean)))
+        every = list(range(len(mean)))
+        self._inner = INNER if markup.is_ibug else every
+        self._rigid = RIGID if markup.is_ibug else every
 
     def __call__(self, times: Array, shapes: Shapes, confidences: Array, is_fitted: Array) -> Shapes:
         """A shape that is not fitted is a blend of its neighbours: the pixels showed that nothing else happened."""
         is_fitted[[0, -1]] = True
-        fitted = np.flatnonzero(is_fitted)
-        if len(fitted) < 3:
+        known = np.flatnonzero(is_fitted)
+        if len(known) < 3:
             return shapes
         weights = confidences.astype(np.float64) + 0.1
-        scale_rotation, shift = similarity(self._mean[self._rigid], shapes[:, self._rigid])
-        expression = ((shapes[fitted] - shift[fitted]) / scale_rotation[fitted]).astype(np.complex64)
+        scale_rotation, shift = similarity(self._mean[self._inner], shapes[:, self._inner])
+        expression = ((shapes[known] - shift[known]) / scale_rotation[known]).astype(np.complex64)
         # Time counts less while nothing happens, so that a filter reaches as many fits as ever.
-        busy = np.cumsum(np.append(0, np.diff(times[fitted]) / np.diff(fitted)))
-        doubt = self._doubt(busy, expression, confidences[fitted])
-        expression = self._smooth_expression(busy, expression, weights[fitted], doubt)
-        spread = _Spread(times, fitted)
+        busy = np.cumsum(np.append(0, np.diff(times[known]) / np.diff(known)))
+        doubt = self._doubt(busy, expression, confidences[known])
+        expression = self._smooth_expression(busy, expression, weights[known], doubt)
+        spread = _Spread(times, known)
         scale_rotation, shift = _smooth_pose(times, scale_rotation, shift, weights, doubt, spread)
         return (spread(expression) * scale_rotation + shift).astype(np.complex64)
 
     def _doubt(self, times: Array, expression: Shapes, confidences: Array) -> Array:
         """(frames, 1) from 0 to 1. Fits of profiles, and those of low confidence, are far noisier than others."""
-        turned = _ramp(np.abs(expression - self._mean)[:, self._rigid].mean(axis=1), TURNED_BAND)
+        mean = self._mean[self._rigid]
+        turned = _ramp(np.abs(fitted(expression[:, self._rigid], mean) - mean).mean(axis=1), TURNED_BAND)
         doubt = np.maximum(turned, _ramp(1 - confidences, UNSURE_BAND)).astype(np.float32)[:, None]
         return np.maximum(doubt, _filtered(times, doubt, np.ones(len(times)), POSE_SECONDS, degree=0))
 
