@@ -51,8 +51,8 @@ def _men_who_keep_their_ids(found: Found) -> Figure:
 
 
 def _wink(found: Found) -> Figure:
-    ratio, part = found.rows.right_eye_open / found.rows.left_eye_open, found.rows.frame // 10
-    return less((_mean(ratio[part == 1]) + 1 / _mean(ratio[part == 2])) / 2, 2)
+    right, left, part = found.rows.right_eye_open, found.rows.left_eye_open, found.rows.frame // 10
+    return less((_mean(right[part == 1] / left[part == 1]) + _mean(left[part == 2] / right[part == 2])) / 2, 2)
 
 
 def _shut_lips(found: Found) -> Figure:

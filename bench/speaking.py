@@ -58,9 +58,10 @@ class Face(NamedTuple):
 
 
 def face_in(path: Path) -> Face:
-    """The face that is longest and largest in view."""
+    """The face that is longest and largest in view, and not an interviewer's profile."""
     rows = rows_with_lips(path).landmarks
-    track = np.bincount(rows["track"].to_numpy(), rows["box_width"].to_numpy()).argmax()
+    shown = rows["box_width"].to_numpy() * np.cos(np.radians(rows["yaw"].to_numpy()))
+    track = np.bincount(rows["track"].to_numpy(), shown).argmax()
     rows = rows.filter(pc.field("track") == track)
     start, end = rows["time"].to_numpy()[[0, -1]]
     return Face(path, rows, start, end - start)
@@ -109,11 +110,12 @@ def bystanders() -> None:
 
 def sync() -> None:
     """5 s of speech, shifted to lag by up to half a second either way."""
-    # A recording's own lag is unknown, so it is taken as the median of `sync_offset` over its whole clips.
+    # A recording's own lag is unknown, so it is taken as the median of `sync_offset` over its whole clips, or as 0.
     found: dict[Path, list[float | None]] = {}
     for face in speakers():
         found.setdefault(face.path.parent, []).append(face.under(face.sound())[1])
-    own_lags = {folder: np.nanmedian(np.array(lags, float)) for folder, lags in found.items()}
+    known = {folder: [lag for lag in lags if lag is not None] for folder, lags in found.items()}
+    own_lags = {folder: np.median(lags or [0.0]) for folder, lags in known.items()}
     errors = []
     for piece in (piece for face in speakers() for piece in face.pieces(5)):
         for lag in -0.5, -0.3, -0.1, 0.0, 0.1, 0.3, 0.5:

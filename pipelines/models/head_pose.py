@@ -11,7 +11,7 @@ from vidalign.measures.pose import pose_features
 from vidalign.training.data.faces import FaceSet
 
 RIGID = [8, *range(17, 37), 39, 42, 45, 48, 51, 54]  # the outline slides as a head turns, and lids and lips move
-PENALTY = 0.1
+PENALTY = 3.0  # ridge. With less, the map reads the pitch from the lips, and it moves as a person talks.
 
 
 def angles_of(rotations: Array) -> Array:

@@ -154,7 +154,7 @@ FAIRFACE = DataSet(
     licence="CC BY 4.0",
     credit="FairFace (Karkkainen and Joo 2021)",
     checksum="e310716a554e1df3",
-    weight=0.2,
+    weight=0.4,
 )
 LONDON = DataSet(
     "london",
@@ -164,7 +164,7 @@ LONDON = DataSet(
     licence="CC BY",
     credit="Face Research Lab London Set (DeBruine and Jones 2017)",
     checksum="51651c8658cf7dc1",
-    weight=0.3,
+    weight=0.5,
 )
 WIDER = DataSet(
     "scenes",

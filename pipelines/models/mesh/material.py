@@ -9,8 +9,7 @@ import numpy as np
 from pipelines.models.data import open_corpus
 from pipelines.models.data.corpus import read_photo
 from pipelines.models.data.sets import OpenData
-from pipelines.models.detector.composites import Backgrounds, before_a_background
-from pipelines.models.detector.scenes import Scene
+from pipelines.models.detector.composites import before_a_background
 from pipelines.models.mesh.labelling import MeshedPhoto, face_boxes, meshed_photos
 from pipelines.models.mesh.points import Definition, define_points
 from pipelines.models.mesh.portraits import Portrait, is_trusted, portrait_of, shows_the_chin, with_surroundings
@@ -20,6 +19,11 @@ from vidalign.training.checkpoints import Checkpoints
 
 # The longest sides, in pixels, at which photos are kept. A face is then a little larger than in a tile.
 FAIRFACE_SIDE, LONDON_SIDE, CONGRESS_SIDE, BACKGROUND_SIDE = 144, 300, 250, 400
+
+
+class Backgrounds(NamedTuple):
+    faceless: list[Grey]
+    pets: list[Grey]  # also without a human face, but the most like one
 
 
 class Portraits(NamedTuple):
@@ -37,18 +41,13 @@ def read_backgrounds(data: OpenData, checkpoints: Checkpoints) -> Backgrounds:
         "flower_photos": data.read(open_corpus.FLOWERS),
     }
     faceless: list[Grey] = []
-    peopled: list[Scene] = []
     # DreamBooth shows no human face, and the teacher would take some of its dogs for one.
     lookalikes = [read_photo(file, BACKGROUND_SIDE) for file in data.read(open_corpus.DREAMBOOTH)]
     for name, files in sets.items():
         for file, boxes in zip(files, face_boxes(task, files, checkpoints.within(name)), strict=True):
-            image = read_photo(file, BACKGROUND_SIDE)
-            if len(boxes):
-                points = np.full((len(boxes), 5), np.nan, np.complex64)
-                peopled.append(Scene(image, boxes * max(image.shape), points, np.ones(len(boxes), bool)))
-            else:
-                (lookalikes if file in pets else faceless).append(image)
-    return Backgrounds(faceless, lookalikes, peopled)
+            if not len(boxes):
+                (lookalikes if file in pets else faceless).append(read_photo(file, BACKGROUND_SIDE))
+    return Backgrounds(faceless, lookalikes)
 
 
 def read_portraits(data: OpenData, fairface: int, backgrounds: Sequence[Grey], checkpoints: Checkpoints) -> Portraits:

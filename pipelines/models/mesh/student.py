@@ -49,4 +49,4 @@ def _best_fit(aligner: Aligner, frame: Frame, rough: Shape) -> Fit:
             fits.append(settled((aligner.cascade.mean * scale + complex(across, down)) * abs(scale_rotation) + shift))
     finalists = sorted(fits, key=lambda fit: -fit.presence)[:FINALISTS]
     best = max((settled(fit.shape) for fit in finalists), key=lambda fit: fit.confidence)
-    return aligner.polish(frame, best.shape, poses=3)
+    return aligner.polish(frame, best.shape)

@@ -24,6 +24,7 @@ BUST, FACE = 192, 64  # pixels: a view's side, and its face's size
 MIDDLE = BUST / 2 + 0.42j * BUST  # of that face
 SECONDS = 5.0
 FAR_SHARE, CALM_SHARE = 0.25, 0.35  # of the scenes: with two frames a second or fewer; and as still as a video call
+ZOOMED_SHARE = 0.4  # of the others, in which the camera zooms, or the people walk towards it or away
 
 Person = list[Grey]  # views of one sitting, from one profile to the other
 
@@ -62,7 +63,8 @@ def _scene(
     jolts = (rate < RATE) * rng.normal(0, 30 * liveliness, (len(times), 2)) @ [1, 0.4j]  # of the camera
     paths = [path + jolts for path in _paths(times, liveliness, rng)]
     cast = [people[index] for index in rng.choice(len(people), len(paths), replace=False)]
-    size = rng.uniform(40, 62)
+    zoom = rng.normal(0, 0.4) * (liveliness > 0 and rng.random() < ZOOMED_SHARE)
+    size = rng.uniform(40, 62) * np.exp(zoom * (times - times[-1] / 2).clip(-1, 1))
     actors = [
         _actor(views, size, path, times, liveliness, backgrounds, rng) for views, path in zip(cast, paths, strict=True)
     ]
@@ -125,7 +127,7 @@ def _paths(times: Array, liveliness: float, rng: np.random.Generator) -> list[Ar
 
 def _actor(
     views: Person,
-    size: float,
+    size: Array,
     path: Array,
     times: Array,
     liveliness: float,

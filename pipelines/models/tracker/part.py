@@ -32,8 +32,8 @@ class TrackerRecipe:
     flowers: int = 1200
     drawings: int = 1000  # patterns and emblems
     portraits: int = 200  # beside London's sitters
-    scenes: int = 800
-    clutter_weight: float = 0.7  # of all that is no face, against all faces
+    scenes: int = 1200
+    clutter_weight: float = 3.5  # of each example that is no face; they are few, if the detector is good
 
 
 def add_tracker(folder: Path, model: Model, data: OpenData, recipe: TrackerRecipe) -> None:
@@ -71,10 +71,9 @@ def _face_weights(
     faces = list(face_examples(model, crops, photos, occluders, rng))
     clutter = [*clutter_examples(model, photos, False, rng), *clutter_examples(model, drawings, True, rng)]
 
-    clutter_weight = recipe.clutter_weight * len(faces) / max(1, len(clutter))
     right, wrong = (
         [Choice([cues], [True]) for cues in faces],
-        [Choice([cues], [False], clutter_weight) for cues in clutter],
+        [Choice([cues], [False], recipe.clutter_weight) for cues in clutter],
     )
     return fitted_weights(right + wrong)
 

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,19 +11,15 @@ import pytest
 import vidalign
 from pipelines.models.data import corpus
 from pipelines.models.data.nodding import depth_at
-from pipelines.models.detector import material
-from pipelines.models.train_default_model import Sizes, train_default_model
-from tests.footage import PROJECT, error, photo, portrait_shape, scene, sway
-from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
-from vidalign.detect.network import Network
+from pipelines.models.train_default_model import MAPPED, SETS, THRESHOLDS, Sizes, train_default_model
+from tests.footage import DATA, PROJECT, error, needs_data, photo, portrait_shape, scene, sway
+from tests.training.tiny import PIPELINE_ENSEMBLE, TINY
 from vidalign.geometry.arrays import bounds, to_xy
-from vidalign.geometry.frame import Frame
 from vidalign.models.folder import FORMAT1_FOLDER, ModelFolder
 from vidalign.models.model import load_model
-from vidalign.models.thresholds import Thresholds
 from vidalign.training.forests import views
 
-SIZES = Sizes(10, TINY.forests, 8, 4, TINY, PIPELINE_ENSEMBLE)
+SIZES = Sizes(TINY.forests, 8, TINY, PIPELINE_ENSEMBLE)
 WFLW_FROM_IBUG = np.interp(np.arange(98), corpus.WFLW_TO_IBUG, np.arange(68)).round().astype(int)
 
 
@@ -52,7 +47,7 @@ def turned_portrait(number):
 
 def write_data(data):
     for number in range(30):
-        save(data / f"faces/300w/train/lfpw/image{number}.jpg", *portrait(number))
+        save(data / f"faces/300w/train/{MAPPED[number % 3]}/image{number}.jpg", *portrait(number))
     picture, shape = portrait(0)
     save(data / "faces/wflw98/one.jpg", picture, shape[WFLW_FROM_IBUG])
     for folder, numbers in ("300w_lp", range(8)), ("300w_lp_rest", range(8, 16)):
@@ -71,6 +66,13 @@ def write_data(data):
         (data / f"fairface/fairface_label_{part}.csv").write_text("file,age,gender,race\n" + rows)
     save(data / "london/neutral_front/001_03.jpg", portrait(0)[0])
 
+    for number in range(6):
+        for name in f"kdef/happy/AF0{number}HAS.JPG", f"faces/ck/S00{number}_1.png", f"faces/genki/{number}.jpg":
+            save(data / name, portrait(number, (224, 224))[0])
+    (data / "neural_dubber/lrs2/gt").mkdir(parents=True)
+    (data / "neural_dubber/lrs2/gt/1.mp4").symlink_to((DATA / "video/variants/upright.mp4").absolute())
+    (data / "models").symlink_to((DATA / "models").absolute())
+
     boxes = {}
     for number in range(4):
         picture, shape = portrait(number)
@@ -87,40 +89,30 @@ def write_data(data):
     (data / "yunet/yunet_n_dynamic.onnx").write_bytes((FORMAT1_FOLDER / "detector.onnx").read_bytes())
 
 
-class OwnDetectorAsTeacher(Network):
-    """YuNet's file is not part of the project."""
-
-    def scan(self, image, threshold):
-        return self.detect(Frame.of(image), 24, threshold)
-
-
 @pytest.mark.slow
-@needs_torch
+@needs_data
 def test_the_pipeline_makes_a_working_model_from_an_empty_folder_and_reuses_only_what_fits(tmp_path, monkeypatch):
     data, work = tmp_path / "data", tmp_path / "work"
     write_data(data)
-    monkeypatch.setattr(material, "load_teacher", OwnDetectorAsTeacher)
     monkeypatch.setattr(views, "FEWEST_PER_VIEW", 10)
     manifest = train_default_model(data, work, SIZES)
 
     settings = vidalign.Settings(model=work / "model", refine=True)
     assert error(vidalign.align_image(scene(160 + 120j), settings)[0].points, 160 + 120j) < 4
-    assert load_model(work / "model").cascade.late.axis.any()
+    late = load_model(work / "model").cascade.late
+    assert late.axis.any() and late.eyelids.stages and late.lips
     assert manifest["by_yaw"]["30 to 60"]["well_placed"] == manifest["found_by_group"]["age"]["3-9"]["found"] == 1
     card = (work / "model/README.md").read_text()
-    assert all(data_set.credit in card and data_set.licence in card for data_set in corpus.SETS)
+    assert all(data_set.credit in card and data_set.licence in card for data_set in SETS)
+    assert {"scanner.onnx", "speaking.npz", "tracker.json"} < set(manifest["files"]) and "LRS3" in card
 
     checkpoints = set(work.iterdir())
     assert train_default_model(data, work, SIZES)["files"] == manifest["files"] and set(work.iterdir()) == checkpoints
 
-    save(data / "scenes/train/1.jpg", portrait(1)[0] // 2)
-    changed = train_default_model(data, work, replace(SIZES, ensemble=None))
-    assert changed["files"]["detector.onnx"] != manifest["files"]["detector.onnx"]
-
-    (work / "model/model.json").write_text(json.dumps(changed | {"thresholds": {"min_score_to_align": 0.01}}))
+    (work / "model/model.json").write_text(json.dumps(manifest | {"thresholds": {"min_score_to_align": 0.01}}))
     subprocess.run(
         [sys.executable, "-m", "pipelines.models.train_default_model", "--thresholds", work / "model"],
         cwd=PROJECT,
         check=True,
     )
-    assert ModelFolder.open(work / "model").thresholds == Thresholds()
+    assert ModelFolder.open(work / "model").thresholds == THRESHOLDS

@@ -12,24 +12,27 @@ import pytest
 
 import vidalign
 from pipelines.models.data import open_corpus
+from pipelines.models.data.sets import OpenData
 from pipelines.models.detector.patterns import pattern
 from pipelines.models.mesh import points
 from pipelines.models.mesh.landmarker import Landmarker, Region
 from pipelines.models.mesh.surface import flat
 from pipelines.models.speaking.trainer import SpeakingRecipe
-from pipelines.models.tracker.part import TrackerRecipe
+from pipelines.models.tracker.part import TrackerRecipe, add_tracker
 from pipelines.models.train_open_model import Sizes, train_open_model
+from pipelines.models.train_speaking_model import train_speaking_model
 from tests.footage import DATA, PROJECT, needs_data, portrait_shape
 from tests.training.tiny import PIPELINE_ENSEMBLE, TINY, needs_torch
 from vidalign.geometry.arrays import bounds, to_points, to_xy
 from vidalign.geometry.markup import IBUG
 from vidalign.models.folder import ModelFolder
+from vidalign.models.model import load_model
 from vidalign.models.terms import Terms
 from vidalign.training.forests import views
 
 SPEAKING = SpeakingRecipe(takes=2, voiceless=4, matcher_steps=5, scenes=30, decision_steps=20)
 TRACKER = TrackerRecipe(faces=20, flowers=6, drawings=40, portraits=4, scenes=12)
-SIZES = Sizes(44, 30, 150, (600, 20, 20), TINY.forests, 1500, TINY, SPEAKING, PIPELINE_ENSEMBLE, TRACKER)
+SIZES = Sizes(44, 30, TINY.forests, 1500, TINY, PIPELINE_ENSEMBLE)
 GRID = DATA / "video/speech/grid"
 
 
@@ -107,13 +110,17 @@ def write_data(data):
 def test_the_pipeline_makes_a_working_model_and_opens_no_other_model_or_data(tmp_path, monkeypatch):
     data, work, opened = tmp_path / "data", tmp_path / "work", []
     write_data(data)
+    monkeypatch.setattr("pipelines.models.train_speaking_model.OPEN_TAKES", SPEAKING.takes)
     monkeypatch.setattr(views, "FEWEST_PER_VIEW", 10)
-    monkeypatch.setattr("pipelines.models.detector.trainer.MOSAICS", 1)
     sys.addaudithook(lambda event, arguments: event == "open" and opened is not None and opened.append(arguments[0]))
-    manifest = train_open_model(data, work, SIZES)
+    trained = train_open_model(data, work, SIZES)
+    add_tracker(work / "model", load_model(work / "model"), OpenData(data), TRACKER)
+    train_speaking_model(data, work, work / "model", SPEAKING)
+    manifest = json.loads((work / "model/model.json").read_text())
     files, opened = [Path(name).absolute() for name in opened if isinstance(name, str | Path)], None
 
-    assert not [file for file in files if PROJECT / "vidalign/models" in file.parents[1:] and file.suffix != ".pyc"]
+    built_in = {file.parent.name for file in files if file.parent.parent == PROJECT / "vidalign/models"}
+    assert built_in - {"__pycache__"} == {"open"}
     assert not [file for file in files if DATA.absolute() in file.parents]
     credited = [data / row["name"] for row in manifest["training"]["data"]]
     assert all(any(folder in file.parents for folder in credited) for file in files if data in file.parents)
@@ -127,5 +134,5 @@ def test_the_pipeline_makes_a_working_model_and_opens_no_other_model_or_data(tmp
     assert IBUG.error(to_points(ours.points), to_points(theirs.points)).mean() < 8
 
     checkpoints = set(work.iterdir())
-    assert train_open_model(data, work, SIZES)["files"] == manifest["files"]
+    assert train_open_model(data, work, SIZES)["files"] == trained["files"]
     assert set(work.iterdir()) == checkpoints
