@@ -15,7 +15,7 @@ from bench import peers
 from bench.common import CACHE, DATA, PROJECT, main, percent, table
 from vidalign.align.aligner import Aligner
 from vidalign.align.cascade import Cascade
-from vidalign.align.forests import Forests, advance
+from vidalign.align.forests import Forests
 from vidalign.align.planes import tile_of
 from vidalign.align.starts import Spread, closest_pair, scatter
 from vidalign.align.tile import cut
@@ -31,6 +31,7 @@ from vidalign.training.data.faces import FaceSet, load_faces
 from vidalign.training.ensemble.trainer import train_ensemble
 from vidalign.training.evaluation import Scores, plot_scores
 from vidalign.training.recipes import PAPER, WITH_GABOR, EnsembleRecipe, PaperRecipe
+from vidalign.training.starts import runner
 from vidalign.training.train import train_cascade
 
 POINTS_66 = [point for point in range(68) if point not in (60, 64)]
@@ -67,7 +68,7 @@ def run_blindly(aligner: Aligner, frame: Frame, around: Shape, spread: Spread, r
     model, (scale_rotation, shift) = aligner.cascade, aligner.pose(around)
     shapes, tile = scatter(model.pool, spread, rng), tile_of(cut(frame, scale_rotation, shift))
     for stages in model.early, model.late.frontal:
-        advance(stages, model.reference, *tile, shapes)
+        runner([stages], model.reference)(*tile, shapes)
     return shapes * scale_rotation + shift
 
 

@@ -13,9 +13,7 @@ def kept_files(base: ModelFolder) -> dict[str, bytes]:
 
 def with_kept_record(training: dict[str, Any], base: ModelFolder) -> dict[str, Any]:
     """A manifest's `training` entry, with the credits and settings of those parts and of the detector."""
-    before, names = (
-        json.loads((base.path / MANIFEST).read_bytes())["training"],
-        {row["name"] for row in training["data"]},
-    )
+    before = json.loads((base.path / MANIFEST).read_bytes())["training"]
+    names = {row["name"] for row in training["data"]}
     data = training["data"] + [row for row in before["data"] if row["name"] not in names]
     return training | {"data": data, "settings": before["settings"] | training["settings"]}

@@ -5,14 +5,14 @@ from dataclasses import replace
 from vidalign.models.thresholds import Thresholds
 from vidalign.training.forests.stages import StageRecipe
 from vidalign.training.forests.views import ForestsRecipe
-from vidalign.training.recipes import DEFAULT, DEFAULT_FORESTS, EnsembleRecipe
+from vidalign.training.recipes import DEFAULT, DEFAULT_FORESTS, DEFAULT_TURNED, EnsembleRecipe
 
 # The same stages on twice the variations, which pays with tens of thousands of faces.
 BUILT_IN_FORESTS = replace(
     DEFAULT_FORESTS,
     early=replace(DEFAULT_FORESTS.early, samples=400_000, penalty=4000),
     late=replace(DEFAULT_FORESTS.late, samples=600_000, penalty=28_000),
-    turned=StageRecipe((15, 12, 9, 7, 6), 340, 32, 300_000, penalty=14_000, harshness=0.7, tree_samples=20_000),
+    turned=replace(DEFAULT_TURNED, samples=300_000, penalty=14_000),
 )
 BUILT_IN = replace(DEFAULT, name="built-in", forests=BUILT_IN_FORESTS)
 # Just good enough to label other photos.

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from tests.footage import DATA, needs_data, portrait_shape, scene
-from vidalign.align.forests import advance, sample
+from vidalign.align.forests import sample
 from vidalign.align.planes import tile_of
 from vidalign.align.starts import closest_pair, mean_shift_mode, nearest
 from vidalign.align.tile import cut
@@ -14,6 +14,7 @@ from vidalign.track.following import SEARCH
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
 from vidalign.training.evaluation import score_faces
+from vidalign.training.starts import runner
 
 PLACE = 160 + 120j
 
@@ -28,7 +29,7 @@ def test_the_kernel_gives_what_walking_the_trees_by_hand_does(number, trees):
     forests, (tile, gain) = cascade.all_forests[number], tile_of(cut(frame_of(scene(PLACE)), 1.1, PLACE))
     forests = forests._replace(splits=forests.splits[:, :trees], leaves=forests.leaves[:, :trees])
     shape, values = cascade.mean.copy(), np.empty(forests.anchors.shape[1], np.int16)
-    advance(forests.part(0, 1), 0 * cascade.mean, tile, gain, shape[None])
+    runner([forests.part(0, 1)], 0 * cascade.mean)(tile, gain, shape[None])
     sample(tile, gain, cascade.mean, 1 + 0j, forests.anchors[0], forests.offsets[0], forests.channels[0], values)
     total = 0
     for splits, leaves in zip(forests.splits[0], forests.leaves[0], strict=True):

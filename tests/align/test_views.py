@@ -6,7 +6,6 @@ from pipelines.models.breakdown import scores_by_yaw
 from pipelines.models.data import corpus
 from pipelines.models.data.nodding import nodded
 from tests.footage import DATA, needs_data, portrait_shape, scene
-from vidalign.align.forests import advance
 from vidalign.align.planes import tile_of
 from vidalign.align.tile import cut
 from vidalign.align.views import BLEND_FROM, BLEND_TO, asymmetry_of
@@ -18,6 +17,7 @@ from vidalign.models.model import load_model
 from vidalign.training.data.blinks import with_closed_eyes
 from vidalign.training.data.faces import LabelledFace
 from vidalign.training.evaluation import score_faces
+from vidalign.training.starts import runner
 
 PLACE = 160 + 120j
 
@@ -30,8 +30,8 @@ def face():
 def test_the_stages_for_one_side_do_in_a_mirror_what_those_for_the_other_do(face):
     cascade, grey = load_model().cascade, cut(Frame.of(face.image), 1.1, PLACE)
     right, left = cascade.mean + 0.3, cascade.mean - 0.3
-    advance(cascade.late.facing_right.part(0, 1), cascade.mean, *tile_of(grey), right[None])
-    advance(cascade.late.facing_left.part(0, 1), cascade.mean, *tile_of(grey[:, ::-1]), left[None])
+    runner([cascade.late.facing_right.part(0, 1)], cascade.mean)(*tile_of(grey), right[None])
+    runner([cascade.late.facing_left.part(0, 1)], cascade.mean)(*tile_of(grey[:, ::-1]), left[None])
     assert np.abs(IBUG.mirrored(left) - right).mean() < 0.2 * np.abs(right - cascade.mean).mean()
 
 

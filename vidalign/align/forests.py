@@ -106,12 +106,6 @@ class StageTable:
         self.ends = np.cumsum([forests.stages for forests in all_forests])  # of each one's rows
 
 
-def advance(forests: Forests, mean: Shape, tile: Array, gain: float, shapes: Shapes) -> None:
-    """Move shapes through these stages, in place."""
-    table = StageTable(forests)
-    run_stages(table.rows, mean, tile, gain, shapes, tuple(Scratch.fitting(forests)))
-
-
 @lean_kernel
 def scale_rotation_of(mean: Shape, shape: Shape) -> complex:
     """The rotation and scale that take the centred `mean` onto `shape`. An all-zero `mean` asks for none."""

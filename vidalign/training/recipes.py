@@ -42,6 +42,7 @@ class Recipe:
         ]
 
 
+DEFAULT_TURNED = StageRecipe((15, 12, 9, 7, 6), 340, 32, 150_000, penalty=8000, harshness=0.7, tree_samples=20_000)
 DEFAULT_FORESTS = ForestsRecipe(
     early=StageRecipe((30, 22, 16, 12), 272, 32, 200_000, penalty=2500, harshness=0.9, tree_samples=24_000),
     late=StageRecipe(
@@ -55,7 +56,7 @@ DEFAULT_FORESTS = ForestsRecipe(
         tree_samples=30_000,
         robustness=1.5,
     ),
-    turned=StageRecipe((15, 12, 9, 7, 6), 340, 32, 150_000, penalty=8000, harshness=0.7, tree_samples=20_000),
+    turned=DEFAULT_TURNED,
     eyelids=StageRecipe((6, 4.5), 96, 12, 100_000, penalty=1000, harshness=0.5, misplacement=0.5, robustness=0.7),
     lips=LipsRecipe((13, 8, 5.5), groups=8, pixels=144, width=128, tiles=160_000, steps=8000),
 )

@@ -1,8 +1,7 @@
 """Tiles, with shapes that have gone through the stages trained so far."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,6 +18,7 @@ STARTS = 2  # starts that share a tile
 MISPLACEMENTS = 0.5, 0.5, 1.0, 1.0, 1.0, 1.6, 1.6, 2.4  # sizes of the jitter of a tile's pose
 
 Stage = Forests | Settling | Network
+Run = Callable[[Array, float, Shapes], None]  # takes a tile, its gain and the shapes
 
 
 class Start(NamedTuple):
@@ -56,9 +56,9 @@ def draw_starts(
             yield start
 
 
-def runner(stages: Sequence[Stage], mean: Shape) -> Callable[[Array, float, Shapes], None]:
-    """What moves a tile's shapes through these stages, in place."""
-    runs = [_runner(list(alike), mean) for _, alike in groupby(stages, type)]
+def runner(stages: Sequence[Stage], mean: Shape) -> Run:
+    """What moves a tile's shapes through these stages, in place. They must be kept while it is used."""
+    runs = [_runner(stage, mean) for stage in stages]
 
     def run(tile: Array, gain: float, shapes: Shapes) -> None:
         for one in runs:
@@ -67,13 +67,25 @@ def runner(stages: Sequence[Stage], mean: Shape) -> Callable[[Array, float, Shap
     return run
 
 
-def _runner(stages: list[Any], mean: Shape) -> Callable[[Array, float, Shapes], object]:
-    """For stages of one kind."""
-    if isinstance(stages[0], Forests):
-        trees, scratch = StageTable(*stages), tuple(Scratch.fitting(*stages))
-        return lambda tile, gain, shapes: run_stages(trees.rows, mean, tile, gain, shapes, scratch)
-    if isinstance(stages[0], Settling):
+def _runner(stage: Stage, mean: Shape) -> Run:
+    if isinstance(stage, Forests):
+        trees, scratch = StageTable(stage), tuple(Scratch.fitting(stage))
+
+        def run(tile: Array, gain: float, shapes: Shapes) -> None:
+            run_stages(trees.rows, mean, tile, gain, shapes, scratch)
+
+    elif isinstance(stage, Settling):
         update = np.empty(2 * len(mean), np.float32)
-        return lambda _, __, shapes: [settle(one.weights, mean, shape, update) for one in stages for shape in shapes]
-    table, room = table_of(stages), room_for(stages)
-    return lambda tile, gain, shapes: [run_networks(table, mean, tile, gain, shape, room) for shape in shapes]
+
+        def run(tile: Array, gain: float, shapes: Shapes) -> None:
+            for shape in shapes:
+                settle(stage.weights, mean, shape, update)
+
+    else:
+        table, room = table_of([stage]), room_for([stage])
+
+        def run(tile: Array, gain: float, shapes: Shapes) -> None:
+            for shape in shapes:
+                run_networks(table, mean, tile, gain, shape, room)
+
+    return run

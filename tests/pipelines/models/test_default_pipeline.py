@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -109,7 +110,13 @@ def test_the_pipeline_makes_a_working_model_from_an_empty_folder_and_reuses_only
     checkpoints = set(work.iterdir())
     assert train_default_model(data, work, SIZES)["files"] == manifest["files"] and set(work.iterdir()) == checkpoints
 
-    (work / "model/model.json").write_text(json.dumps(manifest | {"thresholds": {"min_score_to_align": 0.01}}))
+    picture, shape = portrait(0)
+    save(data / "faces/wflw98/one.jpg", picture // 2, shape[WFLW_FROM_IBUG])
+    save(data / "london/neutral_front/001_03.jpg", picture // 2)
+    changed = train_default_model(data, work, replace(SIZES, ensemble=None))
+    assert changed["files"]["aligner.npz"] != manifest["files"]["aligner.npz"]
+
+    (work / "model/model.json").write_text(json.dumps(changed | {"thresholds": {"min_score_to_align": 0.01}}))
     subprocess.run(
         [sys.executable, "-m", "pipelines.models.train_default_model", "--thresholds", work / "model"],
         cwd=PROJECT,

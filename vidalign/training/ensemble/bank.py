@@ -47,8 +47,7 @@ class Bank(NamedTuple):
 def fill_bank(
     parts: list[BankPart], mean: Shape, samples: int, harshness: float, rng: np.random.Generator, passes: int = 1
 ) -> Bank:
-    """Each start is the mean of so many passes through its part's stages."""
-    """Perturbed and mirrored faces, each with the forests' shape on it."""
+    """Perturbed and mirrored faces, each with the mean of so many passes through its part's stages."""
     shapes = np.empty((2, samples, len(mean)), np.complex64)
     bank = Bank(np.empty((samples, TILE, TILE), np.uint8), shapes[0], shapes[1], np.empty(samples, int))
     for number, (faces, cascade) in enumerate(parts):

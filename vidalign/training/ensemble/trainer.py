@@ -6,7 +6,6 @@ import numpy as np
 from tqdm import tqdm
 
 from vidalign.align.cascade import Cascade
-from vidalign.align.forests import Forests
 from vidalign.geometry.arrays import Array, Shapes
 from vidalign.geometry.markup import Markup
 from vidalign.refine.ensemble import FusionAxes, Regressors
@@ -52,9 +51,8 @@ def train_ensemble(
     # The fusion weighs the cascades against their start, so it must see the starts that `--refine` gives them.
     fusion_faces = FaceSet.joined([part.faces for part in for_fusion or parts])
     unseen = fill_bank([BankPart(fusion_faces, own_stages)], mean, recipe.bank // 3, HARSHNESS, rng, PASSES)
-    checks = fill_bank(
-        [BankPart(validation or faces, own_stages)], mean, min(6 * max(1, len(validation)), MOST_CHECKS), 0, rng, PASSES
-    )
+    check_count = min(6 * max(1, len(validation)), MOST_CHECKS)
+    checks = fill_bank([BankPart(validation or faces, own_stages)], mean, check_count, 0, rng, PASSES)
 
     starts = bank.starts
     if not recipe.from_mean:
@@ -93,11 +91,11 @@ def _folds(faces: FaceSet, cascade: Cascade, recipe: Recipe, checkpoints: Checkp
     parts = []
     for fold in range(FOLDS):
         others, part = faces.split(FOLDS, fold, "fold")
-        runs: list[Forests] = []
+        runs: list[Stage] = []
         for number, stages in enumerate(recipe.for_folds()):
             within = checkpoints.within(f"fold{fold}-{number}")
             runs.append(train_stages(others, cascade.mean, cascade.pool, runs, stages, within))
-        parts.append(BankPart(part, [*runs]))
+        parts.append(BankPart(part, runs))
     return parts
 
 
