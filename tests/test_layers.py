@@ -9,6 +9,7 @@ from tests.footage import PROJECT
 
 LAYERS = [
     ["cli"],
+    ["review"],
     ["export", "training"],
     ["jobs"],
     ["engine"],

@@ -4,10 +4,12 @@ from .errors import UsageError as UsageError
 from .errors import VidalignError as VidalignError
 from .export.crops.filters import Filters as Filters
 from .export.crops.job import crop_tracks as crop_tracks
+from .export.datasets.job import build_dataset as build_dataset
 from .export.formats import export_tracks as export_tracks
 from .export.render import render_photos as render_photos
 from .export.render import render_videos as render_videos
 from .export.reports.job import write_report as write_report
+from .jobs.correct.job import correct_result as correct_result
 from .jobs.images import Face as Face
 from .jobs.images import Tracker as Tracker
 from .jobs.images import align_image as align_image

@@ -30,10 +30,10 @@ def cut(frame: Frame, scale_rotation: complex, shift: complex, side: int = TILE)
 
 @luma_kernel
 def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, tile: Grey, room: Array) -> None:
-    """Fill `tile` with the picture at this pose, repeating the frame's edge outside it. `room` is `warp_room(side)`."""
+    """Fill `tile` with the picture at this pose, repeating the frame's edge outside it. `room` is from `warp_room`."""
     if luma.shape[0] < 2 or luma.shape[1] < 2 or luma.strides[1] != 1:
         raise ValueError("luma must be at least 2 x 2, with adjacent columns")
-    side = len(tile)
+    height, width = tile.shape
     x_axis, y_axis = complex(to_stored[0, 0], to_stored[1, 0]), complex(to_stored[0, 1], to_stored[1, 1])
     across = times(x_axis, scale_rotation.real) + times(y_axis, scale_rotation.imag)
     down = times(y_axis, scale_rotation.real) - times(x_axis, scale_rotation.imag)
@@ -41,19 +41,19 @@ def warp(luma: Grey, to_stored: Array, scale_rotation: complex, shift: complex, 
     area = abs(across) * abs(down)
     halvings = (area > 2.2**2) + (area > 10**2)
     taps, sums = TAPS[(1 << halvings) - 1 : (2 << halvings) - 1], room[5]
-    for row in range(side):
-        for column in range(side):
+    for row in range(height):
+        for column in range(width):
             sums[column] = 1 << (15 + halvings)
         for tap in taps:
-            start = centre + times(across, tap.real - (side - 1) / 2) + times(down, tap.imag + row - (side - 1) / 2)
+            start = centre + times(across, tap.real - (width - 1) / 2) + times(down, tap.imag + row - (height - 1) / 2)
             _add_line(luma, start, across, room)
         out = tile[row]
-        for column in range(side):
+        for column in range(width):
             out[column] = sums[column] >> (16 + halvings)
 
 
-def warp_room(side: int) -> Array:
-    return np.empty((6, side), np.int32)
+def warp_room(width: int) -> Array:
+    return np.empty((6, width), np.int32)
 
 
 @inner_kernel

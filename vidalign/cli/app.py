@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 from vidalign import __version__
-from vidalign.cli import exporting, people, results, tracking, training
+from vidalign.cli import correcting, datasets, exporting, people, results, reviewing, tracking, training
 
 # Plain help and plain errors: the rich ones take longer to import than everything else that `--help` needs.
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
-    tracking.track, tracking.align, people.people, results.info, results.compact, exporting.render, exporting.report,
-    exporting.crop, exporting.export, training.train, training.evaluate,
+    tracking.track, tracking.align, people.people, reviewing.review, correcting.correct, results.info, results.compact,
+    exporting.render, exporting.report, exporting.crop, datasets.dataset, exporting.export, training.train,
+    training.evaluate,
 ):  # fmt: skip
     app.command()(command)
 

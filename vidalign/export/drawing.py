@@ -7,7 +7,9 @@ from types import MappingProxyType
 import cv2
 import numpy as np
 
-from vidalign.geometry.arrays import Array
+from vidalign.geometry.arrays import Array, to_points
+from vidalign.measures.close_ups import millimetre_of
+from vidalign.measures.gaze import IRISES, gaze_directions
 from vidalign.store.arrays import Landmarks
 from vidalign.store.people import Person
 
@@ -26,6 +28,8 @@ CONTOURS = (
 VISIBILITY = {"mouth": "mouth_visible", "left eye": "left_eye_visible", "right eye": "right_eye_visible"}
 GUESSED = 200, 200, 200  # the colour of points that were not seen
 SPEAKING = 255, 255, 255  # and of lips that speak
+GAZE = 0, 220, 255  # and of irises, with the lines that show where they look
+IRIS_RADIUS, GAZE_LENGTH = 5.5, 110.0  # mm
 FRACTION_BITS = 4
 
 
@@ -85,11 +89,28 @@ def draw_faces(
         else:
             hidden, speaks = hidden_parts(faces, row), faces.speaking[row] > 0.5
             draw_shape(image, points, colour, ibug, hidden, speaks)
+            _draw_gaze(image, faces, row, points, stretch)
             if speaks:
                 label += " speaking"
             if hidden:
                 label += f" hidden: {', '.join(hidden)}"
         _draw_label(image, label, points, colour)
+
+
+def _draw_gaze(image: Array, faces: Landmarks, row: int, points: Array, stretch: tuple[float, float]) -> None:
+    """A ring on each iris, and a line from it: none for a look into the camera, and longer as the look turns away."""
+    if np.isnan(faces.gaze_yaw[row]):
+        return
+    rows, fine = slice(row, row + 1), 1 << FRACTION_BITS
+    millimetre = abs(millimetre_of(to_points(points)))
+    line = GAZE_LENGTH * millimetre * gaze_directions(faces.gaze_yaw[rows], faces.gaze_pitch[rows], faces.roll[rows])
+    width = max(1, round(millimetre))
+    for x, y in IRISES:
+        iris = (np.array([getattr(faces, x)[row], getattr(faces, y)[row]]) + 0.5) * stretch - 0.5
+        if not np.isnan(iris).any():
+            start, end = (np.round(place * fine).astype(int).tolist() for place in (iris, iris + line[0, :2]))
+            cv2.circle(image, start, round(IRIS_RADIUS * millimetre * fine), GAZE, 1, cv2.LINE_AA, FRACTION_BITS)
+            cv2.line(image, start, end, GAZE, width, cv2.LINE_AA, FRACTION_BITS)
 
 
 def _draw_dots(image: Array, fine_points: Array, colour: tuple[int, ...], radius: int) -> None:

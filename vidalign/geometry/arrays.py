@@ -13,6 +13,8 @@ Grey = NDArray[np.uint8]  # (height, width)
 Shape = NDArray[Any]  # (points,) complex64
 Shapes = NDArray[Any]  # (shapes, points) complex64
 
+PIXEL_STEPS = 16  # stored coordinates are rounded to 1 / this
+
 
 def to_points(xy: Array) -> Array:
     """(..., 2) coordinates as (...) complex points."""

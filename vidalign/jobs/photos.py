@@ -44,13 +44,20 @@ def faces_in(grey: Array, settings: Settings, model: "Model | None" = None) -> P
     """`model` is that of the settings, if the caller has it."""
     from vidalign.geometry.arrays import to_xy
     from vidalign.geometry.frame import Frame
+    from vidalign.measures.reading import PictureReader
     from vidalign.models.photo import align_photo
 
-    model = model or _model_of(settings)
-    fits = align_photo(model, Frame.of(grey), settings.min_face)[: settings.max_faces]
+    model, frame = model or _model_of(settings), Frame.of(grey)
+    fits = align_photo(model, frame, settings.min_face)[: settings.max_faces]
     shapes = np.array([fit.shape for fit in fits], np.complex64).reshape(-1, model.markup.points)
     confidence = np.array([fit.confidence for fit in fits], np.float32)
-    return PhotoFaces(to_xy(shapes), confidence, measure_faces(model, shapes, fits, measures=PHOTO_MEASURES))
+    # The networks know only the points that they were trained on.
+    fits = [fit._replace(shape=shape) for fit, shape in zip(fits, model.uncorrected(shapes), strict=True)]
+    reader = PictureReader(model)
+    for fit in fits:
+        reader.add(frame, fit.shape)
+    measures = measure_faces(model, shapes, fits, reader.take(), measures=PHOTO_MEASURES)
+    return PhotoFaces(to_xy(shapes), confidence, measures)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from vidalign.geometry.arrays import Array, Shapes, rounded
+from vidalign.measures.close_ups import CloseUp
 
 if TYPE_CHECKING:  # The process that commits reads the columns, and must not load any kernel.
     from vidalign.align.aligner import Fit
@@ -52,6 +53,47 @@ class FitMeasure(NamedTuple):
     part: str | None = None
 
 
+class Smoothing(NamedTuple):
+    """A value is averaged with those that are near it both in time and in size, so that a jump stays sharp."""
+
+    seconds: float
+    change: float  # in the values' own unit
+
+
+# Takes (rows, n) values of one track, NaN where the picture was not read. Gives them filled in and smoothed.
+OverTime = Callable[[Array, Smoothing], Array]
+
+
+class ReadFaces(NamedTuple):
+    """What a `PictureMeasure` is computed from, with a row for each face."""
+
+    shapes: Shapes  # the final ones
+    cut_at: Shapes  # the fitted ones, at which the close-ups were cut
+    outputs: Array  # (rows, close-ups, outputs) of the network; NaN in a frame that is just a blend of its neighbours
+    known: Mapping[str, Array]  # the columns of the measures before it; visibility is NaN in an interpolated row
+    over_time: OverTime
+
+    def smoothed(self, values: Array, is_readable: Array, smoothing: Smoothing) -> Array:
+        """(rows, n) values. Those of a row that is not readable become NaN, and do not reach its neighbours."""
+        readable = is_readable[:, None]
+        return np.where(readable, self.over_time(np.where(readable, values, np.nan), smoothing), np.nan)
+
+
+class PictureMeasure(NamedTuple):
+    """Reads close-ups of the face with its `part`, an ONNX network. Gives (rows, columns), NaN where unknown."""
+
+    name: str
+    columns: tuple[Column, ...]
+    close_ups: tuple[CloseUp, ...]  # of one size
+    outputs: int  # of the network, for each
+    compute: Callable[[ReadFaces], Array]
+    part: str
+    points: tuple[tuple[str, str], ...] = ()  # the columns that are x and y of a place in the picture
+
+    def is_possible(self, model: "Model") -> bool:
+        return model.markup.is_ibug and model.folder is not None and self.part in model.folder.checksums
+
+
 class Listener(Protocol):
     """Takes one video's rows in order, and gives their (rows, columns) values in order, as late as it needs."""
 
@@ -78,3 +120,6 @@ class SoundMeasure(NamedTuple):
     track_columns: tuple[str, ...] = ()  # of `tracks`
     is_possible: Callable[["Model"], bool] = lambda model: True
     part: str | None = None
+
+
+Measure = ShapeMeasure | FitMeasure | PictureMeasure | SoundMeasure

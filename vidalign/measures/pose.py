@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidalign.geometry.arrays import Array, Shapes
+from vidalign.geometry.arrays import Array, Shapes, rotation_about
 from vidalign.geometry.markup import IBUG
 from vidalign.measures.declaration import Column, ShapeMeasure
 
@@ -26,10 +26,16 @@ def head_pose(model: "Model", shapes: Shapes) -> Array:
     if model.head_pose is None:
         return np.full((len(shapes), 3), np.nan)
     # The map knows only the points that it was trained on: to it, higher brows would be a nod.
-    features, tilt = pose_features(shapes if model.correction is None else model.correction.undone(shapes))
+    features, tilt = pose_features(model.uncorrected(shapes))
     angles = features @ model.head_pose
     angles[:, 2] = (angles[:, 2] + tilt + 180) % 360 - 180
     return angles
+
+
+def rotations_of(yaw: Array, pitch: Array, roll: Array) -> Array:
+    """(n, 3, 3) from the head's axes to the picture's, for angles in degrees."""
+    yaw, pitch, roll = np.radians([yaw, pitch, roll])
+    return rotation_about(2, roll) @ rotation_about(0, -pitch) @ rotation_about(1, -yaw)
 
 
 MEASURE = ShapeMeasure(

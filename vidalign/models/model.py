@@ -69,6 +69,10 @@ class Model:
         """Fitted shapes as they are reported."""
         return shapes if self.correction is None else self.correction.applied(shapes)
 
+    def uncorrected(self, shapes: Shapes) -> Shapes:
+        """Reported shapes as they were fitted."""
+        return shapes if self.correction is None else self.correction.undone(shapes)
+
 
 def load_model(path: Path | str | None = None, detector: Path | None = None, refine: bool = False) -> Model:
     """The model in a folder, or the built-in one of that name, or the default one. The last few stay loaded."""

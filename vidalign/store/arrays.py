@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
+from vidalign.arguments import check_argument
+from vidalign.errors import UsageError
 from vidalign.geometry.arrays import Array
+from vidalign.geometry.camera import Camera
+from vidalign.geometry.face_3d import fit_faces
 from vidalign.store.schema import BOX
 
 
@@ -86,6 +90,16 @@ class VideoTracks:
 
     def track(self, track: int) -> Landmarks:
         return self.landmarks[self.landmarks.track == track]
+
+    def points_3d(self, focal_length: float | None = None) -> Array:
+        """(rows, 68, 3) for the rows of `landmarks`, in millimetres from the camera: x right, y down, z away.
+
+        `focal_length` is in pixels. Without it, the picture's diagonal is taken to span 65 degrees.
+        """
+        check_argument("focal_length", focal_length, float | None)
+        if np.isnan(self.landmarks.yaw).any():
+            raise UsageError("points_3d needs iBUG's 68 points, and this result's model gives others")
+        return fit_faces(self.landmarks.points, Camera.of(self.info, focal_length)).points
 
     def main_tracks(self) -> list[int]:
         return main_tracks(self.tracks)

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from vidalign.geometry.arrays import Array, rounded
+from vidalign.geometry.arrays import PIXEL_STEPS, Array, rounded
 from vidalign.store.schema import SOURCES
 
 if TYPE_CHECKING:
     from vidalign.track.finishing import Finished
 
 # Values are rounded to binary fractions, whose empty low bits compress away.
-PIXEL_STEPS = 16
 CONFIDENCE_STEPS = 4096
 
 

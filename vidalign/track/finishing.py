@@ -1,14 +1,15 @@
 """Turns tracks into rows, once nothing that is still to come can change them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from vidalign.geometry.arrays import Array, Shapes, to_xy
+from vidalign.geometry.arrays import PIXEL_STEPS, Array, Shapes, rounded, to_xy
 from vidalign.geometry.frame import Geometry
-from vidalign.measures import COLUMNS, INPUTS, measure_faces
+from vidalign.measures import COLUMNS, INPUTS, POINT_COLUMNS, UNREAD, measure_faces
 from vidalign.models.model import Model
-from vidalign.track.smoothing import SUPPORT_SECONDS, Smoother
+from vidalign.track.smoothing import SUPPORT_SECONDS, Smoother, smooth_values
 from vidalign.track.tracklets import FoundBy, Sighting, Track, Tracklet
 
 MAX_FILL_SECONDS = 0.4  # between two sightings, up to which the frames between them are interpolated
@@ -100,8 +101,8 @@ class Finisher:
             sightings = [by_position[position] for position in sorted(by_position)]
             if not sightings:
                 continue
-            series = self._series(sightings, offset, times)
-            series = series.take((series.indices >= start) & (series.indices < stop))
+            whole = self._series(sightings, offset, times)
+            series = whole.take((whole.indices >= start) & (whole.indices < stop))
             series = _without_fills_on_other_faces(series, offset, tracklets)
             has_room = face_counts[series.indices] < self._max_faces
             if not has_room.all():
@@ -109,7 +110,9 @@ class Finisher:
                 series = series.take(has_room)
             if len(series.indices):
                 face_counts[series.indices] += 1
-                parts.append(self._rows_of(track, sightings, series, frames))
+                rows = np.searchsorted(whole.indices, series.indices)
+                measures = {name: values[rows] for name, values in self._measures(sightings, whole, times).items()}
+                parts.append(self._rows_of(track, series, measures, frames))
         return Rows.joined(parts)
 
     def _series(self, sightings: list[Sighting], offset: int, times: Array) -> Series:
@@ -137,19 +140,29 @@ class Finisher:
             series.found_by[filled] = FoundBy.INTERPOLATED
         return series.take(gaps <= MAX_FILL_SECONDS + 1e-6)
 
-    def _rows_of(self, track: Track, sightings: list[Sighting], series: Series, frames: list[FrameInfo]) -> Rows:
+    def _measures(self, sightings: list[Sighting], series: Series, times: Array) -> dict[str, Array]:
+        own = [sightings[index] for index in series.before]
+        readings = np.array([UNREAD if seen.readings is None else seen.readings for seen in own])
+        fits, is_seen = [seen.fit for seen in own], series.before == series.after
+        if self._smoother is None:
+            return measure_faces(self._model, series.shapes, fits, readings, is_seen)
+        return measure_faces(
+            self._model, series.shapes, fits, readings, is_seen, partial(smooth_values, times[series.indices])
+        )
+
+    def _rows_of(self, track: Track, series: Series, measures: dict[str, Array], frames: list[FrameInfo]) -> Rows:
         if track.id is None:
             track.id = self._next_id
             self._next_id += 1
         own_frames = [frames[index] for index in series.indices]
-        fits = [sightings[index].fit for index in series.before]
+        points, measures = in_output(series.shapes, measures, [frame.geometry for frame in own_frames])
         return Rows(
             frame=np.array([frame.number for frame in own_frames]),
             track=np.full(len(own_frames), track.id),
-            points=_in_output(series.shapes, [frame.geometry for frame in own_frames]),
+            points=points,
             confidence=series.confidence,
             source=series.found_by,
-            measures=measure_faces(self._model, series.shapes, fits, series.before == series.after),
+            measures=measures,
         )
 
     def _no_rows(self) -> Rows:
@@ -173,9 +186,13 @@ def _without_fills_on_other_faces(series: Series, offset: int, tracklets: list[T
     return series.take(keep)
 
 
-def _in_output(shapes: Shapes, geometries: list[Geometry]) -> Array:
-    points = np.empty_like(shapes)
+def in_output(shapes: Shapes, measures: dict[str, Array], geometries: list[Geometry]) -> tuple[Array, dict[str, Array]]:
+    """The shapes as (rows, points, 2), and the measures, with every place in the picture in output coordinates."""
+    places = np.column_stack([shapes, *(measures[x] + 1j * measures[y] for x, y in POINT_COLUMNS)])
     for geometry in set(geometries):
         chosen = [other is geometry for other in geometries]
-        points[chosen] = geometry.to_output(shapes[chosen])
-    return to_xy(points)
+        places[chosen] = geometry.to_output(places[chosen])
+    points, others = np.split(to_xy(places), [shapes.shape[1]], axis=1)
+    names = [name for pair in POINT_COLUMNS for name in pair]
+    moved = dict(zip(names, rounded(others, PIXEL_STEPS).reshape(len(shapes), len(names)).T, strict=True))
+    return points, measures | moved

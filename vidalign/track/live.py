@@ -8,13 +8,13 @@ from vidalign.models.model import Model
 from vidalign.settings import MOST_FACES, Settings, smallest_face
 from vidalign.shots.timing import FAR_STEP
 from vidalign.track.acceptance import TO_BEGIN, TO_KEEP, best_log_odds, face_cues
+from vidalign.track.batches import SightingQueue
 from vidalign.track.between import Between
 from vidalign.track.detection import detect_near, scan
 from vidalign.track.following import LIKELY, Follower
 from vidalign.track.history import Held, History, Stride
 from vidalign.track.likeness import bust_picture
 from vidalign.track.linking import MEMORY_SECONDS
-from vidalign.track.refinement import RefinementQueue
 from vidalign.track.scans import FINE, ScanPlan
 from vidalign.track.tracklets import CLOSE, SAME_FACE, Sighting, Tracklet
 
@@ -38,7 +38,7 @@ class LiveTracklets:
         self._anchor: Held | None = None  # the latest
         self.live: list[Tracklet] = []
         self.tracklets: list[Tracklet] = []  # live or not, of this shot or earlier ones, until they are forgotten
-        self.refinement = RefinementQueue(model.ensemble, self._follower.aligner)
+        self.queue = SightingQueue(model, self._follower.aligner)
         self.left_out_faces = False  # for want of room under `max_faces`
 
     def advance(self, stride: Stride, thumbnail: Array, ends_shot: bool) -> None:
@@ -96,7 +96,7 @@ class LiveTracklets:
             if tracklet.best_log_odds < 0 or tracklet.seconds < PROBATION_SECONDS:
                 tracklet.best_log_odds = best_log_odds(tracklet.sightings)
         for seen in sightings:
-            self.refinement.add(seen, stride[abs(seen.position - stride[0].position)].frame)
+            self.queue.add(seen, stride[abs(seen.position - stride[0].position)].frame)
 
     def _end(self, tracklet: Tracklet) -> None:
         _retract(tracklet, _is_doubtful)

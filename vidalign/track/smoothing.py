@@ -11,6 +11,8 @@ import numpy as np
 from vidalign.geometry.arrays import Array, Shape, Shapes, fitted, similarity
 from vidalign.geometry.markup import Markup
 from vidalign.kernels.compiled import lean_kernel
+from vidalign.kernels.intrinsics import most
+from vidalign.measures.declaration import Smoothing
 from vidalign.measures.openness import OPENINGS
 
 INNER = list(range(17, 68))  # the iBUG points that give the pose: the jaw's are twice as noisy
@@ -86,12 +88,23 @@ class Smoother:
         return smooth
 
 
+def smooth_values(times: Array, values: Array, smoothing: Smoothing) -> Array:
+    """A measure's (rows, n) values. A row that has none, being a blend, gets them from the rows on either side."""
+    known = np.flatnonzero(~np.isnan(values).all(axis=1))
+    if len(known) < 2:
+        return values
+    raw = np.ascontiguousarray(values[known], np.float32)
+    smooth = np.empty_like(raw)
+    _average_the_alike(times[known], raw, smoothing.seconds, smoothing.change, np.empty_like(raw[0]), smooth)
+    return _Spread(times.clip(times[known[0]], times[known[-1]]), known)(smooth)
+
+
 class _Spread:
     """Interpolates the values of the fitted frames to all frames."""
 
     def __init__(self, times: Array, fitted: Array) -> None:
         self.fitted = fitted
-        self._before = (np.searchsorted(fitted, np.arange(len(times)), "right") - 1).clip(max=len(fitted) - 2)
+        self._before = (np.searchsorted(fitted, np.arange(len(times)), "right") - 1).clip(0, len(fitted) - 2)
         start, end = times[fitted[self._before]], times[fitted[self._before + 1]]
         self._share = ((times - start) / (end - start)).astype(np.float32)[:, None]
 
@@ -186,3 +199,26 @@ def _regress(
             tap = np.float32(taps[other] * (c0 + c1 * u + c2 * u * u) / (c0 * m0 + c1 * m1 + c2 * m2))
             for value in range(series.shape[1]):
                 smooth[at, value] += tap * series[other, value]
+
+
+@lean_kernel
+def _average_the_alike(times: Array, series: Array, seconds: float, change: float, total: Array, smooth: Array) -> None:
+    """A bilateral filter of each column. Both windows are parabolas squared, with these deviations."""
+    reach, far = WINDOW_DEVIATIONS * seconds, np.float32(1 / (WINDOW_DEVIATIONS * change))
+    first = 0
+    for at in range(len(times)):
+        while times[first] <= times[at] - reach:
+            first += 1
+        for value in range(len(total)):
+            total[value] = smooth[at, value] = 0
+        for other in range(first, len(times)):
+            if times[other] >= times[at] + reach:
+                break
+            nearness = np.float32(1 - ((times[other] - times[at]) / reach) ** 2)
+            for value in range(len(total)):
+                apart = (series[other, value] - series[at, value]) * far
+                weight = (nearness * most(np.float32(1) - apart * apart, np.float32(0))) ** 2
+                total[value] += weight
+                smooth[at, value] += weight * series[other, value]
+        for value in range(len(total)):
+            smooth[at, value] /= total[value]

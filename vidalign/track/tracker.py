@@ -132,7 +132,7 @@ class FaceTracker:
 
     def _finish_until(self, stop: int, end_time: float) -> Finished:
         faces, frames = self._faces, self._frames[self._finished : stop]
-        faces.refinement.flush()
+        faces.queue.flush()
         make_tracks(self._model, faces.tracklets, self._frames, self._linked_until, end_time + MAX_FILL_SECONDS)
         self._linked_until = end_time + MAX_FILL_SECONDS
         accepted = {track: own for track, own in by_track(faces.tracklets).items() if track.is_accepted}

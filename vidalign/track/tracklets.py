@@ -50,6 +50,7 @@ class Sighting:
     bust: Grey | None = None  # a wider picture, at anchors
     appearance: Array | None = None  # from the two pictures, once it is needed
     refined: Shape | None = None
+    readings: Array | None = None  # what the measures' networks make of its close-ups, unless it is a blend
 
     @property
     def centre(self) -> complex:

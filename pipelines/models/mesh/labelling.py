@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from pipelines.models.data.corpus import read_photo
-from pipelines.models.mesh.landmarker import Landmarker, Region, region_around
+from pipelines.models.mesh.landmarker import MESH_POINTS, Landmarker, Region, region_around
 from pipelines.models.mesh.surface import VERTICES, flat
 from vidalign.errors import UsageError
 from vidalign.geometry.arrays import Array, Grey, bounds, error_by_size
@@ -37,13 +37,19 @@ def meshed_photos(
 ) -> list[MeshedPhoto]:
     """Each photo with the mesh of its main face."""
     photos = []
-    for file, name, (mesh, disagreement) in zip(
-        files, names, _in_batches(_main_meshes, task, files, checkpoints), strict=True
-    ):
+    for file, name, (mesh, disagreement) in zip(files, names, main_meshes(task, files, checkpoints), strict=True):
         image = read_photo(file, longest_side)
-        in_pixels = mesh * max(image.shape) - np.array([0.5, 0.5, 0], np.float32)
-        photos.append(MeshedPhoto(image, in_pixels, float(disagreement), name))
+        photos.append(MeshedPhoto(image, in_pixels(mesh[:VERTICES], image), float(disagreement), name))
     return photos
+
+
+def main_meshes(task: bytes, files: Sequence[Path], checkpoints: Checkpoints) -> list[tuple[Array, ...]]:
+    """For each photo, its main face's mesh and irises in units of its longer side, and the mesh's disagreement."""
+    return _in_batches(_main_meshes, task, files, checkpoints.within("meshes"))
+
+
+def in_pixels(mesh: Array, image: Grey) -> Array:
+    return mesh * max(image.shape) - np.array([0.5, 0.5, 0], np.float32)
 
 
 def face_boxes(task: bytes, files: Sequence[Path], checkpoints: Checkpoints) -> list[Array]:
@@ -79,7 +85,7 @@ def _decoded(encoded: Sequence[Array], number: int) -> Array:
 def _main_meshes(task: bytes, encoded: Sequence[Array], _: np.random.Generator) -> list[Array]:
     """In units of each photo's longer side: the mean of two meshes, one seen in a mirror. And how they disagree."""
     landmarker = Landmarker(task)
-    meshes, disagreements = np.full((len(encoded), VERTICES, 3), np.nan, np.float32), np.full(len(encoded), np.nan)
+    meshes, disagreements = np.full((len(encoded), MESH_POINTS, 3), np.nan, np.float32), np.full(len(encoded), np.nan)
     for number in range(len(encoded)):
         photo = _decoded(encoded, number)
         side, middle = max(photo.shape), complex(photo.shape[1], photo.shape[0]) / 2
@@ -89,7 +95,7 @@ def _main_meshes(task: bytes, encoded: Sequence[Array], _: np.random.Generator) 
         second = None if first is None else landmarker.mesh(photo, region_around(first), mirrored=True)
         if first is not None and second is not None:
             meshes[number] = (first + second) / (2 * side)
-            disagreements[number] = error_by_size(flat(first), flat(second))
+            disagreements[number] = error_by_size(flat(first[:VERTICES]), flat(second[:VERTICES]))
     return [meshes, disagreements]
 
 

@@ -1,4 +1,4 @@
-"""Runs the two networks of MediaPipe's `face_landmarker.task` with OpenCV.
+"""Runs the networks of MediaPipe's `face_landmarker.task` with OpenCV.
 
 MediaPipe's own package brings a second OpenCV, and reports its use to its maker.
 """
@@ -14,6 +14,9 @@ from pipelines.models.mesh.surface import VERTICES, flat, read_surface
 from vidalign.geometry.arrays import Array, bounds, sigmoid, to_points
 
 EYE_CORNERS = 33, 263
+IRIS = 5  # points of each iris, which follow the surface's vertices: its centre, and four on its rim
+MESH_POINTS = VERTICES + 2 * IRIS
+MIRRORED_IRISES = VERTICES + np.array([5, 8, 7, 6, 9, 0, 3, 2, 1, 4])
 DETECTOR_SIDE, MESH_SIDE = 128, 256
 REGION = 1.5  # the side of what the mesh network is shown, over the face's
 MIN_SCORE = MIN_PRESENCE = 0.5
@@ -40,7 +43,7 @@ class Region(NamedTuple):
 
 
 class Landmarker:
-    """Photos are RGB. A mesh is (468, 3) in their pixels, with z away from the camera."""
+    """Photos are RGB. A mesh is (478, 3) in their pixels, with z away from the camera."""
 
     def __init__(self, task: bytes) -> None:
         files = ZipFile(io.BytesIO(task))
@@ -48,7 +51,7 @@ class Landmarker:
             cv2.dnn.readNetFromTFLite(np.frombuffer(files.read(f"{name}.tflite"), np.uint8))
             for name in ("face_detector", "face_landmarks_detector")
         )
-        self._mirror = read_surface(task).mirror
+        self._mirror = np.concatenate([read_surface(task).mirror, MIRRORED_IRISES])
 
     def detect(self, photo: Array, within: Region) -> list[Region]:
         """Around each face that fills a fifth of `within` or more, the best first."""
@@ -73,7 +76,7 @@ class Landmarker:
         values, presence = self._mesher.forward(["Identity", "Identity_1"])
         if sigmoid(presence).item() < MIN_PRESENCE:
             return None
-        local = values.reshape(-1, 3)[:VERTICES] / MESH_SIDE - [0.5, 0.5, 0]
+        local = values.reshape(MESH_POINTS, 3) / MESH_SIDE - [0.5, 0.5, 0]
         if mirrored:
             local = local[self._mirror] * [-1, 1, 1]
         points = region.centre + flat(local) * region.across

@@ -1,0 +1,5 @@
+"""`correct`."""
+
+
+def correct() -> None:
+    """Correct a result's tracks, people and points."""

@@ -1,0 +1,5 @@
+"""`dataset`."""
+
+
+def dataset() -> None:
+    """Build a training set from a result."""

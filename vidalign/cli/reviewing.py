@@ -1,0 +1,5 @@
+"""`review`."""
+
+
+def review() -> None:
+    """Watch and correct a result in the browser."""
