@@ -10,7 +10,7 @@ import vidalign
 from tests.footage import read_video, swaying, write_video
 from vidalign.engine import driver
 from vidalign.engine.units import Context, Unit
-from vidalign.export import by_track, text_files
+from vidalign.export import by_track, openface
 from vidalign.export.crops import clips, cutting
 from vidalign.store import schema
 
@@ -77,7 +77,7 @@ def test_exports_are_the_same_however_small_the_pieces_that_they_stream(phone, t
     with schema.TableWriter(file, rows.schema) as writer:
         for start in range(0, len(rows), 7):
             writer.write(rows[start : start + 7])
-    for module, name in (clips, "BLOCK_FRAMES"), (by_track, "CHUNK_ROWS"), (text_files, "BLOCK_FRAMES"):
+    for module, name in (clips, "BLOCK_FRAMES"), (by_track, "CHUNK_ROWS"), (openface, "BLOCK_FRAMES"):
         monkeypatch.setattr(module, name, 5)
     streamed = export(result, tmp_path / "streamed")
     assert streamed[0] == whole[0]

@@ -117,11 +117,17 @@ def _kept_and_lost(clips: "vidalign.ClipTally") -> list[str]:
 def export(
     out: ResultOrTable,
     output: Folder,
-    format: Annotated[str, Option(metavar="NAME", help="avsr-pickle, openface, csv, npz, pts or coco.")],
+    format: Annotated[str, Option(metavar="NAME", help="avsr-pickle, openface, csv, events, npz, pts or coco.")],
     track: Annotated[
         str | None, Option(metavar="main|all|ID", help="Which faces. [default: main for avsr-pickle and pts, else all]")
     ] = None,
     pose: Annotated[bool, Option("--pose", help="Add OpenFace's pose_Rx, pose_Ry and pose_Rz.")] = False,
+    all_columns: Annotated[
+        bool, Option("--all-columns", help="Add OpenFace's pose, gaze, 3D points and action units.")
+    ] = False,
+    focal_length: Annotated[
+        float | None, Option(metavar="PX", help="For --all-columns: the camera's. [default: a webcam's]")
+    ] = None,
     fps: Annotated[
         float | None, Option(metavar="N", help="For coco: frames a second. [default: 1, or all with --hardest]")
     ] = None,
@@ -136,8 +142,8 @@ def export(
         from vidalign.store.photo_table import is_photo_table
 
         summary = vidalign.export_tracks(
-            out, output, format, track=track, pose=pose, fps=fps, hardest=hardest, root=root,
-            placement=placed(workers, shard, ray),
+            out, output, format, track=track, pose=pose, all_columns=all_columns, focal_length=focal_length, fps=fps,
+            hardest=hardest, root=root, placement=placed(workers, shard, ray),
         )  # fmt: skip
     if format == "coco":
         _conclude_pictures(summary, "photo" if is_photo_table(out) else "video")

@@ -9,8 +9,6 @@ import numpy as np
 from vidalign.errors import UsageError
 from vidalign.geometry.arrays import Array
 
-USUAL_DIAGONAL = math.radians(65)  # the angle that a webcam's picture spans, and about a phone's video's
-
 
 class Camera(NamedTuple):
     middle: tuple[float, float]
@@ -18,17 +16,26 @@ class Camera(NamedTuple):
 
     @staticmethod
     def of(video: Mapping[str, Any], focal_length: float | None = None) -> "Camera":
-        """`video` is a row of `videos`. The focal length is in heights of its pixels."""
+        """`video` is a row of `videos`. The focal length is in heights of its pixels.
+
+        The default is OpenFace's guess, a webcam's: 500 for 640 x 480, at which the diagonal spans 77 degrees.
+        """
         width, height, aspect = video["width"] or 1, video["height"] or 1, video["pixel_aspect"] or 1.0
         if focal_length is None:
-            focal_length = math.hypot(width * aspect, height) / (2 * math.tan(USUAL_DIAGONAL / 2))
-        if not 1 <= focal_length < math.inf:
-            raise UsageError(f"the focal length must be a number of pixels, such as 1000; got {focal_length:g}")
+            focal_length = 250 * (width * aspect / 640 + height / 480)
+        else:
+            check_focal_length(focal_length)
         return Camera(((width - 1) / 2, (height - 1) / 2), (focal_length / aspect, focal_length))
 
     def rays(self, points: Array) -> Array:
         """(..., 3) towards (..., 2) points of the picture, with a z of 1."""
         return np.concatenate([(points - self.middle) / self.focal_lengths, np.ones((*points.shape[:-1], 1))], axis=-1)
+
+
+def check_focal_length(pixels: float) -> None:
+    """A lens's millimetres are too few to be pixels."""
+    if not 100 <= pixels < math.inf:
+        raise UsageError(f"the focal length is in pixels, and at least 100, not the lens's millimetres; got {pixels:g}")
 
 
 def turned_towards(rays: Array) -> Array:

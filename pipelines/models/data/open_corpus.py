@@ -1,6 +1,5 @@
 """The openly licensed inputs of the open model, in the layouts that their makers publish."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pipelines.models.data import corpus
+from pipelines.models.data.face_kit import NEUTRAL, landmark_vertices, read_vertices
 from pipelines.models.data.sets import DataSet
 from vidalign.geometry.arrays import Array, Shape, to_points
 
@@ -39,10 +39,7 @@ def _read_london_marks(folder: Path) -> dict[str, Array]:
 
 def _read_ict_points(folder: Path) -> Shape:
     """The 68 landmark vertices of the mean face, seen from the front."""
-    lines = (folder / "generic_neutral_mesh.obj").read_text().splitlines()
-    vertices = np.array([line.split()[1:3] for line in lines if line.startswith("v ")], np.float32)
-    chosen = json.loads((folder / "vertex_indices.json").read_bytes())["idx_to_landmark_verts"]
-    return to_points(vertices[chosen]).conj()
+    return to_points(read_vertices(folder / NEUTRAL, landmark_vertices(folder))[:, :2] / 10)
 
 
 TEACHER = DataSet(

@@ -1,16 +1,15 @@
 """The detector's network, and its file in 8-bit arithmetic."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pipelines.models.detector.crops import PADDING
+from pipelines.models.onnx_graph import Graph
 from vidalign.geometry.arrays import Array
 
 BLOCK = 4  # pixels a side that become the channels of one cell: a convolution on one channel is slow
@@ -72,20 +71,7 @@ class _Bytes(NamedTuple):
     zero: int = 0
 
 
-class _Graph:
-    def __init__(self) -> None:
-        self.nodes, self.constants = list[onnx.NodeProto](), list[TensorProto]()
-
-    def node(self, operator: str, *inputs: str | Array | np.generic, **attributes: Any) -> str:
-        """Gives the name of its output. An input is such a name, or a constant."""
-        names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
-        self.nodes.append(helper.make_node(operator, names, [f"value{len(self.nodes)}"], **attributes))
-        return self.nodes[-1].output[0]
-
-    def _constant(self, value: Array | np.generic) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self.constants)}"))
-        return self.constants[-1].name
-
+class _Graph(Graph):
     def rearranged(self, name: str, *steps: tuple[str, list[int]]) -> str:
         for operator, numbers in steps:
             if operator == "Transpose":
@@ -142,11 +128,4 @@ def to_onnx(network: FaceNetwork) -> bytes:
     head = graph.layer(network.head, _Bytes(graph.node("QuantizeLinear", *_described(_Bytes(added)))))
     # The last layer's outputs differ widely in scale, so it stays in floats.
     graph.node("Conv", graph.real(head), network.last.weight.detach().numpy(), network.last.bias.detach().numpy())
-    graph.nodes[-1].output[0] = "cells"
-    luma = helper.make_tensor_value_info("luma", TensorProto.UINT8, [1, 1, "height", "width"])
-    cells = helper.make_tensor_value_info("cells", TensorProto.FLOAT, [1, 15, "rows", "columns"])
-    whole = helper.make_graph(graph.nodes, "detector", [luma], [cells], graph.constants)
-    file: bytes = helper.make_model(
-        whole, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
-    ).SerializeToString()
-    return file
+    return graph.file("detector", {"luma": (np.uint8, [1, 1, "height", "width"])}, "cells", [1, 15, "rows", "columns"])

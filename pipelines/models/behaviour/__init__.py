@@ -1,0 +1,1 @@
+"""Trains the networks that read irises, gaze and action units from close-ups of a face."""

@@ -1,0 +1,1 @@
+"""Blinks, smiles, nods, head shakes and speech, as stretches of time."""
