@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipelines.models.behaviour.blend_shapes import NAMES
 from pipelines.models.behaviour.portraits import Portrait
 from pipelines.models.head_pose import angles_of
 from pipelines.models.mesh.surface import VERTICES, Surface, flat
@@ -41,8 +42,11 @@ def gaze_labels(portraits: Sequence[Portrait], surface: Surface) -> Array:
     # The teacher's irises hardly move up and down, where lids hide their edges. The lids follow the gaze, and do.
     upper, lower = ((centred[:, lids] @ rotations)[..., 1].mean(axis=1) for lids in (UPPER_LIDS, LOWER_LIDS))
     lids, is_open = (upper + lower) / 2, lower - upper > MIN_GAP
-    level = _line_through_most(pitch, lids, LID_TRAVEL, 0.9, is_open & (np.abs(gaze_yaw) < INTO_CAMERA))
-    gaze_pitch = (level - lids) * pitch.std() / level.std()
+    may_face_us = is_open & (np.abs(gaze_yaw) < INTO_CAMERA)
+    smile = np.array([portrait.blend_shapes[NAMES.index("smile")] for portrait in portraits])  # It lifts the lower lid.
+    level = _line_through_most(pitch, lids, LID_TRAVEL, 0.9, may_face_us)
+    lifted = _line_through_most(smile, lids - level, 0.0, 0.9, may_face_us)
+    gaze_pitch = (level + lifted - lids) * pitch.std() / level.std()
     return np.where(is_open[:, None], np.column_stack([gaze_yaw, gaze_pitch]), np.nan)
 
 
