@@ -31,9 +31,7 @@ from vidalign.training.checkpoints import Checkpoints
 
 USE = "gaze and action units"
 EYE = NetworkRecipe((Convolution(16, 4, 2), Convolution(32, 3, 2), Convolution(32, 3, 2)), (96, 48), 120_000, 9000)
-FACE = NetworkRecipe(
-    (Convolution(16, 6, 3, 2), Convolution(32, 3, 2), Convolution(32, 3, 2)), (128, 64), 240_000, 14_000
-)
+FACE = NetworkRecipe((Convolution(16, 6, 3, 2), Convolution(32, 3, 2), Convolution(32, 3, 2)), (128, 64), 150_000, 7000)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def test_exports_mirror_the_folders_and_keep_every_face_or_the_main_one(work):
         export_tracks("out", name, name)
     faces = vidalign.Result("out").load("sub/two.mkv")
     table, arrays = pd.read_csv("csv/sub/two.csv"), np.load("npz/sub/two.npz")
-    assert table.shape == (40, 20 + 136) and np.allclose(table.y_67, faces.landmarks.points[:, 67, 1])
+    assert table.shape == (40, 40 + 136) and np.allclose(table.y_67, faces.landmarks.points[:, 67, 1])
     assert len(pd.read_csv("csv/sub/none.csv")) == 0
     assert arrays["tracks"].tolist() == [0, 1] and np.array_equal(arrays["points_1"], faces.track(1).points)
     assert sorted(os.listdir("pts/sub/two/annot")) == [f"{frame:06}.pts" for frame in range(1, 21)]

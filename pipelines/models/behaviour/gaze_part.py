@@ -33,7 +33,7 @@ def train_gaze(
     kept = [one for one, angles in zip(taught + profiles, gaze, strict=True) if np.isfinite(angles).all()]
     gaze = gaze[np.isfinite(gaze).all(axis=1)]
 
-    # The teacher's pitch is faint and noisy. That of someone who looks into the camera is exact, also once it is turned.
+    # The teacher's pitch is faint and noisy. That of someone who looks into the camera is exact, also when turned.
     is_exact = (np.abs(gaze) < INTO_CAMERA).all(axis=1)
     gaze[:, 1] *= np.where(is_exact, 0, PITCH_GAIN)
     rng, turns = checkpoints.rng("glances"), []

@@ -8,7 +8,7 @@ from vidalign.geometry.arrays import Array
 LONGEST = 0.5  # seconds, for which the eyes are over half way down
 AROUND = 0.5  # seconds on each side, which show how open they are otherwise
 # Lowered lids flutter, and so do the points on them. So a dip must be deep in itself, and against the track's noise.
-MIN_DEPTH, MIN_SHARE, TIMES_THE_NOISE = 0.08, 0.38, 4.0
+MIN_DEPTH, MIN_SHARE, TIMES_THE_NOISE = 0.08, 0.38, 3.5
 
 
 def find_blinks(times: Array, ends: Array, eyes: Array) -> list[Span]:
@@ -45,4 +45,4 @@ def _shut_around(row: int, eyes: Array, openness: Array) -> slice | None:
     outside[max(0, shut.start - 1) : shut.stop + 1] = False
     steps = np.abs(np.diff(openness))[outside[1:] & outside[:-1]]
     is_wink = (np.fmax.reduce(eyes, axis=0) - np.fmin.reduce(eyes[shut], axis=0) < 0.4 * depth).any()
-    return None if is_wink or (len(steps) and depth < TIMES_THE_NOISE * np.median(steps)) else shut
+    return None if is_wink or (len(steps) and depth < TIMES_THE_NOISE * np.quantile(steps, 0.75)) else shut

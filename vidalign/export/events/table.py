@@ -59,10 +59,17 @@ def events_of(rows: Landmarks, ends: Array) -> dict[str, list[Span]]:
     eyes, is_sure = np.column_stack([rows.left_eye_open, rows.right_eye_open]), rows.confidence >= MIN_CONFIDENCE
     for own in _stretches(rows.time, is_sure & ~np.isnan(eyes).all(axis=1)):
         events["blink"] += find_blinks(rows.time[own], ends[own], eyes[own])
+    pitch = _across(events["blink"], rows.time, rows.pitch)
     for own in _stretches(rows.time, is_sure):
-        events["nod"] += find_gestures(rows.time[own], rows.pitch[own], rows.yaw[own], NOD)
-        events["shake"] += find_gestures(rows.time[own], rows.yaw[own], rows.pitch[own], SHAKE)
+        events["nod"] += find_gestures(rows.time[own], pitch[own], rows.yaw[own], NOD)
+        events["shake"] += find_gestures(rows.time[own], rows.yaw[own], pitch[own], SHAKE)
     return events
+
+
+def _across(blinks: list[Span], times: Array, pitch: Array) -> Array:
+    """With a straight line through each blink, since sinking lids lower the pitch by a few degrees."""
+    is_open = np.searchsorted(np.ravel(blinks), times, "right") % 2 == 0
+    return np.interp(times, times[is_open], pitch[is_open])
 
 
 def _stretches(times: Array, is_usable: Array) -> list[Array]:
