@@ -25,8 +25,7 @@ def values(faces, names):
 
 
 def face_in(picture, model="research"):
-    (face,) = vidalign.align_image(np.ascontiguousarray(picture), vidalign.Settings(model=model, min_face=16))
-    return face
+    return vidalign.align_image(np.ascontiguousarray(picture), vidalign.Settings(model=model, min_face=16))[0]
 
 
 def iris_misses(faces):
@@ -41,7 +40,7 @@ def test_the_portrait_smiles_into_the_camera(model):
     assert iris_misses(face).max() < 2 and face.left_iris_x > face.right_iris_x
     assert abs(face.gaze_yaw) < 5 and abs(face.gaze_pitch) < 8
     assert min(face.au12, face.au25) > 0.8 and max(face.au04, face.au26) < 0.3
-    assert np.isnan([face.au06, face.au09]).tolist() == [model == "open"] * 2
+    assert np.isnan([face.au06, face.au07, face.au09, face.au15, face.au17]).tolist() == [model == "open"] * 5
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -16,11 +16,9 @@ from vidalign.measures.action_units import UNITS
 JAW_DROP, MOUTH_STRETCH = 26, 27  # We do not tell them apart.
 EVERYDAY_PHOTOS = 3000
 LIPS_SHUT, LIPS_APART = 0.03, 0.12  # of the teacher's "lips apart"
-# For an open model: the blend shape that stands for each unit. The teacher sees no raised cheek or wrinkled nose.
-TAUGHT = {
-    1: "inner brow up", 2: "outer brow up", 4: "brow down", 5: "eyes wide", 7: "squint", 12: "smile", 15: "frown",
-    17: "shrug lower", 25: "lips apart", 26: "jaw open",
-}  # fmt: skip
+# For an open model: the blend shape that stands for each unit. Those for the other five do not follow their units.
+TAUGHT = {1: "inner brow up", 2: "outer brow up", 4: "brow down", 5: "eyes wide", 12: "smile",
+          25: "lips apart", 26: "jaw open"}  # fmt: skip
 SMILE, RAREST_SHARE = (
     0.4,
     0.07,

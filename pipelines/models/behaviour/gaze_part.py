@@ -18,8 +18,8 @@ from vidalign.training.data.faces import FaceSet
 UNITS = np.array([1.5, 1.5, 8.0, 8.0], np.float32)  # millimetres and degrees that count alike
 INTO_CAMERA = 3.5, 9.0  # degrees of the teacher's yaw and pitch
 PITCH_GAIN = 1.3  # for the teacher's, which falls short
-UNTURNED_WEIGHT = 0.25  # With more, the network would learn to take a small glance for none.
-GLANCES, LARGEST = (-25.0, 22.0), (80.0, 55.0)  # degrees
+UNTURNED_WEIGHT = 0.15  # With more, the network would learn to take a small glance for none.
+GLANCES, LARGEST = ((-16.0, -25.0), (16.0, 22.0)), (80.0, 55.0)  # degrees of yaw and pitch
 PROFILE_GAZE = 80.0  # degrees, of London's profiles, where the teacher fails
 
 
@@ -40,7 +40,7 @@ def train_gaze(
     for row in np.flatnonzero(is_exact):
         if glance := glancing(kept[row], degrees := rng.uniform(*GLANCES), surface, rng):
             kept.append(glance)
-            turns.append([gaze[row, 0], degrees])
+            turns.append(gaze[row] + degrees)
             face = kept[row].face
             kept[row] = kept[row]._replace(face=face._replace(weight=face.weight * UNTURNED_WEIGHT))
     gaze = np.vstack([gaze, *turns]).clip(np.negative(LARGEST), LARGEST)
