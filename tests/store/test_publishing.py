@@ -9,8 +9,9 @@ import vidalign
 from tests.footage import rows
 from vidalign.store import in_use
 from vidalign.store.part import only_videos
-from vidalign.store.publisher import Publisher, StagedVideo
+from vidalign.store.publisher import Publisher
 from vidalign.store.schema import ROW_TABLES, TABLES
+from vidalign.store.staged import StagedVideo
 from vidalign.store.workspace import Workspace
 
 

@@ -76,6 +76,7 @@ def _facts(result: "vidalign.Result", videos: list[dict[str, Any]]) -> dict[str,
         "frames": f"{frames:,} ({seconds:,.1f} s)",
         "tracks": f"{tracks:,}",
         **_people_facts(result, tracks),
+        **_correction_facts(result),
         "points": result.manifest.points,
         "root": result.catalog.find_root(None),
         "terms": terms_of(result.manifest).sentence,
@@ -101,6 +102,16 @@ def _people_facts(result: "vidalign.Result", tracks: int) -> dict[str, str]:
     if names_in(result.path / EMBEDDINGS):
         facts["embeddings"] = f"biometric data, in {result.path / EMBEDDINGS}; the tables do not need it"
     return facts
+
+
+def _correction_facts(result: "vidalign.Result") -> dict[str, str]:
+    from vidalign.store.corrections import read_corrections
+
+    with suppress(vidalign.VidalignError):  # It is listed with the damage.
+        if found := read_corrections(result.path).rows["found"].to_pylist():
+            lost = "" if all(found) else f" ({found.count(False):,} no longer found; see `vidalign correct`)"
+            return {"corrections": f"{len(found):,}{lost}"}
+    return {}
 
 
 def compact(out: ResultFolder, output: Folder) -> None:

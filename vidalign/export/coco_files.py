@@ -126,6 +126,7 @@ def _annotations(
             "track": about["track"],
             "attributes": {
                 **about,
+                "tracks": " ".join(map(str, faces.track.tolist())),  # They show later which face was deleted.
                 "checked": False,
                 "terms": " ".join(terms.names),
                 "pre_label": stamp_of(keypoints),

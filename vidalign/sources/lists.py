@@ -32,6 +32,7 @@ class Row(NamedTuple):
     number: int  # from 0, below the header
     cells: dict[str, str]  # by column; empty where the list has no value, or no such column
     has_decimal_commas: bool  # as a spreadsheet writes them if it divides cells otherwise
+    place: str  # its file and line, for messages
 
     def whole_number(self, column: str) -> int | None:
         text = re.sub(r"(?<=\d)[.,]0+$", "", self.cells[column])  # pandas makes floats of whole numbers among nulls.
@@ -73,9 +74,17 @@ def records(text: str, separator: str, is_whole: Callable[[str], object] = lambd
 
 
 def read_table(
-    file: Path, required: Sequence[str], optional: Sequence[str], parse: Callable[[Row], Parsed]
+    file: Path,
+    required: Sequence[str],
+    optional: Sequence[str],
+    parse: Callable[[Row], Parsed],
+    problems: list[str] | None = None,
+    check_header: Callable[[list[str]], None] = lambda names: None,
 ) -> list[Parsed]:
-    """A CSV or Parquet table with a header. Every row for which `parse` raises ValueError is named in one error."""
+    """A CSV or Parquet table with a header. Every row for which `parse` raises ValueError is named in one error.
+
+    With `problems`, they are added to that list instead.
+    """
     if file.suffix.lower() == ".parquet":
         place, separator, rows = "row", ",", _parquet_records(file)
     else:
@@ -83,11 +92,12 @@ def read_table(
         separator = max(reversed(SEPARATORS), key=text.lstrip().partition("\n")[0].count)
         place, rows = "line", records(text, separator)
     header = next(rows, Record(0, "", [])).cells
-    names, columns = [name.strip().lower() for name in header], [*required, *optional]
+    names, columns = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in header], [*required, *optional]
     if not set(required) <= set(names) or any(names.count(column) > 1 for column in columns):
         wanted = " and ".join(", ".join(required).rsplit(", ", 1))
         raise UsageError(f"{file}: needs one column each named {wanted}; its first row has {', '.join(header)!r:.200}")
-    parsed, wrong = [], []
+    check_header(names)
+    parsed, wrong = [], [] if problems is None else problems
     for number, (line, _, values, problem) in enumerate(rows):
         given = dict(zip(names, values, strict=False))
         cells = {column: given.get(column, "").strip() for column in columns}
@@ -96,10 +106,10 @@ def read_table(
                 raise ValueError(problem or f"has more cells than the header; quote any that hold {separator!r}")
             if any(map(NOT_UTF8.search, cells.values())):
                 raise ValueError("is not UTF-8; save the list as UTF-8")
-            parsed.append(parse(Row(number, cells, separator != ",")))
+            parsed.append(parse(Row(number, cells, separator != ",", f"{file}, {place} {line}")))
         except ValueError as error:
             wrong.append(f"{file}, {place} {line}: {error}")
-    if wrong:
+    if wrong and problems is None:
         raise UsageError("\n".join(wrong))
     return parsed
 

@@ -16,6 +16,7 @@ BOX_COLUMNS = ["video", "frame", "track", *BOX]
 # Two models put a face within this share of its size of each other, while another head's centre is a size away.
 MAX_DISTANCE = 0.5
 MAX_SIZE_RATIO = 2.0
+PACKED = np.dtype([("frame", "<i8"), ("track", "<i4"), ("x", "<f4"), ("y", "<f4"), ("size", "<f4")])
 
 
 class Boxes(NamedTuple):
@@ -33,18 +34,43 @@ class Boxes(NamedTuple):
         frame, track, x, y, width, height = (column.to_numpy() for column in rows.columns)
         return Boxes(frame, track, x + width / 2, y + height / 2, np.maximum(width, height))
 
+    @staticmethod
+    def around(frame: int, points: Array) -> "Boxes":
+        """One place, of (points, 2) coordinates."""
+        low, high = points.min(axis=0), points.max(axis=0)
+        return Boxes(*(np.array([value]) for value in (frame, -1, *(low + high) / 2, (high - low).max())))
+
+    @staticmethod
+    def unpacked(data: bytes) -> "Boxes":
+        records = np.frombuffer(data, PACKED)
+        return Boxes(*(records[name] for name in Boxes._fields))
+
+    def packed(self) -> bytes:
+        return np.rec.fromarrays(list(self), dtype=PACKED).tobytes()
+
+    def take(self, rows: Array) -> "Boxes":
+        return Boxes(*(column[rows] for column in self))
+
     def rows_at(self, places: "Boxes") -> Array:
         """For each place, the row of the face that is there, or -1. Our own rows must be in the order of the frames."""
-        found = np.full(len(places.frame), -1)
+        found, least = np.full(len(places.frame), -1), MAX_DISTANCE * places.size
         starts, stops = (np.searchsorted(self.frame, places.frame, side) for side in ("left", "right"))
-        for place in np.flatnonzero(starts < stops):
-            rows, size = slice(starts[place], stops[place]), places.size[place]
-            distances = np.hypot(self.x[rows] - places.x[place], self.y[rows] - places.y[place])
-            is_alike = (self.size[rows] < MAX_SIZE_RATIO * size) & (size < MAX_SIZE_RATIO * self.size[rows])
-            distances = np.where(is_alike, distances, np.inf)
-            if distances.min() < MAX_DISTANCE * size:
-                found[place] = starts[place] + distances.argmin()
+        for face in range((stops - starts).max(initial=0)):
+            rows = np.minimum(starts + face, len(self.frame) - 1)
+            distances = np.hypot(self.x[rows] - places.x, self.y[rows] - places.y)
+            is_alike = (self.size[rows] < MAX_SIZE_RATIO * places.size) & (
+                places.size < MAX_SIZE_RATIO * self.size[rows]
+            )
+            is_nearest = (starts + face < stops) & is_alike & (distances < least)
+            found, least = np.where(is_nearest, rows, found), np.where(is_nearest, distances, least)
         return found
+
+    def tracks_at(self, places: "Boxes") -> list[int]:
+        """Those that pass through half of the places, or have half of their rows there; the one with most first."""
+        rows = self.rows_at(places)
+        tracks, hits = np.unique(self.track[rows[rows >= 0]], return_counts=True)
+        is_there = 2 * hits >= np.minimum(np.bincount(self.track)[tracks], len(rows))
+        return list(tracks[is_there][np.argsort(-hits[is_there], kind="stable")].tolist())
 
 
 def stored_boxes(catalog: Catalog, videos: Collection[str]) -> Iterator[tuple[str, Boxes]]:

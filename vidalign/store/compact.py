@@ -3,19 +3,22 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from vidalign.arguments import checked
 from vidalign.errors import UsageError, VidalignError
 from vidalign.files import sync
 from vidalign.sources.buckets import uploader
-from vidalign.sources.source import Location, Source, changeable, source_at
+from vidalign.sources.source import Location, Source, changeable, names_in, source_at
+from vidalign.store.across_videos import AcrossVideos, Write
+from vidalign.store.corrections import read_corrections
 from vidalign.store.keys import digest
-from vidalign.store.layout import PEOPLE, PEOPLE_FILE, PLACES, PLACES_FILE, new_stem, table_file
+from vidalign.store.layout import UNDO, UNDO_FILE, new_stem, table_file
 from vidalign.store.manifest import NAME, Manifest
 from vidalign.store.part import Part, PartWriter
-from vidalign.store.people import write_people
-from vidalign.store.places import places_for, write_places
+from vidalign.store.people import read_grouped, still_true
+from vidalign.store.places import places_for
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import reporting_damage
@@ -35,12 +38,13 @@ def compact_result(out: Location, destination: Location) -> Result:
     result = Result(out)
     result.require_commits()
     manifest = result.manifest.upgraded().rooted(result.catalog.find_root(None), target)
+    others = _other_files(result)
     if folder is None:
-        _publish(result, manifest, target)
+        _publish(result, manifest, others, target)
         return Result(str(target))
     building = folder.with_name(f".{new_stem()}")
     try:
-        for file in _written(result, manifest, {new_stem(): group for group in _groups(result)}, building):
+        for file in _written(result, manifest, {new_stem(): group for group in _groups(result)}, others, building):
             sync(file)
         if folder.exists():
             folder.rmdir()
@@ -50,7 +54,7 @@ def compact_result(out: Location, destination: Location) -> Result:
     return Result(folder)
 
 
-def _publish(result: Result, manifest: Manifest, target: Source) -> None:
+def _publish(result: Result, manifest: Manifest, others: dict[str, Write], target: Source) -> None:
     """A bucket has no renames, but a prefix is no result until it holds the manifest, which goes last.
 
     The files' names follow from what they hold. So a run that was stopped can be repeated, and nothing is ever deleted.
@@ -58,33 +62,48 @@ def _publish(result: Result, manifest: Manifest, target: Source) -> None:
     state = digest(ascii([manifest.result_id, sorted(result.catalog.videos.items())]))
     groups = {f"part-{digest(f'{number} {state}')[:20]}": group for number, group in enumerate(_groups(result))}
     own_names = {table_file(Path(), table, stem).as_posix() for table in TABLES for stem in groups}
-    if result.people_table is not None:
-        own_names |= {PEOPLE_FILE, PLACES_FILE}
-    upload = uploader(target, own_names)
+    upload = uploader(target, own_names | set(others))
     with tempfile.TemporaryDirectory(prefix="vidalign-") as building:
-        for file in _written(result, manifest, groups, Path(building)):
+        for file in _written(result, manifest, groups, others, Path(building)):
             upload(file, file.relative_to(building))
             file.unlink()
 
 
-def _written(result: Result, manifest: Manifest, groups: dict[str, Group], folder: Path) -> Iterator[Path]:
+def _written(
+    result: Result, manifest: Manifest, groups: dict[str, Group], others: dict[str, Write], folder: Path
+) -> Iterator[Path]:
     """Each file of the copy as soon as it is whole, and the manifest last. `groups` are by their new stems."""
     for table in TABLES:
         (folder / table).mkdir(parents=True)
+    # These come first: if a correction changes them meanwhile, it also replaces its video, which then fails to copy.
+    for name, write in others.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        write(folder / name)
+        yield folder / name
     for stem, group in groups.items():
         files = {table: table_file(folder, table, stem) for table in TABLES}
         with PartWriter(files, manifest) as writer:
             for part, videos in group:
                 _copy(part, videos, writer)
         yield from files.values()
-    if result.people_table is not None:
-        (folder / PEOPLE).mkdir()
-        write_people(folder / PEOPLE_FILE, result.people_table)
-        (folder / PLACES).mkdir()
-        write_places(folder / PLACES_FILE, places_for(result.people_table.rows, result.catalog))
-        yield from (folder / PLACES_FILE, folder / PEOPLE_FILE)
     (folder / NAME).write_text(manifest.text())
     yield folder / NAME
+
+
+def _other_files(result: Result) -> dict[str, Write]:
+    """People, places, corrections, and what those have replaced."""
+    corrections, grouped, places = read_corrections(result.path), read_grouped(result.path), None
+    if grouped is not None:
+        grouped = grouped._replace(rows=still_true(grouped.rows, result.catalog.digests()))
+        places = places_for(grouped.rows, result.catalog)
+    files = AcrossVideos(corrections, grouped, places).files(result.catalog.digests())
+    names = (f"{UNDO}/{name}" for name in sorted(names_in(result.path / UNDO)))
+    replaced = {name: partial(_copy_file, result.path / name) for name in names if UNDO_FILE.fullmatch(name)}
+    return {name: write for name, write in files if write is not None} | replaced
+
+
+def _copy_file(source: Source, target: Path) -> None:
+    target.write_bytes(source.read_bytes())
 
 
 def _copy(part: Part, videos: list[str], writer: PartWriter) -> None:

@@ -31,6 +31,9 @@ class RowTally:
         self.count += len(encoded)
         self._hash.update(encoded.ravel().data)
 
+    def add_text(self, text: str) -> None:
+        self._hash.update(text.encode())
+
     @property
     def digest(self) -> str:
         return self._hash.hexdigest()[:DIGITS]

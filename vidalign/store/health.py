@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vidalign.sources.source import Source, names_in
 from vidalign.store.catalog import Catalog
+from vidalign.store.corrections import damaged_copies
 from vidalign.store.journal import JOURNAL
 from vidalign.store.layout import PART_FILE, SUSPECTS, stems_in
 from vidalign.store.manifest import Manifest
@@ -48,6 +49,7 @@ def find_damage(catalog: Catalog, read_everything: bool) -> list[Damage]:
             found += damage
     if not found and _is_left_over(catalog.out / JOURNAL):
         found.append(Damage(catalog.out / JOURNAL, "a job was stopped in the middle of a commit", []))
+    found += [Damage(copy.path, copy.cause, []) for copy in damaged_copies(catalog.out)]
     for read in read_people, read_places:
         try:
             read(catalog.out)

@@ -9,7 +9,7 @@ from vidalign.errors import VidalignError
 from vidalign.files import replacing, sync
 from vidalign.sources.source import Source
 from vidalign.store.in_use import when_free
-from vidalign.store.layout import PART_FILE, PEOPLE_FILE, PLACES_FILE, SUSPECTS, WORK, stems_in
+from vidalign.store.layout import PART_FILE, SINGLE_FILES, SUSPECTS, UNDO_FILE, WORK, stems_in
 from vidalign.store.manifest import NAME
 from vidalign.store.schema import TABLES
 
@@ -43,7 +43,8 @@ def replay(out: Path, patience: float) -> None:
             (out / SUSPECTS / stem).touch()
     for staged, target in steps or []:
         table, _, name = target.partition("/")
-        is_ours = target in (NAME, PEOPLE_FILE, PLACES_FILE) or (table in TABLES and PART_FILE.fullmatch(name))
+        is_part = table in TABLES and PART_FILE.fullmatch(name)
+        is_ours = is_part or target in (NAME, *SINGLE_FILES) or UNDO_FILE.fullmatch(target)
         if not is_ours or (staged and (not staged.startswith(f"{WORK}/job-") or ".." in staged or "\0" in staged)):
             raise VidalignError(f"{out / JOURNAL}: names a file that vidalign did not write; delete it")
         if staged is None:

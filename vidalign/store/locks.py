@@ -21,6 +21,10 @@ TELL_SECONDS = 3.0  # of waiting for the lock, after which the user is told
 DEAD_HOLDER_SECONDS = 60.0  # without a beat from whoever holds the lock, after which waiting ends
 
 
+class Busy(VidalignError):
+    """Another job holds the result's lock, and nothing was changed."""
+
+
 class ResultLock:
     def __init__(self, work: Path, say: Callable[[str], None]) -> None:
         self._lock = FileLock(work / "result.lock", thread_local=False)

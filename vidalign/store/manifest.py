@@ -34,6 +34,7 @@ class Manifest:
     result_id: str = field(default_factory=lambda: os.urandom(12).hex())  # by which exports know their result
     columns: dict[str, list[str]] = field(default_factory=lambda: COLUMNS)  # that its files hold
     terms: list[str] = field(default_factory=list)  # of the model; empty if the result is older than they
+    model_folder: str = ""  # where the user's own model last was, for corrections to points
 
     @staticmethod
     def read(out: Source) -> "Manifest":
@@ -111,7 +112,7 @@ def _checked(stored: dict[str, Any]) -> Manifest:
     """A setting that is newer than the result had its default there."""
     defaults = {name: value for name, value in vars(Settings()).items() if name != "model"}
     missing = {name: value for name, value in defaults.items() if name not in stored["settings"]}
-    stored = {"terms": []} | stored | {"settings": stored["settings"] | missing}
+    stored = {"terms": [], "model_folder": ""} | stored | {"settings": stored["settings"] | missing}
     manifest = Manifest(**{field.name: stored[field.name] for field in fields(Manifest)})
     check_fields(manifest)
     Terms.of(manifest.terms, "")  # Raises if one is unknown.
@@ -120,7 +121,7 @@ def _checked(stored: dict[str, Any]) -> Manifest:
         raise ValueError("model and detector must be names")
     if not 0 < manifest.points < 2**16 or manifest.format_version < 1:
         raise ValueError("points or format_version is out of range")
-    if not manifest.root or "\0" in manifest.root + manifest.root_from_result:
+    if not manifest.root or "\0" in manifest.root + manifest.root_from_result + manifest.model_folder:
         raise ValueError("root must be a folder's path")
     if not all(set(FORMAT1_COLUMNS[table]) <= set(manifest.columns[table]) for table in TABLES):
         raise ValueError("it lacks a column")

@@ -5,8 +5,10 @@ from collections.abc import Collection
 from vidalign.store.catalog import Catalog
 from vidalign.store.part import Part
 
-# Before format 3 a video did not record its measures. A model then gave both of these or neither.
-TOLD_BY_MOUTH_VISIBLE = {"visibility", "speaking"}
+
+def unrecorded_measures(has_mouth_visible: bool) -> set[str]:
+    """Before format 3 a video did not record its measures. A model then gave both of the later two, or neither."""
+    return {"pose", "openness"} | ({"visibility", "speaking"} if has_mouth_visible else set())
 
 
 def lacking(catalog: Catalog, measure: str, videos: Collection[str]) -> list[str]:
@@ -20,7 +22,7 @@ def lacking(catalog: Catalog, measure: str, videos: Collection[str]) -> list[str
         told = _with_mouth_visible(part) if None in recorded.values() else set()
         for video, measures in recorded.items():
             if measures is None:
-                measures = {"pose", "openness"} | (TOLD_BY_MOUTH_VISIBLE if video in told else set())
+                measures = unrecorded_measures(video in told)
             if measure not in measures:
                 found.append(video)
     return sorted(found)

@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vidalign.errors import InputError
 from vidalign.sources.source import Source
 from vidalign.store.digests import RowTally, encode_columns
-from vidalign.store.layout import PEOPLE_FILE
+from vidalign.store.layout import GROUPED_FILE, PEOPLE_FILE
 from vidalign.store.reading import DamagedFile, row_groups, stored_metadata
-from vidalign.store.schema import METADATA_KEY, concatenated, write_table
+from vidalign.store.schema import METADATA_KEY, concatenated, with_column, write_table
 
 SCHEMA = pa.schema(
     {"video": pa.string(), "track": pa.int32(), "person": pa.int32(), "name": pa.string(), "rows_digest": pa.string()}
@@ -36,7 +36,7 @@ class Person(NamedTuple):
 class Grouping(NamedTuple):
     """How the tracks were grouped."""
 
-    embedder: str  # its file's SHA-256
+    embedder: str  # its file's SHA-256; empty where corrections alone have made the table
     chosen_threshold: float | None  # by the user
     threshold: float  # that the last run used
     next_person: int  # No id is ever given twice.
@@ -57,17 +57,32 @@ class PeopleTable(NamedTuple):
         )
 
 
+NOT_GROUPED = PeopleTable(SCHEMA.empty_table(), Grouping("", None, 0.0, 0))
+
+
 class DamagedPeople(InputError):
     def __init__(self, path: Source, cause: str) -> None:
         super().__init__("lost_rows", f"{path}: {cause}; run `vidalign people` again to make it anew")
         self.path, self.cause = path, cause
 
 
-def read_people(out: Source) -> PeopleTable | None:
-    if not (out / PEOPLE_FILE).exists():
+def read_people(out: Source, file: str = PEOPLE_FILE) -> PeopleTable | None:
+    if not (out / file).exists():
         return None
-    rows, grouping = read_checked(out / PEOPLE_FILE, SCHEMA)
+    rows, grouping = read_checked(out / file, SCHEMA)
     return PeopleTable(rows, Grouping(**grouping))
+
+
+def read_grouped(out: Source) -> PeopleTable | None:
+    """The table as `vidalign people` made it, without the corrections. Deleting `people` forgets its names here too."""
+    with suppress(DamagedPeople):
+        if grouped := read_people(out, GROUPED_FILE):
+            if (out / PEOPLE_FILE).exists():
+                return grouped
+            unnamed = with_column(grouped.rows, "name", pa.nulls(len(grouped.rows), pa.string()))
+            return PeopleTable(unnamed, grouped.grouping._replace(names=()))
+    people = read_people(out)
+    return people if people and people.grouping.embedder else None
 
 
 def write_people(path: Path, people: PeopleTable) -> None:
@@ -116,7 +131,7 @@ def by_video(rows: pa.Table) -> dict[str, dict[int, Person]]:
 
 def _digest(rows: pa.Table, grouping: dict[str, Any]) -> str:
     tally = RowTally()
-    tally.add(np.frombuffer(json.dumps(list(grouping.values())).encode(), np.uint8))
+    tally.add_text(json.dumps(list(grouping.values())))
     if len(rows):
         tally.add(encode_columns(rows.select([*rows.column_names[1:], "video"])))
     return tally.digest

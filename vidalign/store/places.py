@@ -1,8 +1,9 @@
 """The table `places`: where each person was seen, so that ids and names stay on the faces when tracks change."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from vidalign.sources.source import Source
 from vidalign.store import people
 from vidalign.store.boxes import Boxes, stored_boxes
 from vidalign.store.catalog import Catalog
+from vidalign.store.corrections import Correction
 from vidalign.store.layout import PLACES_FILE
 from vidalign.store.people import DamagedPeople, PeopleTable, in_order, read_checked, still_true, write_checked
 from vidalign.store.reading import rows_by_video
@@ -33,6 +35,7 @@ SCHEMA = pa.schema(
     }
 )
 PLACES_A_TRACK = 12
+JOINED_WEIGHT = 1e-9  # of the places of a track that was joined to another, whose person it takes if that has one
 
 
 class NewTracks(NamedTuple):
@@ -42,6 +45,7 @@ class NewTracks(NamedTuple):
     fingerprint: str | None
     rows_digest: str
     boxes: Boxes
+    corrections: Sequence[Correction] = ()  # that are in force on its rows
 
 
 def read_places(out: Source) -> pa.Table | None:
@@ -52,25 +56,35 @@ def write_places(path: Path, places: pa.Table) -> None:
     write_checked(path, places, {})
 
 
+def sound_places(out: Source) -> pa.Table | None:
+    with suppress(DamagedPeople):
+        return read_places(out)
+    return None
+
+
 def places_for(rows: pa.Table, catalog: Catalog) -> pa.Table:
     """The stored places; or, where they are lost or the result is older than they, those of these rows of `people`."""
-    with suppress(DamagedPeople):
-        if (stored := read_places(catalog.out)) is not None:
-            return stored
-    return renewed(SCHEMA.empty_table(), rows, catalog, {})
+    stored = sound_places(catalog.out)
+    return renewed(SCHEMA.empty_table(), rows, catalog, {}) if stored is None else stored
 
 
-def followed(earlier: PeopleTable, places: pa.Table, videos: Iterator[NewTracks]) -> list[pa.Table]:
+def followed(earlier: PeopleTable, places: pa.Table, videos: Iterable[NewTracks]) -> list[pa.Table]:
     """Rows of `people` for the new tracks. Each goes to the person who was in its place for longest, if anyone was."""
-    runs, names, tables = dict(_by_video(places)), earlier.names, []
-    for video, fingerprint, rows_digest, boxes in videos:
-        known = _of_file(runs.get(video, places[:0]), fingerprint)
-        votes: dict[int, Counter[int | None]] = defaultdict(Counter)
-        hits = zip(boxes.rows_at(_boxes(known)), known["person"].to_pylist(), known["rows"].to_pylist(), strict=True)
-        for row, person, weight in hits:
+    runs, names, tables = dict(rows_by_video(places)), earlier.names, []
+    for video, fingerprint, rows_digest, boxes, corrections in videos:
+        known = _of_file(places[runs.get(video, slice(0))], fingerprint)
+        weights = known["rows"].to_numpy().astype(float)
+        for join in (one for one in corrections if one.action == "join" and one.found):
+            weights[Boxes.unpacked(join.other_places).rows_at(_boxes(known)) >= 0] = JOINED_WEIGHT
+        votes: dict[int, dict[int | None, float]] = defaultdict(lambda: defaultdict(float))
+        for row, person, weight in zip(boxes.rows_at(_boxes(known)), known["person"].to_pylist(), weights, strict=True):
             if row >= 0:
                 votes[int(boxes.track[row])][person] += 0 if person is None else weight
-        person_of = {track: counts.most_common(1)[0][0] for track, counts in votes.items()}
+        person_of = {track: max(counts, key=counts.__getitem__) for track, counts in votes.items()}
+        for split in (one for one in corrections if one.action == "split"):  # A short part may miss every place.
+            for track, other in permutations(split.tracks, 2):
+                if other in person_of and track in boxes.track:
+                    person_of.setdefault(track, person_of[other])
         rows = [
             {"video": video, "track": track, "person": person, "rows_digest": rows_digest}
             | {"name": None if person is None else names.get(person)}

@@ -2,54 +2,31 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 
 from vidalign.errors import UsageError
 from vidalign.sources.source import names_in
-from vidalign.store.boxes import BOX_COLUMNS, Boxes
+from vidalign.store.across_videos import AcrossVideos
 from vidalign.store.catalog import Catalog
+from vidalign.store.corrections import TO_ROWS, Correction, Corrections, damaged_copies, read_corrections
 from vidalign.store.health import suspect_parts
 from vidalign.store.journal import Step
-from vidalign.store.layout import PEOPLE_FILE, PLACES_FILE, SET_ASIDE, SUSPECTS, new_stem, stems_in, table_file
+from vidalign.store.layout import SET_ASIDE, SUSPECTS, new_stem, stems_in, table_file, undo_file
 from vidalign.store.manifest import FORMAT_VERSION, NAME, Manifest
-from vidalign.store.part import Inspection, PartWriter, VideoRow
-from vidalign.store.people import DamagedPeople, PeopleTable, in_order, read_people, still_true, write_people
-from vidalign.store.places import NewTracks, followed, places_for, write_places
-from vidalign.store.reading import row_groups
+from vidalign.store.part import Inspection, PartWriter
+from vidalign.store.people import DamagedPeople, PeopleTable, read_grouped
 from vidalign.store.salvage import drop_mended, salvage
 from vidalign.store.schema import TABLES, write_table
+from vidalign.store.staged import StagedVideo
+from vidalign.store.undo import Applied, write_replaced
 from vidalign.store.upgrade import upgrade
 from vidalign.store.workspace import Workspace
 
 BATCH_VIDEOS, BATCH_SECONDS, BATCH_BYTES = 256, 10.0, 48 << 20
-
-
-class StagedVideo(NamedTuple):
-    """A finished video. A short one's rows come along; a long one's are already in files."""
-
-    row: VideoRow
-    tables: dict[str, pa.Table]
-    files: dict[str, Path]
-
-    def __reduce__(self) -> tuple[Callable[..., "StagedVideo"], tuple[object, ...]]:
-        """Pickle would take each column apart, which costs a small video more than writing it does."""
-        return _restaged, (self.row, {name: _as_stream(rows) for name, rows in self.tables.items()}, self.files)
-
-
-def _as_stream(rows: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, rows.schema) as writer:
-        writer.write(rows.combine_chunks())
-    return sink.getvalue()
-
-
-def _restaged(row: VideoRow, streams: dict[str, pa.Buffer], files: dict[str, Path]) -> StagedVideo:
-    return StagedVideo(row, {name: pa.ipc.open_stream(stream).read_all() for name, stream in streams.items()}, files)
 
 
 def check_vacant(out: Path) -> None:
@@ -61,31 +38,37 @@ def check_vacant(out: Path) -> None:
             raise UsageError(f"{out / table}: holds files that vidalign did not write; choose another -o")
 
 
-def people_steps(out: Path, workspace: Workspace, people: PeopleTable, places: pa.Table) -> list[Step]:
-    people_file, places_file = workspace.scratch_file(), workspace.scratch_file()
-    write_people(people_file, people)
-    write_places(places_file, places)
-    return [Step(places_file, out / PLACES_FILE), Step(people_file, out / PEOPLE_FILE)]
-
-
 class Publisher:
-    def __init__(self, out: Path, workspace: Workspace, wanted: Manifest, say: Callable[[str], None]) -> None:
-        """Open the result, making it as `wanted` says if no job has yet. One that exists is not changed."""
+    def __init__(
+        self,
+        out: Path,
+        workspace: Workspace,
+        wanted: Manifest,
+        say: Callable[[str], None],
+        catalog: Catalog | None = None,
+    ) -> None:
+        """Open the result, making it as `wanted` says if no job has yet. One that exists is not changed.
+
+        An earlier `catalog` of it saves reading that again.
+        """
         self._out, self._workspace, self._say = out, workspace, say
         self._waiting: list[tuple[StagedVideo, str | None]] = []
+        self._applied: dict[str, Sequence[Applied]] = {}
         self._waiting_since, self._waiting_bytes = 0.0, 0
         self.lost_while_adding: list[str] = []  # videos whose damage showed only when their part was rewritten
+        self.not_found: list[Correction] = []  # those whose faces are not in the videos that were added
         with workspace.locked():
             if not (out / NAME).exists():
                 self._create(wanted)
-            self.catalog = Catalog(out, Manifest.read(out))
+            manifest = Manifest.read(out)
+        self.catalog = catalog if catalog and catalog.manifest == manifest else Catalog(out, manifest)
         self.catalog.refresh()  # The bulk of it, while other jobs may publish.
 
     @property
     def manifest(self) -> Manifest:
         return self.catalog.manifest
 
-    def prepare(self, root: str, model: str) -> None:
+    def prepare(self, root: str, model: str, model_folder: str | None = None) -> None:
         """Make the result ready to be added to: in the present format, sound, and naming this root and model."""
         suspects = suspect_parts(self.catalog) if self.manifest.is_current else set()
         with self._workspace.locked():
@@ -96,7 +79,10 @@ class Publisher:
                 self._mend(stem)
             if not all(stems_in(self._out, table) for table in TABLES):
                 self._workspace.commit(self._addition([]))
+            if damaged_copies(self._out):
+                self.commit([], read_corrections(self._out), undone=())
             manifest = self.manifest.rooted(root, self._out)
+            manifest = replace(manifest, model_folder=model_folder or manifest.model_folder)
             manifest = replace(manifest, settings=manifest.settings | {"model": model})
             if manifest != self.manifest:
                 self._workspace.commit([self._manifest_step(manifest)])
@@ -117,8 +103,9 @@ class Publisher:
                 del self.catalog.videos[video]
             self._say(f"Rows taken out, of missing files that are no longer named: {len(videos):,}.")
 
-    def add(self, video: StagedVideo, replaces: str | None) -> None:
-        """`replaces` is the stem that held the video when this job chose to do it."""
+    def add(self, video: StagedVideo, replaces: str | None, applied: Sequence[Applied] = ()) -> None:
+        """`replaces` is the stem that held the video when this job chose to do it; `applied`, its corrections then."""
+        self._applied[video.row["video"]] = applied
         if not self._waiting:
             self._waiting_since = time.monotonic()
         self._waiting.append((video, replaces))
@@ -135,23 +122,59 @@ class Publisher:
             return
         with self._workspace.locked(timeout):
             self.catalog.refresh()
-            videos = [video for video, replaces in self._waiting if self._is_wanted(video, replaces)]
-            videos.sort(key=lambda video: video.row["video"])
-            # Between the old tracks and the new, so that not even an outside reader can join people to the wrong ones.
-            of_people = self._people_steps(videos)
-            steps = self._removals([video.row["video"] for video in videos]) + of_people
-            if short_videos := [video for video in videos if not video.files]:
-                steps += self._addition(short_videos)
-            for video in videos:
-                if video.files:
-                    steps += self._addition_of_files(video)
-            self._workspace.commit(steps)
-            self.catalog.refresh()
+            corrections = read_corrections(self._out)
+            waiting = [(video, stem) for video, stem in self._waiting if self._is_corrected(video, corrections)]
+            videos = [video for video, replaces in waiting if self._is_wanted(video, replaces)]
+            names = [video.row["video"] for video in videos if video.row["status"] != "failed"]
+            corrections = self.commit(videos, corrections, [one for name in names for one in self._applied[name]])
+            self.not_found += [one for one in corrections.chosen(videos=names) if not one.found]
             drop_mended(self._out, self.catalog)
         for video, _ in self._waiting:
             for file in video.files.values():
                 file.unlink(missing_ok=True)
-        self._waiting, self._waiting_bytes = [], 0
+        self._waiting, self._waiting_bytes, self._applied = [], 0, {}
+
+    def commit(
+        self,
+        videos: list[StagedVideo],
+        corrections: Corrections,
+        applied: Sequence[Applied] = (),
+        undone: Sequence[int] | None = None,
+    ) -> Corrections:
+        """Under the result's lock. With `undone`, even if that is empty, it is the corrections that have changed."""
+        videos = sorted(videos, key=lambda video: video.row["video"])
+        corrections = corrections.updated(one.correction for one in applied)
+        corrected = set(corrections.rows["video"].unique().to_pylist())
+        changed = [video for video in videos if video.row["video"] in corrected or self._changes_rows(video)]
+        steps = self._removals([video.row["video"] for video in videos])
+        if changed or undone is not None:
+            # Between the old tracks and the new, so that not even an outside reader can join people to the wrong ones.
+            across = AcrossVideos(corrections, self._grouped())
+            across.follow(self.catalog, changed)
+            digests = self.catalog.digests() | {video.row["video"]: video.row.get("rows_digest") for video in videos}
+            steps += self._undo_steps(applied, undone or ()) + across.steps(self._out, self._workspace, digests)
+            corrections = across.corrections
+        if short_videos := [video for video in videos if not video.files]:
+            steps += self._addition(short_videos)
+        for video in videos:
+            if video.files:
+                steps += self._addition_of_files(video)
+        self._workspace.commit(steps)
+        self.catalog.refresh()
+        return corrections
+
+    def _changes_rows(self, video: StagedVideo) -> bool:
+        committed = self.catalog.videos.get(video.row["video"])
+        return committed is not None and committed.rows_digest != video.row.get("rows_digest")
+
+    def _is_corrected(self, video: StagedVideo, corrections: Corrections) -> bool:
+        """Whether its rows have just the corrections that are in force now."""
+        name = video.row["video"]
+        in_force, applied = corrections.chosen(TO_ROWS, [name]), self._applied[name]
+        if video.row["status"] == "failed" or [one.id for one in in_force] == [one.id for one, _ in applied]:
+            return True
+        self._say(f"{name}: it was corrected while it was being tracked, so track it again.")
+        return False
 
     def _is_wanted(self, video: StagedVideo, replaces: str | None) -> bool:
         committed = self.catalog.videos.get(video.row["video"])
@@ -181,33 +204,21 @@ class Publisher:
             self.catalog.refresh()
         (self._out / SUSPECTS / stem).unlink(missing_ok=True)
 
-    def _people_steps(self, videos: list[StagedVideo]) -> list[Step]:
-        """People follow their faces to the new tracks, in the commit that replaces the old ones."""
-        videos = [video for video in videos if video.row["video"] in self.catalog.videos]
+    def _grouped(self) -> PeopleTable | None:
         try:
-            people = read_people(self._out) if videos else None
+            return read_grouped(self._out)
         except DamagedPeople as damage:
             self._say(str(damage))
-            return [Step(None, self._out / PEOPLE_FILE)]
-        if people is None:
-            return []
-        digests = dict(zip(people.rows["video"].to_pylist(), people.rows["rows_digest"].to_pylist(), strict=True))
-        kept = still_true(people.rows, digests | {video.row["video"]: video.row.get("rows_digest") for video in videos})
-        unchanged = set(kept["video"].to_pylist())
-        changed = [video for video in videos if video.row.get("tracks") and video.row["video"] not in unchanged]
-        if not changed and len(kept) == len(people.rows):
-            return []
-        places = places_for(people.rows, self.catalog)
-        rows = in_order([kept, *followed(people, places, map(self._new_tracks, changed))])
-        grouping = people.grouping._replace(names=list(people.names.items()))
-        return people_steps(self._out, self._workspace, PeopleTable(rows, grouping), places)
+            return None
 
-    def _new_tracks(self, video: StagedVideo) -> NewTracks:
-        if video.files:
-            boxes = Boxes.of(row_groups(video.files["landmarks"], self.manifest.schemas["landmarks"], BOX_COLUMNS))
-        else:
-            boxes = Boxes.of([video.tables["landmarks"]])
-        return NewTracks(video.row["video"], video.row["fingerprint"], video.row["rows_digest"], boxes)
+    def _undo_steps(self, applied: Sequence[Applied], undone: Sequence[int]) -> list[Step]:
+        steps = [Step(None, undo_file(self._out, correction)) for correction in undone]
+        for correction, replaced in applied:
+            file = None
+            if replaced is not None:
+                write_replaced(file := self._workspace.scratch_file(), replaced)
+            steps.append(Step(file, undo_file(self._out, correction.id)))
+        return steps
 
     def _removals(self, videos: list[str]) -> list[Step]:
         """Take the videos' old rows out, so that no reader ever sees a video twice."""

@@ -10,11 +10,12 @@ import pyarrow as pa
 from vidalign.arguments import check_argument, checked
 from vidalign.errors import UsageError, writing_to
 from vidalign.sources.source import Location, changeable, list_once, source_at
+from vidalign.store import corrections
 from vidalign.store.arrays import VideoTracks
 from vidalign.store.catalog import Catalog
 from vidalign.store.digests import RowTally
 from vidalign.store.health import Damage, find_damage
-from vidalign.store.layout import PEOPLE
+from vidalign.store.layout import CORRECTIONS, PEOPLE
 from vidalign.store.manifest import Manifest
 from vidalign.store.part import OTHER_ROWS, Part, only_videos, tally_by_video
 from vidalign.store.people import SCHEMA, PeopleTable, Person, by_video, read_people, still_true
@@ -44,14 +45,18 @@ class Result:
             videos = self.catalog.part(stem).videos_with_rows()
             self.uncommitted |= {video: damage for video in videos if video not in self.catalog.videos}
 
+    def __repr__(self) -> str:
+        videos, tracks = len(self.videos), sum(video.tracks for video in self.catalog.videos.values())
+        return f"<Result {self.path}: {videos:,} video{'s' * (videos != 1)}, {tracks:,} track{'s' * (tracks != 1)}>"
+
     @property
     def videos(self) -> list[str]:
         return sorted([*self.catalog.videos, *self.uncommitted])
 
     @checked
     def table(self, name: str, columns: list[str] | tuple[str, ...] | None = None) -> pa.Table:
-        """A whole table: `landmarks`, `frames`, `tracks`, `videos` or `people`."""
-        schemas = self.manifest.upgraded().schemas | {PEOPLE: SCHEMA}
+        """A whole table: `landmarks`, `frames`, `tracks`, `videos`, `people` or `corrections`."""
+        schemas = self.manifest.upgraded().schemas | {PEOPLE: SCHEMA, CORRECTIONS: corrections.SCHEMA}
         if name not in schemas:
             raise UsageError(f"there is no table {name!r}; there are {', '.join(schemas)}")
         schema = schemas[name]
@@ -63,6 +68,8 @@ class Result:
         wanted = pa.schema([schema.field(column) for column in columns or schema.names], schema.metadata)
         if name == PEOPLE:
             return wanted.empty_table() if self.people_table is None else widened(self.people_table.rows, wanted)
+        if name == CORRECTIONS:
+            return widened(corrections.read_corrections(self.path).rows, wanted)
         groups = [
             widened(rows, wanted)
             for stem, videos in self.catalog.by_part().items()
@@ -91,7 +98,7 @@ class Result:
 
     @cached_property
     def people_table(self) -> PeopleTable | None:
-        """With only the rows that describe these videos as they are now. None until `vidalign people` has run."""
+        """With only the rows that describe these videos as they are now. None until anyone is grouped or named."""
         people = read_people(self.path)
         return people and people._replace(rows=still_true(people.rows, self.catalog.digests()))
 

@@ -15,7 +15,7 @@ from vidalign.sources.source import Source
 from vidalign.sources.state import FileState, has_changed, is_there
 from vidalign.store.arrays import Landmarks, main_tracks
 from vidalign.store.manifest import NAME
-from vidalign.store.part import Part
+from vidalign.store.part import Part, VideoRow
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import StoredVideo
@@ -37,6 +37,8 @@ def track_choice(value: str | int, result: Result) -> TrackChoice:
     if not str(value).isdecimal():
         raise UsageError(f"--track takes main, all or a track's number, not {value!r}")
     most = max((video.tracks for video in result.catalog.videos.values()), default=0)
+    if int(value) >= most:  # Corrections can leave holes among a video's ids.
+        most = 1 + max(result.table("tracks", ["track"])["track"].to_pylist(), default=-1)
     if int(value) >= most:
         there = f"the highest is {most - 1}" if most else "there are no tracks"
         raise UsageError(f"--track {value}: no video of {result.path} has that track; {there}")
@@ -52,6 +54,13 @@ def require_ibug(result: Result, what: str) -> None:
 def result_files(out: Source) -> list[Source]:
     """All that a `ResultVideo` reads of a result. Names and embeddings are not among them."""
     return [out / name for name in (NAME, *TABLES)]
+
+
+def require_source(path: Source, info: VideoRow) -> None:
+    if not is_there(path):
+        raise InputError("missing", f"it is no longer at {path}; say where the videos are with --root")
+    if has_changed(path, FileState(*(info[name] for name in FileState._fields))):
+        raise InputError("changed", CHANGED)
 
 
 class Watcher(Protocol):
@@ -105,7 +114,7 @@ class ResultVideo(StoredVideo):
         """The pictures of these rising rows of `frames`, checked so that none gets another's points."""
         from vidalign.media.pictures import DECODES_DIFFERENTLY, pictures_at, sequence_pictures_at
 
-        self._require_source()
+        require_source(self.path, self.info)
         size = self.info["width"], self.info["height"]
         if self._is_sequence:
             pictures = sequence_pictures_at(self.path, self._sequence_fps, self.frames.frame[rows])
@@ -124,7 +133,7 @@ class ResultVideo(StoredVideo):
         """By frame number, if the video is a folder of pictures. Only the folder knows them."""
         if not self._is_sequence:
             return None
-        self._require_source()
+        require_source(self.path, self.info)
         with reading_input():
             return sequence_pictures(self.path)
 
@@ -133,7 +142,7 @@ class ResultVideo(StoredVideo):
         from vidalign.media.excerpt import CannotSeek
         from vidalign.media.indexing import read_index
 
-        self._require_source()
+        require_source(self.path, self.info)
         if self._is_sequence:
             return np.union1d([0], self.frames.frame)
         if self.info["status"] == "ok":
@@ -145,15 +154,9 @@ class ResultVideo(StoredVideo):
     def sound(self, rate: int, channels: int, needed_from: float) -> "Sound":
         from vidalign.media.sound import Sound
 
-        self._require_source()
+        require_source(self.path, self.info)
         return Sound(self.path, self.info["start_time"], rate, channels, needed_from, self.context.alive)
 
     @property
     def _is_sequence(self) -> bool:
         return self._sequence_fps is not None and self.info["time_base"] is None
-
-    def _require_source(self) -> None:
-        if not is_there(self.path):
-            raise InputError("missing", f"it is no longer at {self.path}; say where the videos are with --root")
-        if has_changed(self.path, FileState(*(self.info[name] for name in FileState._fields))):
-            raise InputError("changed", CHANGED)

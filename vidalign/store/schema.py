@@ -12,7 +12,8 @@ from vidalign.measures import COLUMNS, TRACK_COLUMNS
 
 ROW_TABLES = ("landmarks", "frames", "tracks")
 TABLES = (*ROW_TABLES, "videos")  # in the order of publishing: `videos` is the commit
-SOURCES = ("detected", "tracked", "reinitialized", "interpolated")
+SOURCES = ("detected", "tracked", "reinitialized", "interpolated")  # of the tracker's rows
+CORRECTED = "corrected"  # the source of points that a person has placed
 BOX = ("box_x", "box_y", "box_width", "box_height")
 MEASURE_TYPES = {column.name: pa.from_numpy_dtype(column.dtype) for column in COLUMNS}
 ROW_GROUP_BYTES = 6 << 20

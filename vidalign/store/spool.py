@@ -10,9 +10,9 @@ from vidalign.measures.declaration import TrackValues
 from vidalign.store.digests import RowTally, encode_rows, rows_digest
 from vidalign.store.layout import new_stem
 from vidalign.store.part import VideoRow
-from vidalign.store.publisher import StagedVideo
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import ROW_GROUP_BYTES, ROW_TABLES, TableWriter, concatenated
+from vidalign.store.staged import StagedVideo
 from vidalign.store.summary import VideoSummary
 
 

@@ -33,6 +33,9 @@ class StoredVideo:
     def load(self) -> VideoTracks:
         return VideoTracks(self.info, self.frames, Landmarks.joined(list(self.landmark_batches())), self.tracks)
 
+    def table(self, name: str) -> pa.Table:
+        return concatenated(self._checked(name), self._schemas[name])
+
     def _row_groups(self, table: str) -> Iterator[pa.Table]:
         return (widened(rows, self._schemas[table]) for rows in self._part.row_groups(table, video=self.name))
 
@@ -57,7 +60,7 @@ def reporting_damage(part: Part, videos: list[str]) -> Iterator[None]:
         yield
     except DamagedFile as damage:
         if _was_replaced(part, videos):
-            reason = f"{part.out} was changed by `vidalign track` while it was being read; open it again"
+            reason = f"{part.out} was changed by `vidalign track` or `correct` while it was being read; open it again"
             raise InputError("changed", reason) from damage
         part.report_damage()
         raise

@@ -20,7 +20,7 @@ from vidalign.store.upgrade import finish_upgrade
 class Workspace:
     """A job's folder lasts while it holds that folder's lock, which the system frees when the job dies."""
 
-    def __init__(self, out: Path, say: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(self, out: Path, say: Callable[[str], None] = lambda _: None, timeout: float | None = None) -> None:
         self._out, self._work = out, out / WORK
         self._kept_segments = self._work / "segments"  # those that stopped jobs finished
         self._kept_segments.mkdir(parents=True, exist_ok=True)
@@ -28,7 +28,7 @@ class Workspace:
         self._patience = in_use.PATIENCE
         self.folder = self._work / f"job-{os.urandom(8).hex()}"
         self._alive = FileLock(self.folder.with_suffix(".lock"))
-        with self._lock.held():
+        with self._lock.held(timeout):
             self._alive.acquire()
             (self.folder / "segments").mkdir(parents=True)
             # Before looking at the others, so that of two jobs that start at once, at least one sees the other.

@@ -27,9 +27,12 @@ from vidalign.models.terms import Terms
 from vidalign.settings import BuiltIn, Settings
 from vidalign.sources.source import Location, changeable, local_path, source_at
 from vidalign.store import places
+from vidalign.store.across_videos import AcrossVideos
+from vidalign.store.corrections import TO_PEOPLE, read_corrections
+from vidalign.store.identities import Identities
 from vidalign.store.layout import PEOPLE_FILE
-from vidalign.store.people import DamagedPeople
-from vidalign.store.publisher import Publisher, people_steps
+from vidalign.store.people import DamagedPeople, read_grouped, still_true
+from vidalign.store.publisher import Publisher
 from vidalign.store.result import Result
 from vidalign.store.result_video import require_ibug
 from vidalign.store.workspace import Workspace
@@ -75,7 +78,7 @@ def find_people(
     videos = ResultVideos(result, root)
     earlier = None
     with suppress(DamagedPeople):
-        earlier = result.people_table and result.people_table.grouping
+        earlier = (grouped := read_grouped(folder)) and grouped.grouping
     network = chosen_embedder(None if embedder is None else Path(local_path(embedder)), earlier, say)
     known_faces = None
     if known is not None:
@@ -142,19 +145,24 @@ class PeopleJob(Job[VideoRows, pa.Table]):
 
     def _group(self, result: Result) -> list[Note]:
         embedder, threshold, known = self._wishes
+        digests, corrections = result.catalog.digests(), read_corrections(self._folder)
         try:
-            earlier, notes = result.people_table, []
+            earlier, notes = read_grouped(self._folder), []
+            earlier = earlier and earlier._replace(rows=still_true(earlier.rows, digests))
         except DamagedPeople as damage:
             earlier = None
-            notes = [Note(PEOPLE_FILE, f"{damage.cause}, so people get new ids, and names only from --known")]
+            notes = [
+                Note(PEOPLE_FILE, f"{damage.cause}, so people get new ids, and names only from --known and corrections")
+            ]
         seen_at = places.SCHEMA.empty_table() if earlier is None else places.places_for(earlier.rows, result.catalog)
-        embedded = self._embeddings.gathered(result.catalog.digests())
+        embedded, identities = self._embeddings.gathered(digests), Identities(earlier, corrections.chosen(TO_PEOPLE))
         threads = min(self._placement.workers or cores(), cores())
-        people, successors, matches = group_tracks(
-            embedded, earlier, seen_at, embedder, threshold, known and known.faces, threads
+        grouped, successors, matches = group_tracks(
+            embedded, earlier, seen_at, embedder, threshold, known and known.faces, threads, identities
         )
-        seen_at = places.renewed(seen_at, people.rows, result.catalog, successors)
-        self._workspace.commit(people_steps(self._folder, self._workspace, people, seen_at))
+        across = AcrossVideos(corrections, grouped, places.renewed(seen_at, grouped.rows, result.catalog, successors))
+        self._workspace.commit(across.steps(self._folder, self._workspace, digests))
+        people = Identities(grouped, across.corrections.chosen(TO_PEOPLE)).table(digests)
         persons = people.rows["person"]
         self.summary.people, self.summary.unclear = len(persons.drop_null().unique()), persons.null_count
         self.summary.threshold, self.summary.matches = people.grouping.threshold, matches

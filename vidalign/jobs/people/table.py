@@ -13,10 +13,10 @@ from vidalign.jobs.people.embedder import Embedder
 from vidalign.jobs.people.embeddings import Embedded
 from vidalign.jobs.people.known import KnownFace
 from vidalign.jobs.people.naming import Match, name_people
+from vidalign.store.identities import Identities, TrackKey
 from vidalign.store.people import SCHEMA, Grouping, PeopleTable, in_order
 from vidalign.store.places import persons_at
 
-TrackKey = tuple[str, int]  # video and track
 NOBODY = -1  # in arrays of persons
 MIN_SHARE_TO_STAY = 0.5  # of the threshold, that a new track must reach with the person in whose place it is
 
@@ -35,8 +35,13 @@ def group_tracks(
     chosen_threshold: float | None,
     known: list[KnownFace] | None,
     threads: int,
+    identities: Identities | None = None,
 ) -> Grouped:
-    """Earlier people only gain tracks, unless the embedder or the threshold is another. Without `known`, names stay."""
+    """Earlier people only gain tracks, unless the embedder or the threshold is another. Without `known`, names stay.
+
+    The people that corrections are about only ever gain tracks. The table is given without the corrections.
+    """
+    identities = identities or Identities(earlier, ())
     earlier = earlier or PeopleTable(SCHEMA.empty_table(), Grouping(embedder.sha256, None, 0.0, 0))
     is_same_embedder = earlier.grouping.embedder == embedder.sha256
     if chosen_threshold is None and is_same_embedder:
@@ -44,22 +49,27 @@ def group_tracks(
     person_of = dict(zip(_keys(earlier.rows), earlier.rows["person"].to_pylist(), strict=True))
     clear = embedded.current.filter(embedded.current["embedding"].is_valid())
     keys = _keys(clear)
-    before = _as_array([person_of.get(key) for key in keys])
+    moved_from = {key: person for key in identities.placed if (person := person_of.get(key)) is not None}
+    before = _as_array([identities.placed.get(key, person_of.get(key)) for key in keys])
     stand_ins, their_persons = _stand_ins(embedded.former, places, before)
     before = np.concatenate([before, their_persons])
 
     threshold = chosen_threshold or embedder.usual_threshold
     vectors = _vectors(pa.concat_tables([clear, stand_ins]))
     tracks = Tracks.of(vectors, _seen_with(clear, keys) + [[]] * len(stand_ins), threshold)
-    settled = np.full(len(before), NOBODY)
-    if is_same_embedder and earlier.grouping.chosen_threshold == chosen_threshold:
-        is_new = np.pad(_as_array(persons_at(places, clear)) == NOBODY, (0, len(stand_ins)))
-        settled = np.where(is_new & _is_unlike_own(vectors, before, MIN_SHARE_TO_STAY * threshold), NOBODY, before)
-    groups, threshold = cluster(tracks, threshold, settled, chosen_threshold is None, threads, earlier.grouping.absent)
+    bound = identities.mentioned | set(moved_from.values())
+    is_as_before = is_same_embedder and earlier.grouping.chosen_threshold == chosen_threshold
+    settled = np.where(is_as_before | np.isin(before, list(bound)), before, NOBODY)
+    if (settled != NOBODY).any():
+        is_placed = np.array([key in identities.placed for key in keys], bool)
+        is_new = np.pad((_as_array(persons_at(places, clear)) == NOBODY) & ~is_placed, (0, len(stand_ins)))
+        settled[is_new & _is_unlike_own(vectors, before, MIN_SHARE_TO_STAY * threshold)] = NOBODY
+    may_join = sorted(set(earlier.grouping.absent) - bound)
+    groups, threshold = cluster(tracks, threshold, settled, chosen_threshold is None, threads, may_join)
     frames = np.concatenate([clear["frames"].to_numpy(), stand_ins["frames"].to_numpy()])
-    persons = _numbered(groups, before, settled, frames, earlier.grouping.next_person)
+    persons = _numbered(groups, before, settled, frames, identities.next_person)
 
-    successors = _successors(before, persons)
+    successors = {old: new for old, new in _successors(before, persons).items() if old not in bound}
     names = {successors[person]: name for person, name in earlier.names.items() if person in successors}
     names |= {person: name for person, name in earlier.names.items() if person not in successors}
     matches = []
@@ -70,12 +80,13 @@ def group_tracks(
 
     person_of = {key: successors.get(person, person) for key, person in person_of.items()}
     person_of |= zip(keys, persons.tolist(), strict=False)
+    person_of |= moved_from  # where they go back to, if their corrections are undone
     absent = {*person_of.values(), *places["person"].unique().to_pylist()} - {None, *successors}
     grouping = Grouping(
         embedder.sha256,
         chosen_threshold,
         threshold,
-        next_person=max(earlier.grouping.next_person, int(persons.max(initial=NOBODY)) + 1),
+        next_person=max(identities.next_person, int(persons.max(initial=NOBODY)) + 1),
         embedder_file=str(embedder.path),
         names=sorted(names.items()),
         absent=sorted(absent - set(persons[: len(keys)].tolist())),

@@ -1,12 +1,12 @@
 """The one way from a video's reader to its rows, for the command, its segments and the in-process API."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ import pyarrow as pa
 from vidalign.engine.units import Context
 from vidalign.errors import InputError
 from vidalign.geometry.frame import Frame
+from vidalign.jobs.correct.applying import VideoCorrections
+from vidalign.jobs.correct.edited import EditedVideo
+from vidalign.jobs.correct.footage import Footage
 from vidalign.measures import INPUTS, SOUND_MEASURES, measures_of
 from vidalign.measures.declaration import Listener, SoundMeasure, TrackValues
 from vidalign.media.ahead import in_bundles, read_ahead
@@ -26,13 +29,16 @@ from vidalign.media.sound import Sound
 from vidalign.models.model import load_model
 from vidalign.settings import MOST_FACES, Settings
 from vidalign.sources.kinds import is_sequence
-from vidalign.sources.source import VideoInput
+from vidalign.sources.source import Source, VideoInput
 from vidalign.sources.state import FileState
+from vidalign.store.corrections import Correction
 from vidalign.store.manifest import Manifest
-from vidalign.store.publisher import StagedVideo
+from vidalign.store.part import VideoRow
 from vidalign.store.rows import FrameRows, frame_rows
-from vidalign.store.schema import with_column
+from vidalign.store.schema import concatenated, with_column
 from vidalign.store.spool import Spool
+from vidalign.store.staged import StagedVideo
+from vidalign.store.undo import Applied
 from vidalign.store.video_row import video_row
 from vidalign.track.tracker import FaceTracker
 
@@ -55,6 +61,7 @@ class Pipeline:
         self.facts: dict[str, Any] = {}  # the columns of `videos` that come from the file; known with the first rows
         self.problem: InputError | None = None  # why the video is `damaged`
         self.crowded = False  # whether `max_faces` kept any face out
+        self.applied: list[Applied] = []  # the corrections that `staged` was given
         self._track_values: list[TrackValues] = []
 
     def open(self) -> Reader:
@@ -122,6 +129,7 @@ class Pipeline:
         state: FileState,
         scratch: Path | None = None,
         check: Callable[[], None] = lambda: None,
+        corrections: Sequence[Correction] = (),
     ) -> StagedVideo:
         """The video's four tables. They stay in memory, unless they grow large and there is a `scratch` folder.
 
@@ -129,13 +137,33 @@ class Pipeline:
         """
         spool = Spool(self._name, self._manifest.schemas, scratch, self.context.disk.outbox)
         with spool, closing(self.completed(tracked)) as rows:
+            held: list[FrameRows] = []  # Corrections need all of them at once.
             for some_rows in rows:
                 self.context.alive()
-                spool.add(some_rows)
-            check()
+                (held.append if corrections else spool.add)(some_rows)
             row = video_row(self._name, state, self._manifest.settings["model"], self.problem, decoded=True)
             row |= self.facts | {"measures": measures_of(self._model)}
+            if corrections:
+                self.applied = self._spool_corrected(spool, row, held, corrections)
+            check()
             return spool.staged(row, self._track_values)
+
+    def _spool_corrected(
+        self, spool: Spool, row: VideoRow, rows: list[FrameRows], corrections: Sequence[Correction]
+    ) -> list[Applied]:
+        schemas, values = self._manifest.schemas, defaultdict[int, dict[str, Any]](dict)
+        for track, own in chain.from_iterable(some.items() for some in self._track_values):
+            values[track] |= own
+        tables = (concatenated((getattr(some, name) for some in rows), schemas[name]) for name in FrameRows._fields)
+        video = EditedVideo(row, FrameRows(*(table.combine_chunks() for table in tables)), dict(values))
+        path = cast(Source, self.video)
+        footage = Footage(lambda: path, row, video.frames, self._settings, lambda: self._model, self.context.alive)
+        corrected = VideoCorrections(video, lambda: footage)
+        corrected.replay(corrections)
+        for some_rows in video.batches():
+            spool.add(some_rows)
+        self._track_values = [video.track_values]
+        return corrected.applied
 
 
 def filled(rows: Iterator[FrameRows], measure: SoundMeasure, listener: Listener) -> Iterator[FrameRows]:

@@ -41,12 +41,14 @@ from vidalign.sources.names import file_of, root_text
 from vidalign.sources.source import Location, Source, changeable, replacement, source_at
 from vidalign.sources.state import FileState, size_and_time
 from vidalign.store.catalog import CommittedVideo
+from vidalign.store.corrections import TO_ROWS, read_corrections
 from vidalign.store.export_records import without_exports
 from vidalign.store.keys import digest
 from vidalign.store.manifest import NAME
 from vidalign.store.part import VideoRow
-from vidalign.store.publisher import Publisher, StagedVideo, check_vacant
+from vidalign.store.publisher import Publisher, check_vacant
 from vidalign.store.salvage import LOST
+from vidalign.store.staged import StagedVideo
 from vidalign.store.video_row import video_row
 from vidalign.store.workspace import Workspace
 
@@ -82,7 +84,7 @@ def track_videos(
             publisher.manifest.require_same(wanted, target, model_is_built_in=settings.model_is_built_in)
             found_root = publisher.catalog.find_root(given_root, list(map(str, paths)))
             videos = name_files(files, found_root)
-            publisher.prepare(found_root, wanted.settings["model"])
+            publisher.prepare(found_root, wanted.settings["model"], wanted.model_folder)
             for video in _with_lost_rows(publisher):
                 videos.setdefault(video, file_of(source_at(found_root), video))
             publisher.drop_missing(videos)
@@ -109,7 +111,8 @@ class TrackingJob(Job[TrackingWork, TrackingOutcome]):
         settings: Settings,
         redo: bool,
     ) -> None:
-        self.task = TrackingTask(TrackingSetup(settings, publisher.manifest, workspace.folder))
+        corrections = read_corrections(publisher.catalog.out).only(TO_ROWS, videos)
+        self.task = TrackingTask(TrackingSetup(settings, publisher.manifest, workspace.folder, corrections))
         self.names = self._videos = videos
         self.reads_whole_inputs = not settings.start and settings.end is None
         self._publisher, self._workspace, self._settings, self._redo = publisher, workspace, settings, redo
@@ -166,7 +169,13 @@ class TrackingJob(Job[TrackingWork, TrackingOutcome]):
         self._publisher.flush()
         lost = sorted(set(self._publisher.lost_while_adding) & set(_with_lost_rows(self._publisher)))
         others = [video for video in lost if video not in self._videos]
-        return Tally(inputs=len(others), problems=[Problem(video, "failed", LOST.reason) for video in lost])
+        notes = [
+            Note(str(one.video), f"the face of correction {one.id} is no longer found, so it is kept but has no effect")
+            for one in self._publisher.not_found
+        ]
+        return Tally(
+            inputs=len(others), problems=[Problem(video, "failed", LOST.reason) for video in lost], notes=notes
+        )
 
     def _replaces(self, video: str) -> str | None:
         """The stem that held the video when this job began."""
@@ -194,7 +203,7 @@ class TrackingJob(Job[TrackingWork, TrackingOutcome]):
             row = video_row(unit.name, state, self._model, outcome, decoded=False)
             outcome = TrackedVideo(StagedVideo(row, {}, {}), crowded=False)
         row = outcome.staged.row
-        self._publisher.add(outcome.staged, self._replaces(unit.name))
+        self._publisher.add(outcome.staged, self._replaces(unit.name), outcome.applied)
         problems = [] if row["status"] == "ok" else [Problem(unit.name, row["status"], row["error"])]
         if row["status"] == "failed":
             return Tally(problems=problems)

@@ -36,7 +36,7 @@ class VideoWorker:
     """Does one unit of work on one video. Where `may_seek`, and in segments, that can raise CannotSeek."""
 
     def __init__(self, setup: TrackingSetup, name: str, path: Source, context: Context) -> None:
-        self._setup, self._path, self._context = setup, path, context
+        self._setup, self._name, self._path, self._context = setup, name, path, context
         self._pipeline = Pipeline(name, path, setup.settings, setup.manifest, context)
         self._started = time.process_time()
 
@@ -100,9 +100,10 @@ class VideoWorker:
         return report
 
     def _staged(self, tracked: RowStream, state: FileState, earlier_cpu_seconds: float = 0.0) -> TrackedVideo:
-        staged = self._pipeline.staged(tracked, state, self._setup.scratch, lambda: self._require_unchanged(state))
+        scratch, corrections = self._setup.scratch, self._setup.corrections.chosen(videos=[self._name])
+        staged = self._pipeline.staged(tracked, state, scratch, lambda: self._require_unchanged(state), corrections)
         staged.row["cpu_seconds"] = earlier_cpu_seconds + time.process_time() - self._started
-        return TrackedVideo(staged, self._pipeline.crowded)
+        return TrackedVideo(staged, self._pipeline.crowded, self._pipeline.applied)
 
     def _require_unchanged(self, state: FileState) -> None:
         if not self._path.exists():

@@ -4,6 +4,7 @@ The parent process handles these without importing the decoder or the kernels, w
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,10 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from vidalign.settings import Settings
 from vidalign.sources.source import Source
 from vidalign.sources.state import FileState, file_digest
+from vidalign.store.corrections import Corrections
 from vidalign.store.keys import digest
 from vidalign.store.layout import Folder
 from vidalign.store.manifest import Manifest
-from vidalign.store.publisher import StagedVideo
+from vidalign.store.staged import StagedVideo
+from vidalign.store.undo import Applied
 
 if TYPE_CHECKING:
     from vidalign.media.excerpt import Excerpt
@@ -29,6 +32,7 @@ class TrackingSetup(NamedTuple):
     settings: Settings
     manifest: Manifest
     scratch: Path
+    corrections: Corrections = Corrections()  # to the rows of the job's videos
 
 
 class Segment(NamedTuple):
@@ -98,6 +102,7 @@ class SegmentDone:
 class TrackedVideo(NamedTuple):
     staged: StagedVideo
     crowded: bool  # `max_faces` dropped faces
+    applied: Sequence[Applied] = ()
 
 
 TrackingWork = NewVideoWork | WholeVideoWork | SegmentWork | JoinWork

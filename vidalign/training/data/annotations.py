@@ -11,13 +11,13 @@ import numpy as np
 from vidalign.engine.progress import say
 from vidalign.errors import UsageError
 from vidalign.geometry.arrays import Shape, to_points
+from vidalign.jobs.labels.archives import File, files_in, folder_of, is_collection, read_file
+from vidalign.jobs.labels.coco import CocoFace, keypoint_files, picture_places, read_keypoints
+from vidalign.jobs.labels.fields import Size, as_flag, as_size
+from vidalign.jobs.labels.round_trip import exported_faces, notice_in, returned_face
 from vidalign.models.pre_labels import terms_in_notice
 from vidalign.models.terms import Terms
 from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of
-from vidalign.training.data.archives import File, folder_of, read_file, zipped_files
-from vidalign.training.data.coco import CocoFace, picture_places, read_keypoints
-from vidalign.training.data.fields import Size, as_flag, as_size
-from vidalign.training.data.round_trip import exported_faces, notice_in, returned_face
 
 FEWEST_POINTS = 3
 GIVE_EXPORT = "give --images the folder that `vidalign export` wrote"
@@ -79,22 +79,15 @@ def _problem(face: Annotation, usual: int) -> str | None:
 
 
 def _annotation_files(source: Path) -> list[File]:
-    if source.is_dir():
-        return _among(source, [*sorted(source.rglob("*"))])
+    """The `.pts` files of a folder or zip; or if it has none, its COCO keypoints."""
     if not source.exists():
         raise UsageError(f"{source}: no such file or folder")
-    if ending_of(source.name) == ".zip":
-        return _among(source, sorted(zipped_files(source), key=str))
-    if ending_of(source.name) not in (".pts", ".xml", ".json"):
-        raise UsageError(f"{source}: expected a folder, a .zip, a dlib .xml file or a COCO .json file")
-    return [source]
-
-
-def _among(source: Path, files: list[File]) -> list[File]:
-    """The `.pts` files of a folder or zip; or if it has none, its COCO keypoints."""
-    shown = [file for file in files if not file.name.startswith(".")]
-    pts = [file for file in shown if ending_of(file.name) == ".pts"]
-    coco = [file for file in shown if ending_of(file.name) == ".json" and "keypoints" in file.name.lower()]
+    if not is_collection(source):
+        if ending_of(source.name) not in (".pts", ".xml", ".json"):
+            raise UsageError(f"{source}: expected a folder, a .zip, a dlib .xml file or a COCO .json file")
+        return [source]
+    files = files_in(source)
+    pts, coco = [file for file in files if ending_of(file.name) == ".pts"], keypoint_files(files)
     if not pts and not coco:
         raise UsageError(
             f"{source}: no .pts files, and no annotations/person_keypoints_*.json. From CVAT, export as "

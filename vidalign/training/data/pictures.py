@@ -5,9 +5,9 @@ import numpy as np
 
 from vidalign.geometry.arrays import Grey, Shape
 from vidalign.geometry.frame import stretched
+from vidalign.jobs.labels.archives import File, read_file
+from vidalign.jobs.labels.fields import Size
 from vidalign.training.data.annotations import Annotation
-from vidalign.training.data.archives import File, read_file
-from vidalign.training.data.fields import Size
 
 
 def read_grey(photo: File, as_stored: bool = False) -> Grey | None:

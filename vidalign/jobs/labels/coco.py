@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vidalign.geometry.arrays import Array, Shape, to_points
+from vidalign.jobs.labels.archives import File, folder_of, leads_outside, read_file
+from vidalign.jobs.labels.fields import Size, as_flag, as_id, as_size
 from vidalign.models.pre_labels import LABEL, OWN_FRAME_NAME, video_of
 from vidalign.models.terms import Terms
-from vidalign.training.data.archives import File, folder_of, leads_outside, read_file
-from vidalign.training.data.fields import Size, as_flag, as_id, as_size
+from vidalign.sources.kinds import ending_of
 
 SUBSET_PREFIX = "person_keypoints_"
 CVAT_ATTRIBUTES = "occluded", "keyframe"  # It adds them to every skeleton, whatever attributes the label has.
@@ -28,6 +29,7 @@ class CocoFace(NamedTuple):
     terms: frozenset[str]  # of the model that made that pre-label
     is_ticked: bool
     is_from_cvat: bool
+    attributes: dict[str, Any]
 
     @property
     def unlabelled(self) -> tuple[int, ...]:
@@ -46,6 +48,15 @@ class CocoFile(NamedTuple):
     copies: int  # that CVAT made of faces on other pictures; they are not among `faces`
     description: str
     has_our_names: bool  # its label or its pictures are named as `vidalign export` names them
+    images: list[dict[str, Any]]  # as the file states them, also those without a face
+
+
+def keypoint_files(files: list[File]) -> list[File]:
+    return [file for file in files if ending_of(file.name) == ".json" and "keypoints" in file.name.lower()]
+
+
+def picture_name(image: dict[str, Any]) -> str:
+    return str(image["file_name"].replace("\\", "/"))
 
 
 def read_keypoints(file: File) -> CocoFile:
@@ -75,7 +86,7 @@ def read_keypoints(file: File) -> CocoFile:
             faces.append(_face(file, number, image, keypoints, attributes))
     info = document["info"] if isinstance(document.get("info"), dict) else {}
     has_our_names = any(map(_is_our_label, categories)) or any(OWN_FRAME_NAME.search(face.picture) for face in faces)
-    return CocoFile(faces, copies, str(info.get("description")), has_our_names)
+    return CocoFile(faces, copies, str(info.get("description")), has_our_names, list(images.values()))
 
 
 def picture_places(file: File, picture: str, images: Path | None) -> list[File]:
@@ -89,7 +100,7 @@ def picture_places(file: File, picture: str, images: Path | None) -> list[File]:
 
 
 def _face(file: File, number: str, image: dict[str, Any], keypoints: Array, attributes: dict[str, Any]) -> CocoFace:
-    picture = image["file_name"].replace("\\", "/")
+    picture = picture_name(image)
     if not isinstance(file, Path) and leads_outside(picture):
         raise ValueError(f"the name {picture} leads out of the zip")
     return CocoFace(
@@ -102,6 +113,7 @@ def _face(file: File, number: str, image: dict[str, Any], keypoints: Array, attr
         terms=frozenset(name for name in (~Terms(0)).names if name in str(attributes.get("terms")).lower()),
         is_ticked=as_flag(attributes.get("checked"), f"annotation {number}: checked"),
         is_from_cvat=any(name in attributes for name in CVAT_ATTRIBUTES),
+        attributes=attributes,
     )
 
 

@@ -7,9 +7,20 @@ from pathlib import Path, PureWindowsPath
 from typing import cast
 
 from vidalign.errors import UsageError
+from vidalign.sources.kinds import ending_of
 
 File = Path | zipfile.Path
 MOST_BYTES = 256 << 20  # of one file in a zip, unpacked: the keypoints of 200,000 faces
+
+
+def is_collection(source: Path) -> bool:
+    return source.is_dir() or ending_of(source.name) == ".zip"
+
+
+def files_in(source: Path) -> list[File]:
+    """Of a folder or a zip, at any depth, but for the hidden ones."""
+    files: list[File] = [*sorted(source.rglob("*"))] if source.is_dir() else sorted(zipped_files(source), key=str)
+    return [file for file in files if not file.name.startswith(".")]
 
 
 def zipped_files(archive: Path) -> list[File]:

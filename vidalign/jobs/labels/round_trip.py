@@ -13,9 +13,9 @@ import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
 from vidalign.geometry.arrays import Array, Shape
+from vidalign.jobs.labels.archives import File, read_file
+from vidalign.jobs.labels.coco import CocoFace, read_keypoints
 from vidalign.models import pre_labels
-from vidalign.training.data.archives import File, read_file
-from vidalign.training.data.coco import CocoFace, read_keypoints
 
 
 class ReturnedFace(NamedTuple):

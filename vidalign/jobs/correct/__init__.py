@@ -1,0 +1,1 @@
+"""A person's corrections to tracks, people and points: reading them, applying them and taking them back."""
