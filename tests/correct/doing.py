@@ -91,3 +91,8 @@ class Labelling:
     def apply(self):
         Path(ANNOTATIONS).write_text(json.dumps(self.document))
         return vidalign.correct_result("out", "frames")
+
+
+def take_away(video):
+    Path("away").mkdir(exist_ok=True)
+    Path("videos", video).rename(Path("away", video))

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import vidalign
-from tests.correct.doing import ONE, Labelling, correct, faces, files, line, place, redo, spans, tables, undo
+from tests.correct.doing import ONE, Labelling, correct, faces, files, line, place, redo, spans, tables, take_away, undo
 from tests.footage import error, scene, sway, swaying, write_video
 from vidalign import InputError, UsageError
 from vidalign.geometry.arrays import to_points
 from vidalign.geometry.frame import Frame
-from vidalign.jobs.correct.carrying import carried
 from vidalign.jobs.correct.corrector import Corrector
+from vidalign.jobs.correct.moves import carried
 from vidalign.models.model import load_model
 from vidalign.store.corrections import Request
 
@@ -36,7 +36,7 @@ def test_a_moved_part_fades_over_its_neighbours_and_the_measures_follow():
     assert (after.points[:, 27:48] == before.points[:, 27:48]).all()
     assert after.box[46, 1] < before.box[46, 1] - 3 and (after.mouth_open > before.mouth_open + 0.05)[40:50].all()
     assert after.pitch[45] != before.pitch[45]
-    Path("videos").rename("away")
+    take_away("sway.mp4")
     undo(made.id)
     assert tables() == all_before
 
@@ -92,7 +92,7 @@ def test_a_click_or_a_rough_box_finds_the_face(box):
 
 def test_checking_a_frame_needs_no_video_but_moving_points_does():
     before = faces("sway.mp4")
-    Path("videos").rename("away")
+    take_away("sway.mp4")
     corrector, request = Corrector("out"), Request("points", "sway.mp4", 0, frame=3)
     assert len(corrector.apply([request])) == 1 and corrector.apply([request]) == []
     assert (faces("sway.mp4").points == before.points).all() and faces("sway.mp4").source[3] == "corrected"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import vidalign
-from tests.correct.doing import HEADER, ONE, correct, faces, files, line, redo, spans, tables, undo
+from tests.correct.doing import HEADER, ONE, correct, faces, files, line, redo, spans, tables, take_away, undo
 from tests.footage import rows, run
 from vidalign import UsageError
 
@@ -14,7 +14,8 @@ pytestmark = pytest.mark.usefixtures("work")
 
 def test_a_drop_changes_every_table_shifts_no_id_and_needs_no_video():
     before = tables()
-    Path("videos").rename("away")
+    take_away("both.mp4")
+    take_away("sway.mp4")
     ids = correct(line("drop", "both.mp4", 0), line("drop", "sway.mp4", 0, first_frame=80))
     assert spans("both.mp4") == {1: (0, 19)} and spans("sway.mp4") == {0: (0, 79)}
     both = vidalign.Result("out").load("both.mp4")

@@ -1,51 +1,70 @@
-"""Carries the moves of one frame's points to its neighbours, in the face's own coordinates."""
+"""Gives a row the points that a person has placed, and lets its neighbours follow."""
 
-import cv2
 import numpy as np
 
-from vidalign.align.tile import cut
-from vidalign.geometry.arrays import Array, Shape, Shapes, similarity
+from vidalign.align.aligner import Fit
+from vidalign.geometry.arrays import Array, Shape
 from vidalign.geometry.frame import Frame
+from vidalign.jobs.correct.edited import EditedVideo
+from vidalign.jobs.correct.footage import Footage
+from vidalign.jobs.correct.measuring import NewRows
+from vidalign.jobs.correct.moves import carried
+from vidalign.measures import SOUND_MEASURES
+from vidalign.store.arrays import Frames, Landmarks
+from vidalign.store.corrections import Correction
+from vidalign.store.schema import CORRECTED
 
-SIDE = 160  # of the tile in which the points' surroundings are compared
-PATCH = (np.arange(-3, 4) + 1j * np.arange(-3, 4)[:, None]).ravel() * 1.5  # tile pixels around a point
-SHARES = np.linspace(1, 0, 5)  # of the moves, that are tried in each frame
-NEIGHBOURS = 10.0  # tile pixels within which points are judged together
-CLEARLY_BETTER = 0.6  # the ratio of two differences in the pixels, under which a smaller share is taken
-MAX_FALL = 0.1  # of the share from one frame to the next, unless the tracked points themselves jump
+CARRY_SECONDS, CARRY_FRAMES = 1.5, 30  # over the longer of which a move fades, unless a corrected frame comes first
+BRIDGE_SECONDS = 5.0  # within which it reaches a frame that was corrected together with it
+MAX_GAP_SECONDS = 0.5  # without a row, that it is carried across
 
 
-def carried(mean: Shape, frames: list[Frame], shapes: Shapes, given: Shape, fading: Array) -> Shapes:
-    """The first of the shapes becomes `given`. The others lead away from it, and move by their `fading` share of that.
+def carry(footage: Footage, video: EditedVideo, correction: Correction, track: int, given: Shape) -> None:
+    rows, own = video.rows_of(track), int(np.argmax(video.frames_of(track) == correction.frame))
+    indices = video.frames.rows_of(video.frames_of(track))
+    is_corrected = np.asarray(video.landmarks["source"].take(rows)) == CORRECTED
+    before = _fading(video.frames, indices[own::-1], is_corrected[own::-1], correction.previous_frame)
+    after = _fading(video.frames, indices[own:], is_corrected[own:], correction.next_frame)
+    reached, own = slice(own + 1 - len(before), own + len(after)), len(before) - 1
+    rows, indices = rows[reached], indices[reached]
 
-    They move less from where the pixels show that they are already right, as after a slip of a few frames.
+    faces, frames = video.faces(rows), footage.frames(indices)
+    shapes, mean = footage.in_square(faces.points), footage.model.cascade.mean
+    earlier = carried(mean, frames[own::-1], shapes[own::-1], given, before)[:0:-1]
+    shapes = np.concatenate([earlier, given[None], carried(mean, frames[own:], shapes[own:], given, after)[1:]])
+
+    is_own = np.arange(len(faces)) == own
+    faces.source, faces.confidence = np.where(is_own, CORRECTED, faces.source), np.where(is_own, 1, faces.confidence)
+    moved = np.flatnonzero(np.append(before[:0:-1], after))
+    new = NewRows(video, footage.model, footage.settings.smooth)
+    for row in moved.tolist():
+        new.add(indices[row], frames[row], _assessed(footage, frames[row], shapes[row], faces[row : row + 1]))
+    heard = {column.name: getattr(faces, column.name)[moved] for one in SOUND_MEASURES for column in one.columns}
+    video.replace(rows[moved], new.table(track, shapes[moved], faces.source[moved].tolist(), heard))
+
+
+def _fading(frames: Frames, indices: Array, is_corrected: Array, together: int | None) -> Array:
+    """For rows that lead away from a corrected one, the share of its moves. Only another such row ends it with a 0.
+
+    It falls in a straight line, so that the moves of two corrected frames add up to their interpolation.
     """
-    scale_rotation, shift = similarity(mean, shapes)
-    moves = (given - shapes[0]) / scale_rotation[0]
-    lengths = np.abs(moves)
-    pooling = np.exp(-0.5 * (np.abs(mean[:, None] - mean) / NEIGHBOURS) ** 2) * lengths[:, None] + 1e-12
-    pooling /= pooling.sum(axis=0)
-    forms = (shapes - shift) / scale_rotation
-    tiles = (
-        cut(frame, complex(a[0]), complex(b[0]), SIDE)
-        for frame, a, b in zip(frames, scale_rotation, shift, strict=True)
+    seconds = abs(frames.time[indices] - frames.time[indices[0]])
+    reach = max(CARRY_SECONDS, CARRY_FRAMES * float(np.median(frames.duration[indices[:CARRY_FRAMES]])))
+    if together is not None and together in frames.frame:
+        apart = abs(frames.time[frames.rows_of(together)] - frames.time[indices[0]])
+        reach = apart if apart <= max(reach, BRIDGE_SECONDS) else reach
+    reach = seconds[1:][is_corrected[1:]].min(initial=reach)
+    is_past_gap = np.append(0, np.cumsum((abs(np.diff(indices)) > 2) & (np.diff(seconds) > MAX_GAP_SECONDS))) > 0
+    is_reached = np.where(is_corrected, seconds <= reach, seconds < reach - 1e-6) & ~is_past_gap
+    return 1 - seconds[is_reached] / reach
+
+
+def _assessed(footage: Footage, frame: Frame, shape: Shape, stored: Landmarks) -> Fit:
+    """Moving points hides nothing. The model may doubt a person's way of placing them, so confidence never falls."""
+    fit = footage.aligner.assessed(frame, footage.model.uncorrected(shape[None])[0])
+    visibility = stored.mouth_visible[0], stored.left_eye_visible[0], stored.right_eye_visible[0]
+    is_filled = stored.source[0] == "interpolated"
+    return fit._replace(
+        confidence=stored.confidence[0] if is_filled else max(fit.confidence, stored.confidence[0]),
+        visibility=fit.visibility if np.isnan(visibility).any() else visibility,
     )
-    wanted = _patches(next(tiles), forms[:1] + moves)
-    shares = np.ones((len(shapes), len(mean)))
-    for row, tile in enumerate(tiles, 1):
-        differences = np.abs(_patches(tile, forms[row] + SHARES[:, None] * moves) - wanted).mean(axis=2) @ pooling
-        fitting = np.where(
-            differences.min(axis=0) < CLEARLY_BETTER * differences[0], SHARES[differences.argmin(axis=0)], 1
-        )
-        jump = np.abs((shapes[row] - shapes[row - 1]) / scale_rotation[row]) @ pooling / (lengths @ pooling + 1e-6)
-        shares[row] = fitting.clip(shares[row - 1] - MAX_FALL - jump, shares[row - 1])
-    return (shapes + fading[:, None] * shares * moves * scale_rotation).astype(np.complex64)
-
-
-def _patches(tile: Array, forms: Shapes) -> Array:
-    """(shapes, points, pixels), whatever the light."""
-    places = (forms[..., None] + PATCH + (SIDE - 1) / 2 * (1 + 1j)).reshape(-1, len(PATCH)).astype(np.complex64)
-    smooth = cv2.GaussianBlur(tile.astype(np.float32), (0, 0), 1.0)
-    pixels = cv2.remap(smooth, places.real.copy(), places.imag.copy(), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    pixels = pixels.reshape(*forms.shape, len(PATCH))
-    return (pixels - pixels.mean(axis=2, keepdims=True)) / (smooth[40:-40, 40:-40].std() + 1)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -114,17 +114,15 @@ class Corrector:
             raise UsageError(
                 f"{self.catalog.out}: a published result cannot change; correct a local one, and publish that"
             )
-        try:
-            with (
-                writing_to(folder),
-                closing(Workspace(folder, self._say, self._patience)) as workspace,
-                workspace.locked(self._patience),
-            ):
-                publisher = Publisher(folder, workspace, self.catalog.manifest, self._say, self.catalog)
-                self.catalog = publisher.catalog
-                yield publisher, workspace.folder
-        except Timeout:
-            raise Busy(f"{folder}: another job is changing it; try again in a moment") from None
+        with writing_to(folder), ExitStack() as stack:
+            try:
+                workspace = stack.enter_context(closing(Workspace(folder, self._say, self._patience)))
+                stack.enter_context(workspace.locked(self._patience))
+            except Timeout:
+                raise Busy(f"{folder}: another job is changing it; try again in a moment") from None
+            publisher = Publisher(folder, workspace, self.catalog.manifest, self._say, self.catalog)
+            self.catalog = publisher.catalog
+            yield publisher, workspace.folder
 
     def _batch(self, read: Read) -> Batch:
         out, problems = self.catalog.out, list[str]()

@@ -5,24 +5,19 @@ from itertools import takewhile
 import numpy as np
 
 from vidalign.align.aligner import Fit
-from vidalign.geometry.arrays import PIXEL_STEPS, Array, Shape, error_by_size, rounded, to_xy
-from vidalign.geometry.frame import Frame
-from vidalign.jobs.correct.carrying import carried
+from vidalign.geometry.arrays import PIXEL_STEPS, Array, error_by_size, rounded, to_xy
+from vidalign.jobs.correct.carrying import carry
 from vidalign.jobs.correct.edited import EditedVideo
 from vidalign.jobs.correct.following import Followed, fit_near, follow
 from vidalign.jobs.correct.footage import Footage
 from vidalign.jobs.correct.measuring import NewRows
 from vidalign.jobs.correct.tracks import NewId
-from vidalign.measures import SOUND_MEASURES
 from vidalign.store.arrays import Landmarks
 from vidalign.store.boxes import Boxes
 from vidalign.store.corrections import Correction
 from vidalign.store.schema import CORRECTED, with_column
 from vidalign.track.smoothing import Smoother
 
-CARRY_SECONDS, CARRY_FRAMES = 1.5, 30  # over the longer of which a move fades, unless a corrected frame comes first
-BRIDGE_SECONDS = 5.0  # within which it reaches a frame that was corrected together with it
-MAX_GAP_SECONDS = 0.5  # without a row, that it is carried across
 FOLLOW_SECONDS = 30.0  # each way
 NEAR_SECONDS = 2.0  # from a drawn face, within which a track that was in its place is taken for its own
 # In percent of the face's size:
@@ -62,7 +57,7 @@ def place_points(footage: Footage, video: EditedVideo, correction: Correction, n
             track = _follow_both_ways(footage, video, start, fit is not None, track, new_id)
     assert track is not None
     if is_by_hand:
-        _carry(footage, video, correction, track, given)
+        carry(footage, video, correction, track, given)
     return [track]
 
 
@@ -141,51 +136,3 @@ def _tracks_near(video: EditedVideo, places: list[Boxes]) -> list[int]:
         near = near[place.rows_at(boxes.take(near)._replace(frame=np.full(len(near), place.frame[0]))) >= 0]
         tracks += zip(seconds[near].tolist(), boxes.track[near].tolist(), strict=True)
     return list(dict.fromkeys(track for _, track in sorted(tracks)))
-
-
-def _carry(footage: Footage, video: EditedVideo, correction: Correction, track: int, given: Shape) -> None:
-    rows = video.rows_of(track)
-    indices = video.frames.rows_of(video.boxes.frame[rows])
-    own = int(np.argmax(video.frames_of(track) == correction.frame))
-    is_corrected = np.asarray(video.landmarks["source"].take(rows)) == CORRECTED
-    before = _fading(video, indices[own::-1], is_corrected[own::-1], correction.previous_frame)
-    after = _fading(video, indices[own:], is_corrected[own:], correction.next_frame)
-    reached, own = slice(own + 1 - len(before), own + len(after)), len(before) - 1
-    faces, frames = video.faces(rows[reached]), footage.frames(indices[reached])
-    shapes, mean = footage.in_square(faces.points), footage.model.cascade.mean
-    earlier = carried(mean, frames[own::-1], shapes[own::-1], given, before)[:0:-1]
-    shapes = np.concatenate([earlier, given[None], carried(mean, frames[own:], shapes[own:], given, after)[1:]])
-    is_own = np.arange(len(faces)) == own
-    faces.source, faces.confidence = np.where(is_own, CORRECTED, faces.source), np.where(is_own, 1, faces.confidence)
-    new = NewRows(video, footage.model, footage.settings.smooth)
-    for row, (index, frame) in enumerate(zip(indices[reached].tolist(), frames, strict=True)):
-        new.add(index, frame, _assessed(footage, frame, shapes[row], faces[row : row + 1]))
-    heard = {column.name: getattr(faces, column.name) for measure in SOUND_MEASURES for column in measure.columns}
-    video.replace(rows[reached], new.table(track, shapes, faces.source.tolist(), heard))
-
-
-def _fading(video: EditedVideo, indices: Array, is_corrected: Array, together: int | None) -> Array:
-    """For rows that lead away from a corrected one, the share of its moves. It ends before the first that has none.
-
-    It falls in a straight line, so that the moves of two corrected frames add up to their interpolation.
-    """
-    frames = video.frames
-    seconds = abs(frames.time[indices] - frames.time[indices[0]])
-    reach = max(CARRY_SECONDS, CARRY_FRAMES * float(np.median(frames.duration[indices[:CARRY_FRAMES]])))
-    if together is not None and together in frames.frame:
-        apart = abs(frames.time[frames.rows_of(together)] - frames.time[indices[0]])
-        reach = apart if apart <= max(reach, BRIDGE_SECONDS) else reach
-    reach = seconds[1:][is_corrected[1:]].min(initial=reach)
-    is_past_gap = np.cumsum((abs(np.diff(indices)) > 2) & (np.diff(seconds) > MAX_GAP_SECONDS)) > 0
-    return 1 - seconds[(seconds < reach - 1e-6) & ~np.append(False, is_past_gap)] / reach
-
-
-def _assessed(footage: Footage, frame: Frame, shape: Shape, stored: Landmarks) -> Fit:
-    """Moving points hides nothing. The model may doubt a person's way of placing them, so confidence never falls."""
-    fit = footage.aligner.assessed(frame, footage.model.uncorrected(shape[None])[0])
-    visibility = stored.mouth_visible[0], stored.left_eye_visible[0], stored.right_eye_visible[0]
-    is_filled = stored.source[0] == "interpolated"
-    return fit._replace(
-        confidence=stored.confidence[0] if is_filled else max(fit.confidence, stored.confidence[0]),
-        visibility=fit.visibility if np.isnan(visibility).any() else visibility,
-    )
