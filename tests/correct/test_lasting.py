@@ -69,7 +69,7 @@ def test_corrections_to_a_result_of_the_last_release_outlast_todays_model():
     kept = faces("both.mp4", "old/out")
     Corrector("old/out").apply([Request("points", "both.mp4", 1, frame=2, points=kept.points[2] + 1)])
     assert np.isnan(faces("both.mp4", "old/out").gaze_yaw).all()
-    vidalign.track_videos("old/videos/both.mp4", "old/out", placement=ONE, redo=True)
+    vidalign.track_videos("old/videos/both.mp4", "old/out", vidalign.Settings(model="open"), ONE, redo=True)
     after = faces("both.mp4", "old/out")
     assert (after.points[2] == kept.points[2] + 1).all() and np.abs(after.box - kept.box).max() < 6
     assert who("old/out")["both.mp4", after.track[0]] == "Eve"
@@ -196,7 +196,7 @@ def test_a_result_that_another_job_holds_is_busy():
 def test_a_users_own_model_is_found_again_or_asked_for():
     shutil.copytree(DEFAULT_MODEL, "mine", copy_function=os.symlink)
     vidalign.track_videos("videos/cut.mp4", "own", vidalign.Settings(model="mine"), ONE, root="videos")
-    first, second = (Request("points", "cut.mp4", 0, frame=n, points=faces("cut.mp4").points[n] + 1) for n in (1, 2))
+    first, second = (Request("points", "cut.mp4", 0, frame=n, points=faces("cut.mp4").points[n] + n) for n in (1, 2))
     assert Corrector("own").apply([first])
     Path("mine").rename("moved")
     with pytest.raises(UsageError, match=f"{ModelFolder.open('moved').identity}; say where it is with --model"):

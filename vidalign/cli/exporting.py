@@ -132,6 +132,7 @@ def export(
         float | None, Option(metavar="N", help="For coco: frames a second. [default: 1, or all with --hardest]")
     ] = None,
     hardest: Annotated[int | None, Option(metavar="N", help="For coco: the N pictures most worth correcting.")] = None,
+    gaps: Annotated[bool, Option("--gaps", help="For coco: also frames in which a track has lost its face.")] = False,
     root: Root = None,
     workers: Workers = None,
     shard: Shard = None,
@@ -143,7 +144,7 @@ def export(
 
         summary = vidalign.export_tracks(
             out, output, format, track=track, pose=pose, all_columns=all_columns, focal_length=focal_length, fps=fps,
-            hardest=hardest, root=root, placement=placed(workers, shard, ray),
+            hardest=hardest, gaps=gaps, root=root, placement=placed(workers, shard, ray),
         )  # fmt: skip
     if format == "coco":
         _conclude_pictures(summary, "photo" if is_photo_table(out) else "video")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Data = Annotated[
     list[Path],
-    Argument(metavar="DATA...", help="Folders or zips of .pts files or COCO keypoints; .xml or .json files."),
+    Argument(metavar="DATA...", help="Folders or zips of .pts files or COCO keypoints; .xml or .json files; results."),
 ]
 Images = Annotated[Path | None, Option(metavar="DIR", help="The photos of COCO keypoints that came without them.")]
 MOST_VIDEO_LINES = 20

@@ -12,6 +12,7 @@ from vidalign.engine.progress import Note, Problem, say
 from vidalign.engine.units import Placement
 from vidalign.errors import InputError, UsageError
 from vidalign.export.coco_files import LabelledPicture, require_no_corrections, write_annotations
+from vidalign.export.gaps import gaps_in
 from vidalign.export.hardest import HardestFrames
 from vidalign.export.inputs import Photo, Photos, Videos
 from vidalign.export.job import Written, run_export
@@ -25,6 +26,7 @@ from vidalign.media.photo import jpeg
 from vidalign.models.pre_labels import IMAGES, frame_name, with_notice
 from vidalign.models.terms import Terms
 from vidalign.sources.source import Location, local_path
+from vidalign.store.arrays import Landmarks
 from vidalign.store.keys import digest
 from vidalign.store.photo_table import is_photo_table
 from vidalign.store.result import Result
@@ -68,6 +70,7 @@ def export_coco(
     destination: Location,
     fps: float | None,
     hardest: int | None,
+    gaps: bool,
     root: Location | None,
     placement: Placement,
 ) -> Summary:
@@ -80,18 +83,24 @@ def export_coco(
         raise UsageError("coco has one annotation file for the whole result, so it cannot be done in shards")
     folder = Path(local_path(destination))
     if isinstance(out, Result) or not is_photo_table(out):
-        return _export_frames(opened(out), folder, fps, hardest, root, placement)
-    if fps is not None:
-        raise UsageError("--fps is for videos; to choose among photos, give --hardest")
+        return _export_frames(opened(out), folder, fps, hardest, gaps, root, placement)
+    if fps is not None or gaps:
+        raise UsageError(f"{'--gaps' if gaps else '--fps'} is for videos; to choose among photos, give --hardest")
     return _export_photos(Photos(out, root), folder, hardest, placement)
 
 
 def _export_frames(
-    result: Result, folder: Path, fps: float | None, hardest: int | None, root: Location | None, placement: Placement
+    result: Result,
+    folder: Path,
+    fps: float | None,
+    hardest: int | None,
+    gaps: bool,
+    root: Location | None,
+    placement: Placement,
 ) -> Summary:
     owners = result.manifest.result_id, digest(ascii(str(result.path.resolve())))
     require_no_corrections(folder, owners)
-    chosen, damaged = _choose_frames(result, DEFAULT_FPS if fps is None and hardest is None else fps, hardest)
+    chosen, damaged = _choose_frames(result, DEFAULT_FPS if fps is None and hardest is None else fps, hardest, gaps)
     if placement.progress:
         for video, status, reason in damaged:
             say(f"{video}: {status}: {reason}")
@@ -103,7 +112,7 @@ def _export_frames(
         picture
         for video, frames in chosen.items()
         if video not in failed
-        for picture in _labelled_frames(_stored(result, video), frames, names[video])
+        for picture in _labelled_frames(_stored(result, video), frames, names[video], gaps)
     )
     skeleton = Skeleton(result.manifest.points, result.manifest.ibug)
     counts = write_annotations(folder, owners, pictures, skeleton, terms)
@@ -130,7 +139,7 @@ def _export_photos(photos: Photos, folder: Path, hardest: int | None, placement:
 
 
 def _choose_frames(
-    result: Result, fps: float | None, hardest: int | None
+    result: Result, fps: float | None, hardest: int | None, with_gaps: bool
 ) -> tuple[dict[str, list[int]], list[Problem]]:
     """Each video's frame numbers; and the videos whose rows are damaged, which get none."""
     picker = None if hardest is None else HardestFrames(hardest)
@@ -148,6 +157,11 @@ def _choose_frames(
             for faces in video.landmark_batches():  # Also without a picker, since only reading shows damage.
                 if picker is not None:
                     picker.offer(name, faces[np.isin(faces.frame, numbers)])
+            for gap in gaps_in(video) if with_gaps else ():
+                if picker is not None:
+                    picker.offer_gap(name, gap.guessed([gap.middle]), gap.frames.duration.sum())
+                sampled = gap.frames.frame[is_sampled[frames.rows_of(gap.frames.frame)] & ~gap.frames.corrupt]
+                numbers = np.union1d(numbers, sampled if len(sampled) else [gap.middle])
             if picker is None and len(numbers):
                 chosen[name] = numbers.tolist()
         except InputError as error:
@@ -160,13 +174,14 @@ def _stored(result: Result, video: str) -> StoredVideo:
     return StoredVideo(result.catalog.part(result.catalog.videos[video].stem), video)
 
 
-def _labelled_frames(video: StoredVideo, frames: list[int], name: str) -> Iterator[LabelledPicture]:
+def _labelled_frames(video: StoredVideo, frames: list[int], name: str, with_gaps: bool) -> Iterator[LabelledPicture]:
     size = video.info["width"], video.info["height"]
-    for batch in video.landmark_batches():
-        for frame in np.intersect1d(batch.frame, frames).tolist():
-            faces = batch[batch.frame == frame]
-            origin = {"video": video.name, "frame": frame, "time": round(float(faces.time[0]), 6)}
-            yield LabelledPicture(frame_name(_as_text(name), frame), origin, faces, size)
+    stored = Landmarks.joined([batch[np.isin(batch.frame, frames)] for batch in video.landmark_batches()])
+    every = Landmarks.joined([stored, *(gap.guessed(frames) for gap in (gaps_in(video) if with_gaps else ()))])
+    for frame in frames:
+        faces, tracks = every[every.frame == frame], stored.track[stored.frame == frame].tolist()
+        origin = {"video": video.name, "frame": frame, "time": round(float(faces.time[0]), 6)}
+        yield LabelledPicture(frame_name(_as_text(name), frame), origin, faces, size, tracks)
 
 
 def _as_text(name: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class LabelledPicture(NamedTuple):
     origin: dict[str, Any]  # its video, frame and time; or its photo
     faces: Landmarks
     size: tuple[int, int] | None = None  # that the points refer to, where the file's may be another
+    tracks: Sequence[int] = ()  # that have a row in this frame, so that it shows later which face was deleted
 
 
 def require_no_corrections(folder: Path, owners: tuple[str, ...]) -> None:
@@ -126,7 +127,7 @@ def _annotations(
             "track": about["track"],
             "attributes": {
                 **about,
-                "tracks": " ".join(map(str, faces.track.tolist())),  # They show later which face was deleted.
+                **({"tracks": " ".join(map(str, picture.tracks))} if picture.tracks else {}),
                 "checked": False,
                 "terms": " ".join(terms.names),
                 "pre_label": stamp_of(keypoints),

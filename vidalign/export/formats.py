@@ -86,12 +86,13 @@ def export_tracks(
     focal_length: float | None = None,
     fps: float | None = None,
     hardest: int | None = None,
+    gaps: bool = False,
     root: Location | None = None,
     placement: Placement | None = None,
 ) -> Summary:
     """`track` is "main", "all" or an id; by default "main" for the formats that hold one face, else "all".
 
-    `fps` and `hardest` choose the frames of "coco", for which `out` may also be a table from `align_photos`.
+    `fps`, `hardest` and `gaps` choose the frames of "coco", for which `out` may also be a table from `align_photos`.
     """
     if format not in (*FORMATS, "coco"):
         raise UsageError(f"there is no format {format!r}; there are {', '.join(FORMATS)}, coco")
@@ -104,9 +105,11 @@ def export_tracks(
     if format == "coco":
         if track not in (None, "all"):
             raise UsageError("coco holds every face of a picture; leave out --track")
-        return coco.export_coco(out, destination, fps, hardest, root, placement or Placement())
+        return coco.export_coco(out, destination, fps, hardest, bool(gaps), root, placement or Placement())
     if fps is not None or hardest is not None:
         raise UsageError("--fps and --hardest are for the coco format; the others hold every tracked frame")
+    if gaps:
+        raise UsageError("--gaps is for the coco format")
     if not isinstance(out, Result) and is_photo_table(out):
         raise UsageError(f"{out}: {format} needs the folder that `vidalign track` wrote; for photos there is coco")
     result, form = opened(out), FORMATS[format]

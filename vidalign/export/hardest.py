@@ -1,4 +1,4 @@
-"""Picks the frames that are most worth a person's time: unsure, varied, and no near-duplicates."""
+"""Picks the frames that are most worth a person's time: those that mend most, varied, and no near-duplicates."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.geometry.arrays import Array, Shapes, face_size, to_points
+from vidalign.jobs.correct.reach import CARRY_SECONDS
 from vidalign.store.arrays import Landmarks
 
 BUFFER = 4096  # candidates that gather before all but the best are dropped
+LONGEST_GAP = 10.0  # seconds; in a longer one the face is likely to be lost again
 SMALL_FACE = 48.0  # pixels, under which points are ever harder to place
 LEAST_DOUBT = 0.01  # so that among sure faces, variety decides
 # Distances between shapes are root mean squares, as shares of the face's size.
@@ -46,8 +48,15 @@ class HardestFrames:
     def offer(self, source: str, faces: Landmarks) -> None:
         # An interpolated row's low confidence says nothing about its frame.
         faces = faces[faces.source != "interpolated"]
+        self._hold(source, faces, _doubt_around(faces))
+
+    def offer_gap(self, source: str, guessed: Landmarks, seconds: float) -> None:
+        """A face that is placed in a gap is followed through all of it."""
+        self._hold(source, guessed, np.full(len(guessed), min(seconds, LONGEST_GAP)))
+
+    def _hold(self, source: str, faces: Landmarks, mended_seconds: Array) -> None:
         if len(faces):
-            self._held.append(_candidates(self._sources.setdefault(source, len(self._sources)), faces))
+            self._held.append(_candidates(self._sources.setdefault(source, len(self._sources)), faces, mended_seconds))
             self._rows += len(self._held[-1].frame)
         if self._rows > BUFFER + 4 * self._count:
             self._held = [self._best(2 * self._count)]
@@ -67,11 +76,24 @@ class HardestFrames:
         return candidates.take(_picks(candidates, count))
 
 
-def _candidates(source: int, faces: Landmarks) -> Candidates:
+def _doubt_around(faces: Landmarks) -> Array:
+    """For each row, the seconds of doubtful rows that a correction to it would carry to."""
+    around = np.zeros(len(faces))
+    for rows in (np.flatnonzero(faces.track == track) for track in np.unique(faces.track)):
+        times = faces.time[rows]
+        durations = np.diff(times, prepend=times[0]).clip(max=CARRY_SECONDS)
+        sums = np.append(0, np.cumsum((1 - faces.confidence[rows]) * durations))
+        first, stop = np.searchsorted(times, [times - CARRY_SECONDS / 2, times + CARRY_SECONDS / 2])
+        around[rows] = np.nan_to_num(sums[stop] - sums[first])
+    return around
+
+
+def _candidates(source: int, faces: Landmarks, mended_seconds: Array) -> Candidates:
     """The hardest face of each half second."""
     shapes = to_points(faces.points)
     # The root keeps one hopeless track from outweighing all others.
-    difficulty = np.sqrt(1 - faces.confidence + LEAST_DOUBT) * (face_size(shapes) / SMALL_FACE).clip(0.01, 1)
+    doubt = 1 - faces.confidence + mended_seconds + LEAST_DOUBT
+    difficulty = np.sqrt(doubt) * (face_size(shapes) / SMALL_FACE).clip(0.01, 1)
     order = np.argsort(-difficulty, kind="stable")
     _, firsts = np.unique(faces.time[order] // SAME_SECONDS, return_index=True)
     every = Candidates(np.full(len(faces), source), faces.frame, faces.time, faces.track, difficulty, shapes)

@@ -3,28 +3,25 @@
 import numpy as np
 
 from vidalign.align.aligner import Fit
-from vidalign.geometry.arrays import Array, Shape
+from vidalign.geometry.arrays import Shape
 from vidalign.geometry.frame import Frame
 from vidalign.jobs.correct.edited import EditedVideo
 from vidalign.jobs.correct.footage import Footage
 from vidalign.jobs.correct.measuring import NewRows
 from vidalign.jobs.correct.moves import carried
+from vidalign.jobs.correct.reach import fading
 from vidalign.measures import SOUND_MEASURES
-from vidalign.store.arrays import Frames, Landmarks
+from vidalign.store.arrays import Landmarks
 from vidalign.store.corrections import Correction
 from vidalign.store.schema import CORRECTED
-
-CARRY_SECONDS, CARRY_FRAMES = 1.5, 30  # over the longer of which a move fades, unless a corrected frame comes first
-BRIDGE_SECONDS = 5.0  # within which it reaches a frame that was corrected together with it
-MAX_GAP_SECONDS = 0.5  # without a row, that it is carried across
 
 
 def carry(footage: Footage, video: EditedVideo, correction: Correction, track: int, given: Shape) -> None:
     rows, own = video.rows_of(track), int(np.argmax(video.frames_of(track) == correction.frame))
     indices = video.frames.rows_of(video.frames_of(track))
     is_corrected = np.asarray(video.landmarks["source"].take(rows)) == CORRECTED
-    before = _fading(video.frames, indices[own::-1], is_corrected[own::-1], correction.previous_frame)
-    after = _fading(video.frames, indices[own:], is_corrected[own:], correction.next_frame)
+    before = fading(video.frames, indices[own::-1], is_corrected[own::-1], correction.previous_frame)
+    after = fading(video.frames, indices[own:], is_corrected[own:], correction.next_frame)
     reached, own = slice(own + 1 - len(before), own + len(after)), len(before) - 1
     rows, indices = rows[reached], indices[reached]
 
@@ -41,22 +38,6 @@ def carry(footage: Footage, video: EditedVideo, correction: Correction, track: i
         new.add(indices[row], frames[row], _assessed(footage, frames[row], shapes[row], faces[row : row + 1]))
     heard = {column.name: getattr(faces, column.name)[moved] for one in SOUND_MEASURES for column in one.columns}
     video.replace(rows[moved], new.table(track, shapes[moved], faces.source[moved].tolist(), heard))
-
-
-def _fading(frames: Frames, indices: Array, is_corrected: Array, together: int | None) -> Array:
-    """For rows that lead away from a corrected one, the share of its moves. Only another such row ends it with a 0.
-
-    It falls in a straight line, so that the moves of two corrected frames add up to their interpolation.
-    """
-    seconds = abs(frames.time[indices] - frames.time[indices[0]])
-    reach = max(CARRY_SECONDS, CARRY_FRAMES * float(np.median(frames.duration[indices[:CARRY_FRAMES]])))
-    if together is not None and together in frames.frame:
-        apart = abs(frames.time[frames.rows_of(together)] - frames.time[indices[0]])
-        reach = apart if apart <= max(reach, BRIDGE_SECONDS) else reach
-    reach = seconds[1:][is_corrected[1:]].min(initial=reach)
-    is_past_gap = np.append(0, np.cumsum((abs(np.diff(indices)) > 2) & (np.diff(seconds) > MAX_GAP_SECONDS))) > 0
-    is_reached = np.where(is_corrected, seconds <= reach, seconds < reach - 1e-6) & ~is_past_gap
-    return 1 - seconds[is_reached] / reach
 
 
 def _assessed(footage: Footage, frame: Frame, shape: Shape, stored: Landmarks) -> Fit:

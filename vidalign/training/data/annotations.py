@@ -1,4 +1,4 @@
-"""Reads `.pts` files, dlib's XML and COCO keypoints, from folders and zips, into one list of marked faces."""
+"""Reads `.pts` files, dlib's XML, COCO keypoints and corrected results into one list of marked faces."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ from vidalign.jobs.labels.round_trip import exported_faces, notice_in, returned_
 from vidalign.models.pre_labels import terms_in_notice
 from vidalign.models.terms import Terms
 from vidalign.sources.kinds import PHOTO_ENDINGS, ending_of
+from vidalign.store.manifest import NAME
+from vidalign.training.data.results import corrected_faces
 
 FEWEST_POINTS = 3
 GIVE_EXPORT = "give --images the folder that `vidalign export` wrote"
@@ -42,7 +44,12 @@ def read_annotations(sources: list[Path], images: Path | None = None) -> list[An
     """
     found: list[Annotation] = []
     problems: list[str] = []
-    for file in {str(file): file for source in sources for file in _annotation_files(source)}.values():
+    results = [source for source in dict.fromkeys(sources) if (source / NAME).is_file()]
+    for result in results:
+        for video, frame, photo, shape, terms in corrected_faces(result):
+            found.append(Annotation(f"{result}: {video}, frame {frame}", photo, shape, video=video, terms=terms))
+    others = [source for source in sources if source not in results]
+    for file in {str(file): file for source in others for file in _annotation_files(source)}.values():
         try:
             if ending_of(file.name) == ".json":
                 found += _read_coco(file, images, problems)
