@@ -16,16 +16,18 @@ import vidalign
 from bench import peers
 from bench.common import CACHE, DATA, clip, main, percent, table
 from bench.known_motion import moving_still
+from bench.real_clips import AGREES
 from bench.synthetic import test_stills
-from vidalign.geometry.arrays import Array, Shapes, to_points, to_xy
+from vidalign.geometry.arrays import Array, Shape, Shapes, to_points, to_xy
 from vidalign.geometry.markup import IBUG
 from vidalign.jobs.correct.corrector import Corrector
+from vidalign.models.model import load_model
 from vidalign.store.corrections import Request
 from vidalign.store.publisher import Publisher
 from vidalign.store.schema import ROW_TABLES, with_column
 from vidalign.store.staged import StagedVideo
 from vidalign.store.workspace import Workspace
-from vidalign.training.evaluation import is_on
+from vidalign.track.smoothing import Smoother
 
 EVERY, STILLS, SECONDS, VIDEOS = 25, 12, 12.0, 10_000
 REAL = (
@@ -45,17 +47,21 @@ def _name(result: vidalign.Result, path: Path) -> str:
     return next(video for video in result.videos if Path(video).name == path.name)
 
 
-def _errors(result: vidalign.Result, video: str, truths: list[Shapes]) -> list[Array]:
+def _agreeing(truths: Shapes, shape: Shape) -> Shape:
+    """NaN if none does. MediaPipe gives some faces twice, and loses others for a frame."""
+    errors = IBUG.error(shape, truths) if len(truths) else np.array([np.inf])
+    return truths[errors.argmin()] if errors.min() < AGREES else shape * np.nan
+
+
+def _errors(out: str, video: str, truths: list[Shapes], steadied: bool = False) -> list[Array]:
     """Of the rows between corrected ones: before, with all corrections at once, and with one after another."""
-    faces = result.load(video).landmarks
+    faces = vidalign.Result(out).load(video).landmarks
     shapes = to_points(faces.points)
-    truth = np.array(
-        [
-            next((true for true in truths[frame] if is_on(shape, true)), shape * np.nan)
-            for frame, shape in zip(faces.frame, shapes, strict=True)
-        ]
-    )
+    truth = np.array([_agreeing(truths[frame], shape) for frame, shape in zip(faces.frame, shapes, strict=True)])
     is_known = np.isfinite(truth).all(axis=1)
+    for own in (is_known & (faces.track == track) for track in np.unique(faces.track[is_known]) if steadied):
+        every = np.ones(own.sum(), bool)
+        truth[own] = Smoother(load_model().cascade.mean, IBUG)(faces.time[own], truth[own], np.float32(every), every)
     is_given, is_between = is_known & (faces.frame % EVERY == 0), np.zeros(len(faces), bool)
     for track in np.unique(faces.track):
         given = faces.frame[is_given & (faces.track == track)]
@@ -65,10 +71,10 @@ def _errors(result: vidalign.Result, video: str, truths: list[Shapes]) -> list[A
         Request("points", video, int(faces.track[row]), frame=int(faces.frame[row]), points=to_xy(truth[row]))
         for row in np.flatnonzero(is_given)
     ]
-    corrector, errors = Corrector(str(result.path)), []
+    corrector, errors = Corrector(out), []
     for batches in [], [requests], [[request] for request in requests]:
         made = [one.id for batch in batches for one in corrector.apply(batch)]
-        after = vidalign.Result(str(result.path)).load(video).landmarks
+        after = vidalign.Result(out).load(video).landmarks
         after = after[np.isin(after.frame * 1000 + after.track, faces.frame * 1000 + faces.track)]
         errors.append(IBUG.error(to_points(after.points[is_between]), truth[is_between]))
         corrector.undo(made)
@@ -82,23 +88,25 @@ def _row(label: str, errors: list[list[Array]]) -> list[object]:
 
 
 def carrying() -> None:
-    """The error between corrections on one frame in 25, in % of the eye distance. In real clips, MediaPipe's points."""
+    """The error between corrections on one frame in 25, in % of the eye distance.
+
+    In real clips the truth is MediaPipe's points, smoothed over time, since no correction can foretell their jitter.
+    """
     films = [moving_still(still, number) for number, still in enumerate(test_stills(STILLS))]
     with tracked(*(path for path, _ in films)) as result:
-        errors = [
-            _errors(vidalign.Result(str(result.path)), _name(result, path), list(truth[:, None]))
-            for path, truth in films
-        ]
-    rows, real = [_row("Known motion", errors)], []
+        errors = [_errors(str(result.path), _name(result, path), list(truth[:, None])) for path, truth in films]
+    rows, steady, raw = [_row("Known motion", errors)], [], []
     with tracked(*map(clip, REAL)) as result:
         for path in map(clip, REAL):
-            real.append(_errors(vidalign.Result(str(result.path)), _name(result, path), peers.mediapipe(path)))
-            rows.append(_row(f"`{path.stem}`", real[-1:]))
-    table(["", "Rows", "Before", "In one file", "Fall", "One by one", "Fall"], [*rows, _row("Real clips", real)])
+            for steadied, real in (True, steady), (False, raw):
+                real.append(_errors(str(result.path), _name(result, path), peers.mediapipe(path), steadied))
+            rows.append(_row(f"`{path.stem}`", steady[-1:]))
+    rows += [_row("All real clips", steady), _row("The same, with MediaPipe's jitter left in", raw)]
+    table(["", "Rows", "Before", "In one file", "Fall", "One by one", "Fall"], rows)
 
 
 def following() -> None:
-    """The longest track is dropped, and its middle row is drawn again. A row is back if it is within 10 % of the old."""
+    """The longest track is dropped, and its middle row drawn again. A row is back if within 10 % of the old one."""
     rows = []
     with tracked(*map(clip, REAL)) as result:
         for path in map(clip, REAL):

@@ -25,12 +25,8 @@ def test_every_gap_is_offered_and_one_placed_face_fills_it(work):
     assert frames_of(tool, "sway.mp4") == [0, 25, 37, 50, 75] and len(frames_of(tool, "gap.mp4")) == 3
     assert vidalign.correct_result("out", "frames").added == []
     guess = np.reshape(tool.face("sway.mp4", 37)["keypoints"], (-1, 3))[:, :2] - 0.5
-    tool.move(
-        "sway.mp4",
-        37,
-        slice(None),
-        faces("sway.mp4").points[0].mean(axis=0) + (sway(37).real - 160, 0) - guess.mean(axis=0),
-    )
+    middle = faces("sway.mp4").points[0].mean(axis=0) + np.array([sway(37).real - 160, 0])
+    tool.move("sway.mp4", 37, slice(None), middle - guess.mean(axis=0))
     assert len(tool.apply().added) == 1 and tool.apply().added == []
     after = faces("sway.mp4")
     assert spans("sway.mp4") == {0: (0, 89)} and len(after) == 90 and error(after.points, sway(after.frame)).max() < 6

@@ -40,6 +40,7 @@ def corrected_faces(folder: Path) -> Iterator[CorrectedFace]:
     if not names:
         raise UsageError(f"{folder}: no points of this result have been corrected or checked; see `vidalign correct`")
     photos = zipfile.ZipFile(io.BytesIO(), "w")
+    photos.filename = str(folder)
     for name in sorted(names):
         try:
             if (rows := videos.rows(name)) is not None:
