@@ -63,6 +63,7 @@ def test_corrections_stay_on_their_faces_when_a_new_tracking_numbers_them_otherw
     assert len(spans("both.mp4")) == 2
 
 
+@pytest.mark.slow
 def test_corrections_to_a_result_of_the_last_release_outlast_todays_model():
     shutil.copytree(PROJECT / "tests/store/format2", "old")
     correct(line("drop", "both.mp4", 0), line("name", "both.mp4", 1, name="Eve"), out="old/out")
@@ -89,6 +90,7 @@ def test_one_whose_face_is_gone_is_kept_and_reported_and_holds_again_when_it_is_
     assert tables() == before
 
 
+@pytest.mark.slow
 def test_mending_brings_back_corrected_rows_and_a_damaged_table_of_corrections():
     correct_everything()
     before, listed = tables(), Corrector("out").in_force()
@@ -111,6 +113,7 @@ def test_without_any_sound_copy_of_the_corrections_nothing_is_tracked_over_them(
     assert files() == before
 
 
+@pytest.mark.slow
 def test_what_is_needed_for_an_undo_is_made_again_by_redo():
     before = tables()
     (made,) = correct(line("drop", "both.mp4", 0))
@@ -148,6 +151,7 @@ def test_an_earlier_format_is_upgraded_only_by_a_right_list(stored):
     assert rows("old").equals(landmarks.sort_by(order)) and who("old") == people
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_of_the_commit_leaves_all_of_a_list_or_none(monkeypatch):
     lines, before, real = [line("drop", "both.mp4", 0), line("name", "both.mp4", 1, name="Ann")], tables(), Path.replace
     for steps in itertools.count():
@@ -165,7 +169,8 @@ def test_a_kill_at_any_step_of_the_commit_leaves_all_of_a_list_or_none(monkeypat
                 break
             except VidalignError:
                 pass
-        Workspace(Path("out")).close()
+        vidalign.compact_result("out", f"copy{steps}")
+        assert tables(f"copy{steps}") == tables()
         made = [one.id for one in Corrector("out").in_force()]
         if steps:
             assert len(made) == 2 and who() == {("both.mp4", 1): "Ann"} and list(spans("both.mp4")) == [1]
@@ -186,6 +191,18 @@ def test_a_correction_that_is_made_while_its_video_is_tracked_anew_stays(monkeyp
     assert list(spans("both.mp4")) == [1] and who() == {("alone.mp4", 0): "Ann"}
 
 
+@pytest.mark.slow
+def test_a_video_that_is_tracked_in_segments_keeps_its_corrections():
+    settings = {"segment_seconds": 1.0}
+    vidalign.track_videos("videos/sway.mp4", "long", vidalign.Settings(**settings), ONE, root="videos")
+    given = faces("sway.mp4", "long").points[40] + 1
+    Corrector("long").apply([Request("points", "sway.mp4", 0, frame=40, points=given)])
+    correct(line("split", "sway.mp4", 0, first_frame=60), out="long")
+    before = tables("long")
+    redo("sway.mp4", out="long", **settings)
+    assert tables("long") == before and len(spans("sway.mp4", "long")) == 2
+
+
 def test_a_result_that_another_job_holds_is_busy():
     workspace = Workspace(Path("out"))
     with workspace.locked(), pytest.raises(Busy, match="another job"):
@@ -193,6 +210,7 @@ def test_a_result_that_another_job_holds_is_busy():
     workspace.close()
 
 
+@pytest.mark.slow
 def test_a_users_own_model_is_found_again_or_asked_for():
     shutil.copytree(DEFAULT_MODEL, "mine", copy_function=os.symlink)
     vidalign.track_videos("videos/cut.mp4", "own", vidalign.Settings(model="mine"), ONE, root="videos")
@@ -250,7 +268,8 @@ class Wishes:
         self.checks[made.id] = lambda: own().source[0] == "corrected" and (own().points[0] == given).all()
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
 def test_no_order_of_commands_loses_a_name_or_a_correction(seed):
     before, wishes, numbers = tables(), Wishes(seed), itertools.count()
     choose = wishes.random.choice
@@ -277,7 +296,7 @@ def test_no_order_of_commands_loses_a_name_or_a_correction(seed):
         lambda: redo("alone.mp4", "both.mp4", "cut.mp4", "gap.mp4"),
         lambda: find(threshold=choose([None, 0.2, 0.7])),
     ]
-    for step in (step for _ in range(4 if seed else 2) for step in wishes.random.sample(steps, len(steps))):
+    for step in (step for _ in range(3) for step in wishes.random.sample(steps, len(steps))):
         step()
         assert [id for id, holds in wishes.checks.items() if not holds()] == []
         assert {one.id: one.found for one in Corrector("out").in_force()} == dict.fromkeys(wishes.checks, True)

@@ -1,12 +1,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import vidalign
 from tests.correct.doing import ONE, correct, files, line, redo, tables, undo, who
 from tests.people.cast import film, find, picture, save_photo
 from vidalign import UsageError
+from vidalign.store.boxes import Boxes
 
 pytestmark = pytest.mark.usefixtures("work")
 ALONE, GREEN, RED, BLUE, LATER_GREEN = (
@@ -70,6 +72,7 @@ def test_one_name_is_one_person_and_a_named_track_goes_alone(ids):
     assert who() == ids | {GREEN: "Ann"}
 
 
+@pytest.mark.slow
 def test_a_given_name_beats_a_photo_and_reaches_new_videos(ids):
     correct(line("name", person=ids[RED], name="Ann"))
     save_photo(Path("cast/Somebody.png"), picture("red"))
@@ -107,3 +110,12 @@ def test_naming_rewrites_no_video_and_can_be_changed_back(ids):
         correct(line("name", *GREEN, name=name), line("name", person=ids[RED], name=f"{name}e"))
         assert (who()[GREEN], who()[RED]) == (name, f"{name}e")
     assert before.items() <= files().items()
+
+
+def test_a_name_reaches_every_piece_of_its_track_but_not_whoever_takes_its_place():
+    def standing(tracks):
+        return Boxes(np.arange(len(tracks)), np.array(tracks), *np.full((3, len(tracks)), 100.0))
+
+    named = standing([0] * 50).take(np.r_[0:50:5, 49])
+    assert standing([0] * 10 + [1] * 38 + [2] * 52).tracks_at(named) == [1, 0]
+    assert standing([3] * 200).tracks_at(named) == [3]

@@ -147,6 +147,7 @@ def test_every_wrong_picture_of_an_export_is_named():
     assert all(cause in str(refusal.value) for cause in ("100 x 240", "10 points", "no face in a picture"))
 
 
+@pytest.mark.slow
 def test_points_come_back_right_in_a_turned_video_with_wide_pixels():
     pictures = (np.rot90(picture[::2], -1) for picture in swaying(12))
     write_video(Path("videos/turned.mp4"), pictures, rotation=90, aspect=2)

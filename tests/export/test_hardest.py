@@ -41,7 +41,7 @@ def test_one_hopeless_video_does_not_take_every_place():
 
 
 def test_a_still_face_and_a_copied_video_give_no_duplicates():
-    assert chosen(5, still=track([0.2] * 500, speed=0)) == {"still": [0]}
+    assert chosen(5, still=track([0.2] * 500, speed=0)) == {"still": [19]}  # The first that carries both ways.
     frames = chosen(20, a=track([0.5] * 200), copy=track([0.5] * 200))
     assert not set(frames["a"]) & set(frames.get("copy", ()))
 

@@ -322,6 +322,20 @@ def test_a_published_result_is_read_and_exported_there(client, proxy):
     assert not vidalign.export_tracks("out", "rows", "csv", placement=ONE).problems
 
 
+def test_corrections_are_published_and_can_be_undone_in_a_copy_of_that(client):
+    Path("list.csv").write_text("action,video,track,name\ndrop,sub/two.mkv,0,\nname,one.mp4,0,Ann")
+    before = rows("out")
+    vidalign.correct_result("out", "list.csv")
+    published = vidalign.compact_result("out", "s3://bucket/corrected")
+    assert published.people("one.mp4")[0].name == "Ann"
+    assert "name Ann" in run("correct", "s3://bucket/corrected").stdout
+    with pytest.raises(vidalign.UsageError, match="a published result cannot change"):
+        vidalign.correct_result(published, undo=1)
+    vidalign.compact_result("s3://bucket/corrected", "back")
+    vidalign.correct_result("back", undo=1)
+    assert rows("back").equals(before)
+
+
 def test_publishing_that_is_stopped_shows_no_result_and_can_be_repeated(client, proxy):
     def refusing(name):
         return lambda request, forward: refusal(403, "AccessDenied") if name in request.key else forward()

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from vidalign import UsageError
+from vidalign.jobs.labels import archives
 from vidalign.models.pre_labels import stamp_of
 from vidalign.models.terms import Terms
-from vidalign.training.data import archives
 from vidalign.training.data.annotations import read_annotations
 from vidalign.training.data.faces import load_faces
 from vidalign.training.data.markups import stated_markup

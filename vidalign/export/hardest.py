@@ -84,7 +84,7 @@ def _doubt_around(faces: Landmarks) -> Array:
         durations = np.diff(times, prepend=times[0]).clip(max=CARRY_SECONDS)
         sums = np.append(0, np.cumsum((1 - faces.confidence[rows]) * durations))
         first, stop = np.searchsorted(times, [times - CARRY_SECONDS / 2, times + CARRY_SECONDS / 2])
-        around[rows] = np.nan_to_num(sums[stop] - sums[first])
+        around[rows] = np.nan_to_num(sums[stop] - sums[first]).round(2)
     return around
 
 

@@ -61,7 +61,8 @@ class AcrossVideos:
         if to_people:
             identities = Identities(self.grouped, to_people)
             people = identities.table(digests)
-            self.corrections = self.corrections.updated(_with_found_people(identities, people))
+            now = zip(_with_found_people(identities, people), to_people, strict=True)
+            self.corrections = self.corrections.updated(one for one, before in now if one is not before)
         if self.places is not None:
             yield PLACES_FILE, partial(write_places, places=self.places)
         yield GROUPED_FILE, partial(write_people, people=self.grouped) if self.grouped and to_people else None

@@ -1,5 +1,6 @@
 """Where faces are in their frames. A face is known by that, since its track's number changes with every tracking."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -66,11 +67,15 @@ class Boxes(NamedTuple):
         return found
 
     def tracks_at(self, places: "Boxes") -> list[int]:
-        """Those that pass through half of the places, or have half of their rows there; the one with most first."""
-        rows = self.rows_at(places)
-        tracks, hits = np.unique(self.track[rows[rows >= 0]], return_counts=True)
-        is_there = 2 * hits >= np.minimum(np.bincount(self.track)[tracks], len(rows))
-        return list(tracks[is_there][np.argsort(-hits[is_there], kind="stable")].tolist())
+        """Those that are at half of one track's places, or are a part of that track; the one at most places first."""
+        rows, found = self.rows_at(places), []
+        for track, hits in Counter(self.track[rows[rows >= 0]].tolist()).most_common():
+            frames = self.frame[self.track == track]
+            is_within = np.mean((places.frame[0] <= frames) & (frames <= places.frame[-1])) >= 0.5
+            in_its_time = (frames[0] <= places.frame) & (places.frame <= frames[-1])
+            if 2 * hits >= (in_its_time.sum() if is_within else len(rows)):
+                found.append(track)
+        return found
 
 
 def stored_boxes(catalog: Catalog, videos: Collection[str]) -> Iterator[tuple[str, Boxes]]:

@@ -13,6 +13,7 @@ from vidalign.sources.buckets import uploader
 from vidalign.sources.source import Location, Source, changeable, names_in, source_at
 from vidalign.store.across_videos import AcrossVideos, Write
 from vidalign.store.corrections import read_corrections
+from vidalign.store.journal import JOURNAL
 from vidalign.store.keys import digest
 from vidalign.store.layout import UNDO, UNDO_FILE, new_stem, table_file
 from vidalign.store.manifest import NAME, Manifest
@@ -22,6 +23,7 @@ from vidalign.store.places import places_for
 from vidalign.store.result import Result
 from vidalign.store.schema import TABLES
 from vidalign.store.stored_video import reporting_damage
+from vidalign.store.workspace import Workspace
 
 FILE_BYTES = 256 << 20  # of `landmarks`; tracking a video again rewrites the file that holds it
 
@@ -35,6 +37,8 @@ def compact_result(out: Location, destination: Location) -> Result:
     folder = changeable(target)
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{destination}: is not empty; compact writes a new folder")
+    if (source := changeable(source_at(out))) and (source / JOURNAL).exists():
+        Workspace(source).close()  # It completes the commit of a job that was killed, of which a copy would hold half.
     result = Result(out)
     result.require_commits()
     manifest = result.manifest.upgraded().rooted(result.catalog.find_root(None), target)

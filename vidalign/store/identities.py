@@ -39,7 +39,8 @@ class Identities:
     def add(self, correction: Correction) -> Correction:
         if correction.video is not None and correction.person is None:
             person = self._person_for(correction)
-            correction = replace(correction, new_person=person if person in self._made else None)
+            if correction.new_person != (made := person if person in self._made else None):
+                correction = replace(correction, new_person=made)
         else:
             assert correction.person is not None
             person = correction.person

@@ -62,14 +62,9 @@ class Corrector:
 
     def warm_up(self) -> None:
         """Load now what the first correction to points would."""
-        import numpy as np
+        from vidalign.jobs.correct.points import warm_up
 
-        from vidalign.geometry.frame import Frame
-        from vidalign.jobs.correct.following import fit_near
-        from vidalign.jobs.correct.points import place_points  # noqa: F401
-
-        aligner = self._loaded_model().aligner()
-        fit_near(aligner, Frame.of(np.zeros((8, 8), np.uint8)), aligner.cascade.mean)
+        warm_up(self._loaded_model())
 
     def apply(self, requests: Iterable[Request]) -> list[Correction]:
         """Gives those that were not in force yet."""

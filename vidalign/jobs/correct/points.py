@@ -6,12 +6,14 @@ import numpy as np
 
 from vidalign.align.aligner import Fit
 from vidalign.geometry.arrays import PIXEL_STEPS, Array, error_by_size, rounded, to_xy
+from vidalign.geometry.frame import Frame
 from vidalign.jobs.correct.carrying import carry
 from vidalign.jobs.correct.edited import EditedVideo
 from vidalign.jobs.correct.following import Followed, fit_near, follow
 from vidalign.jobs.correct.footage import Footage
 from vidalign.jobs.correct.measuring import NewRows
 from vidalign.jobs.correct.tracks import NewId
+from vidalign.models.model import Model
 from vidalign.store.arrays import Landmarks
 from vidalign.store.boxes import Boxes
 from vidalign.store.corrections import Correction
@@ -59,6 +61,13 @@ def place_points(footage: Footage, video: EditedVideo, correction: Correction, n
     if is_by_hand:
         carry(footage, video, correction, track, given)
     return [track]
+
+
+def warm_up(model: Model) -> None:
+    """Kernels are loaded when they are first called."""
+    shapes, every = np.tile(model.cascade.mean, (3, 1)), np.ones(3, bool)
+    fit_near(model.aligner(), Frame.of(np.zeros((8, 8), np.uint8)), shapes[0])
+    Smoother(shapes[0], model.markup)(np.arange(3.0), shapes, every.astype(np.float32), every)
 
 
 def _meant(video: EditedVideo, correction: Correction, points: Array) -> tuple[int | None, int | None]:

@@ -15,6 +15,7 @@ from vidalign.store.corrections import Correction
 from vidalign.store.identities import Identities
 
 SPLIT_PLACES = 25  # of the rows that begin a new track
+SHORT_TRACK, PLACE_STEP = 32, 5  # rows: a longer track is known by the place of every so many
 LEAST_FACE = 4.0  # pixels
 
 
@@ -49,7 +50,9 @@ class VideoPlan:
                 raise WrongRequest(f"{span}, so it cannot be split at {first}")
             return replace(correction, places=self._before.take(chosen[:SPLIT_PLACES]).packed())
         track = self._present(correction.track)
-        correction = replace(correction, tracks=(track,), places=self._places(track))
+        rows = self._video.rows_of(track)
+        spaced = np.union1d(rows[:: 1 if len(rows) <= SHORT_TRACK else PLACE_STEP], rows[-1:])
+        correction = replace(correction, tracks=(track,), places=self._video.boxes.take(spaced).packed())
         return correction if correction.other_track is None else self._located_join(correction, track)
 
     def _located_join(self, join: Correction, track: int) -> Correction:
@@ -64,7 +67,7 @@ class VideoPlan:
         if len(names) > 1:
             raise WrongRequest(f"{tracks} have two names, {' and '.join(sorted(map(str, names)))}; give them one first")
         self._joined_to[other] = track
-        return replace(join, other_places=self._places(other))
+        return replace(join, other_places=self._video.boxes.take(self._video.rows_of(other)).packed())
 
     def _located_points(self, correction: Correction) -> Correction:
         video, frame, track = self._video, correction.frame, correction.track
@@ -132,6 +135,3 @@ class VideoPlan:
         if not len(self._video.rows_of(track)):
             raise WrongRequest(f"another row drops track {stated} of {self._name}")
         return track
-
-    def _places(self, track: int) -> bytes:
-        return self._video.boxes.take(self._video.rows_of(track)).packed()
