@@ -2,7 +2,7 @@ import itertools
 import os
 import random
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ import vidalign
 from tests.correct.doing import ONE, correct, faces, files, line, place, redo, spans, tables, undo, who
 from tests.footage import PROJECT, flip_bit, largest, rows
 from tests.people.cast import film, find
+from tests.store.faults import power_cut
 from vidalign import InputError, UsageError, VidalignError
 from vidalign.jobs.correct.corrector import Corrector
 from vidalign.jobs.track.tracking import TrackingJob
@@ -152,23 +153,12 @@ def test_an_earlier_format_is_upgraded_only_by_a_right_list(stored):
 
 
 @pytest.mark.slow
-def test_a_kill_at_any_step_of_the_commit_leaves_all_of_a_list_or_none(monkeypatch):
-    lines, before, real = [line("drop", "both.mp4", 0), line("name", "both.mp4", 1, name="Ann")], tables(), Path.replace
+def test_a_kill_at_any_step_of_the_commit_leaves_all_of_a_list_or_none():
+    before = tables()
     for steps in itertools.count():
-        left = iter(range(steps))
-
-        def replace(source, target, left=left):
-            if next(left, None) is None:
-                raise OSError(5, "the power went")
-            return real(source, target)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Path, "replace", replace)
-            try:
-                correct(*lines)
-                break
-            except VidalignError:
-                pass
+        with power_cut(after=steps), suppress(VidalignError):
+            correct(line("drop", "both.mp4", 0), line("name", "both.mp4", 1, name="Ann"))
+            break
         vidalign.compact_result("out", f"copy{steps}")
         assert tables(f"copy{steps}") == tables()
         made = [one.id for one in Corrector("out").in_force()]

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
 import vidalign
 from vidalign.cli.shared import ResultFolder, Root, counted, stoppable
@@ -39,7 +39,7 @@ def correct(
             skipped = f"; {summary.skipped:,} already in force" if summary.skipped else ""
             outcome = f"{'Took back' if undo else 'Applied'} {counted(len(shown), 'correction')}{skipped}."
     for correction in shown:
-        print(_line(correction))
+        echo(_line(correction))
     print(outcome, file=sys.stderr)
 
 

@@ -75,7 +75,8 @@ class CocoReader:
         # Without its stamp, only the rows tell whether a face was touched, and applying the file changes those.
         has_stamps = bool(exported) or any(face.stamp for face in coco.faces)
         origins = self._corrections.rows["origin"].drop_null().to_pylist()
-        if not has_stamps and any(other.startswith(origin) for other in origins):
+        was_applied = any(other.startswith(origin) for other in origins)
+        if was_applied and not has_stamps:
             return
         for name, pictures in self._by_video(file, coco.images, coco.faces).items():
             try:
@@ -87,15 +88,13 @@ class CocoReader:
             for picture in sorted(pictures, key=lambda picture: picture.frame):
                 place = f"{file}, {picture.name}"
                 try:
-                    faces = [
-                        _drawn(video, picture, face, exported.get(picture.name, []), coco.description)
-                        for face in picture.faces
-                    ]
+                    pre_labels = exported.get(picture.name, [])
+                    faces = [_drawn(video, picture, face, pre_labels, coco.description) for face in picture.faces]
                     requests, kept = requests_for(video, picture.frame, faces, in_force, has_stamps)
                 except ValueError as error:
                     self._problems.append(f"{place}: {error}")
                     continue
-                for track in kept if not any(other.startswith(origin) for other in origins) else ():
+                for track in () if was_applied else kept:
                     self._say(f"{place}: track {track} stays, since a correction made that row; `drop` takes it out.")
                 yield from (Listed(request, place, origin) for request in requests)
 
