@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 import vidalign
 from bench import peers
@@ -22,7 +23,10 @@ from vidalign.geometry.arrays import Array, Shape, Shapes, to_points, to_xy
 from vidalign.geometry.markup import IBUG
 from vidalign.jobs.correct.corrector import Corrector
 from vidalign.models.model import load_model
-from vidalign.store.corrections import Request
+from vidalign.store import people
+from vidalign.store.across_videos import AcrossVideos
+from vidalign.store.corrections import Corrections, Request
+from vidalign.store.places import places_for
 from vidalign.store.publisher import Publisher
 from vidalign.store.schema import ROW_TABLES, with_column
 from vidalign.store.staged import StagedVideo
@@ -134,7 +138,7 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def _many_videos(out: Path) -> None:
-    """Copies of the rows of a two-second clip, in parts as `track` makes them."""
+    """Copies of the rows of a two-second clip, in parts as `track` makes them, and five to a person."""
     with tracked(DATA / "video/variants/upright.mp4") as one, closing(Workspace(out)) as workspace:
         publisher, info = Publisher(out, workspace, one.manifest, print), one.load().info
         tables = {name: one.table(name) for name in ROW_TABLES}
@@ -142,6 +146,16 @@ def _many_videos(out: Path) -> None:
             own = {table: with_column(rows, "video", [name] * len(rows)) for table, rows in tables.items()}
             publisher.add(StagedVideo(info | {"video": name}, own, {}), None)
         publisher.flush()
+        digests = publisher.catalog.digests()
+        tracks = [
+            {"video": name, "track": 0, "person": n // 5, "rows_digest": digests[name]}
+            for n, name in enumerate(digests)
+        ]
+        rows = people.in_order([pa.Table.from_pylist(tracks, people.SCHEMA)])
+        grouped = people.PeopleTable(rows, people.Grouping("made up", None, 0.4, VIDEOS))
+        with workspace.locked():
+            across = AcrossVideos(Corrections(), grouped, places_for(rows, publisher.catalog))
+            workspace.commit(across.steps(out, workspace, digests))
 
 
 def cost() -> None:

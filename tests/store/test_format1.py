@@ -1,6 +1,6 @@
 import json
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pytest
 
 import vidalign
 from tests.footage import PROJECT, largest, rows, run, swaying, write_video
+from tests.store.faults import power_cut
 from vidalign import Filters, Result, track_videos
 from vidalign.store.publisher import Publisher
 from vidalign.store.schema import TABLES
@@ -92,22 +93,11 @@ def test_a_crash_at_any_step_of_the_upgrade_mixes_no_folder_and_loses_no_row(mon
             manifest = Result(FROZEN).manifest
             Publisher(out, workspace, manifest, print).prepare(manifest.root, manifest.settings["model"])
 
-    real = Path.replace
     for steps in count():
-        out, left = shutil.copytree(FROZEN, Path(f"crash{steps}").absolute()), iter(range(steps))
-
-        def replace(source, target, left=left):
-            if next(left, None) is None:
-                raise OSError(5, "the power went")
-            return real(source, target)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Path, "replace", replace)
-            try:
-                upgrade(out)
-                break
-            except OSError:
-                pass
+        out = shutil.copytree(FROZEN, Path(f"crash{steps}").absolute())
+        with power_cut(after=steps), suppress(OSError):
+            upgrade(out)
+            break
         for table in TABLES:
             assert len({tuple(pq.read_schema(file).names) for file in (out / table).glob("*")}) <= 1
         assert_holds_the_old_rows(out)

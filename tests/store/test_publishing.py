@@ -1,5 +1,5 @@
 import os
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import pytest
 
 import vidalign
 from tests.footage import rows
+from tests.store.faults import power_cut
 from vidalign.store import in_use
 from vidalign.store.part import only_videos
 from vidalign.store.publisher import Publisher
@@ -28,23 +29,13 @@ def publish(out, video, replaces):
         publisher.flush()
 
 
-def test_a_crash_at_any_step_of_a_replacement_never_doubles_or_loses_a_row(work, monkeypatch):
-    out, before, real = work / "out", rows("out"), Path.replace
+def test_a_crash_at_any_step_of_a_replacement_never_doubles_or_loses_a_row(work):
+    out, before = work / "out", rows("out")
     video = staged(vidalign.Result(out), "one.mp4")
     for steps in count():
-        left = iter(range(steps))
-
-        def replace(source, target, left=left):
-            if next(left, None) is None:
-                raise OSError(5, "the power went")
-            return real(source, target)
-
-        monkeypatch.setattr(Path, "replace", replace)
-        try:
+        with power_cut(after=steps), suppress(OSError):
             publish(out, video, vidalign.Result(out).catalog.videos["one.mp4"].stem)
             break
-        except OSError:
-            monkeypatch.setattr(Path, "replace", real)
         seen = rows(out).select(["video", "frame", "track"]).to_pandas()
         assert not seen.duplicated().any()
         assert all(len(tracks.frames) == tracks.info["frames"] for tracks in vidalign.Result(out))
