@@ -60,13 +60,13 @@ def test_only_sources_asks_where_an_input_lies():
     files = {file.relative_to(PROJECT / "vidalign").as_posix(): file for file in PROJECT.glob("vidalign/**/*.py")}
     asked = {(name, question) for name, file in files.items() for question in questions_of_place(file)}
     assert any(name.startswith("sources/") for name, _ in asked)
-    # The relay is itself a store, and training data tells files from the members of a zip file.
+    # The relay is itself a store, and the reader of labels tells files from the members of a zip file.
     assert {
         (name, question)
         for name, question in asked
         if not name.startswith("sources/")
         and not (name == "engine/relay.py" and question.startswith("vidalign.sources.remote.store."))
-        and not (name.startswith("training/data/") and question.endswith(", Path)"))
+        and not (name.startswith("jobs/labels/") and question.endswith(", Path)"))
     } == set()
 
 

@@ -17,7 +17,7 @@ from vidalign.sources.source import Location, Source, local_path, source_at
 from vidalign.sources.state import FileState
 from vidalign.store.arrays import Landmarks
 from vidalign.store.keys import digest
-from vidalign.store.layout import EMBEDDINGS, PEOPLE, PLACES
+from vidalign.store.layout import CORRECTIONS, EMBEDDINGS, PEOPLE, PLACES, UNDO
 from vidalign.store.photo_table import PhotoTable
 from vidalign.store.result import Result
 from vidalign.store.result_video import CHANGED, ResultVideo, result_files
@@ -68,7 +68,7 @@ class Videos(ResultVideos):
             result.videos, lambda video: has_sequences and ending_of(video) not in VIDEO_ENDINGS
         )
         self.files = result_files(result.path)
-        self.own_folders = [result.path / name for name in (*TABLES, PEOPLE, PLACES, EMBEDDINGS)]
+        self.own_folders = [result.path / name for name in (*TABLES, PEOPLE, PLACES, EMBEDDINGS, CORRECTIONS, UNDO)]
         self._place = str(result.path.resolve())
 
     def stored(self, name: str) -> Stored[ResultVideo] | None:

@@ -9,7 +9,8 @@ from vidalign.export.drawing import CONTOURS
 from vidalign.geometry.arrays import Array
 from vidalign.models.pre_labels import LABEL
 
-TEXT_ATTRIBUTES = "video", "frame", "track", "confidence", "terms", "pre_label"  # CVAT drops any that it is not told
+# CVAT drops any that it is not told.
+TEXT_ATTRIBUTES = "video", "frame", "track", "tracks", "confidence", "terms", "pre_label"
 
 
 class Skeleton(NamedTuple):
