@@ -59,7 +59,9 @@ def outdated(videos: int) -> str:
     return f"{counted(videos, 'video')} from an earlier release of the model; --redo would bring them up to date."
 
 
-def conclude(summary: "Summary", noun: str, made: str, details: Iterable[str] = ()) -> None:
+def conclude(
+    summary: "Summary", noun: str, made: str, details: Iterable[str] = (), last_words: Iterable[str] = ()
+) -> None:
     """Print the summary, and exit with 3 if any input had a problem."""
     problems = [f"{summary.count(status):,} {status}" for status in ("damaged", "failed") if summary.count(status)]
     tally = ", ".join([f"{summary.inputs - len({problem.video for problem in summary.problems}):,} ok", *problems])
@@ -76,5 +78,7 @@ def conclude(summary: "Summary", noun: str, made: str, details: Iterable[str] = 
         print(f"--max-faces dropped faces in {counted(len(summary.crowded), noun)}.", file=sys.stderr)
     if summary.outdated:
         print(outdated(summary.outdated), file=sys.stderr)
+    for line in last_words:
+        print(line, file=sys.stderr)
     if summary.problems:
         raise typer.Exit(3)

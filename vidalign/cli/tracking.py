@@ -1,5 +1,7 @@
 """`track` and `align`."""
 
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -74,7 +76,19 @@ def track(
         paths = [*(inputs or []), *(_listed_paths(from_list) if from_list else [])]
         summary = vidalign.track_videos(paths, output, settings, placed(workers, shard, ray), root=root, redo=redo)
     speed = f" ({summary.frames / summary.seconds:,.0f} a second)" if summary.frames else ""
-    conclude(summary, "video", f"{counted(summary.tracks, 'track')} from {counted(summary.frames, 'frame')}{speed}")
+    made = f"{counted(summary.tracks, 'track')} from {counted(summary.frames, 'frame')}{speed}"
+    conclude(summary, "video", made, last_words=_next_steps(output, settings))
+
+
+def _next_steps(out: str, settings: Settings) -> Iterator[str]:
+    from vidalign.engine.progress import printable
+    from vidalign.models.folder import ModelFolder
+    from vidalign.models.terms import Terms
+
+    name = printable(shlex.quote(out))
+    yield f"Next: `vidalign report {name} -o report.html` to see it, or `vidalign review {name}` to correct it."
+    if Terms.RESEARCH in ModelFolder.open(settings.model).terms:
+        yield "This model is for non-commercial research only. For any other use, track with `--model open`."
 
 
 def _seconds(option: str, text: str) -> float:

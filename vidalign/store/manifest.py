@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from vidalign.arguments import check_fields
 from vidalign.errors import UsageError
 from vidalign.models.terms import Terms
 from vidalign.settings import Settings
+from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
 from vidalign.sources.names import possible_roots, root_from
 from vidalign.sources.source import Source
 from vidalign.store.earlier_formats import FORMAT1_COLUMNS, completed_format1
@@ -41,6 +43,9 @@ class Manifest:
         try:
             text = (out / NAME).read_bytes()
         except (FileNotFoundError, NotADirectoryError) as error:
+            if ending_of(out.name) in VIDEO_ENDINGS:
+                way = f"run `vidalign track {shlex.quote(str(out))} -o out` first, and give `out` here"
+                raise UsageError(f"{out}: that is a video, and this needs a result; {way}") from error
             raise UsageError(f"{out}: not a result of `vidalign track` (it has no {NAME})") from error
         try:
             stored = json.loads(text)

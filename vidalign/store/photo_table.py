@@ -16,7 +16,7 @@ from vidalign.errors import UsageError
 from vidalign.geometry.markup import IBUG
 from vidalign.measures import PHOTO_COLUMNS
 from vidalign.models.terms import Terms
-from vidalign.sources.kinds import ending_of
+from vidalign.sources.kinds import VIDEO_ENDINGS, ending_of
 from vidalign.sources.names import escape, possible_roots, relative_path, unescape
 from vidalign.sources.source import Location, Source
 from vidalign.sources.state import FileState
@@ -45,8 +45,9 @@ def photo_schema(manifest: Manifest, terms: Terms) -> pa.Schema:
 
 
 def is_photo_table(out: Location) -> bool:
-    """A result of `track` is a folder."""
-    return os.path.isfile(out) or (ending_of(os.fsdecode(out)) == ".parquet" and not os.path.isdir(out))
+    """A result of `track` is a folder. A video is neither, and opening it as a result says what to do."""
+    ending = ending_of(os.fsdecode(out))
+    return (os.path.isfile(out) and ending not in VIDEO_ENDINGS) or (ending == ".parquet" and not os.path.isdir(out))
 
 
 class PhotoTable:
