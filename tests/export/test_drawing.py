@@ -2,7 +2,7 @@ import numpy as np
 
 import vidalign
 from vidalign.export.drawing import draw_faces, track_colour
-from vidalign.export.reports.video import TrackCurves
+from vidalign.export.reports.tracks import TrackCurves
 
 
 def first_rows(library, count):

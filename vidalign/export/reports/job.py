@@ -1,6 +1,7 @@
 """`vidalign report`: one self-contained page about a run."""
 
 import json
+import re
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -12,7 +13,8 @@ from vidalign.engine.progress import Problem, Tally
 from vidalign.engine.units import Placement, Unit
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.export.reports.totals import CollectionTotals
-from vidalign.export.reports.video import Described, DescribeVideo, Detail, Item, VideoWork
+from vidalign.export.reports.tracks import Item
+from vidalign.export.reports.video import Described, DescribeVideo, Detail, VideoWork
 from vidalign.files import replacing
 from vidalign.jobs.result_videos import ResultVideos, opened
 from vidalign.jobs.summary import Summary
@@ -23,9 +25,10 @@ from vidalign.store.result import Result
 
 MARK = b'<meta name="generator" content="vidalign">'
 COLUMNS = ["video", "status", "error", "width", "height", "frames", "duration"]
-SCRIPTS = "page.js", "overview.js", "videos.js", "people.js"
+SCRIPTS = "dom.js", "timeline.js", "page.js", "overview.js", "videos.js", "people.js"
 FULL_DETAIL_UP_TO = 500  # videos; past it, pictures and curves shrink so that the page stays light
-FULL, BRIEF = Detail(96, 200, True), Detail(56, 32, False)
+FULL = Detail(side=96, steps=200, worst_pictures=True, action_units=True)
+BRIEF = Detail(side=56, steps=32, worst_pictures=False, action_units=False)
 
 
 @checked
@@ -44,7 +47,7 @@ def write_report(
 class ReportJob(Job[VideoWork, Described]):
     def __init__(self, videos: ResultVideos, target: Path) -> None:
         self._videos, self._result, self._target = videos, videos.result, target
-        self._items, self._totals = _listed(videos), CollectionTotals()
+        self._items, self._totals = listed_videos(videos), CollectionTotals()
         self._detail = FULL if len(self._items) <= FULL_DETAIL_UP_TO else BRIEF
         self.task = DescribeVideo(self._result.path, self._result.manifest.ibug, self._detail)
         self.names = self._items
@@ -85,7 +88,7 @@ class ReportJob(Job[VideoWork, Described]):
         return [*when_tracked, Problem(video, "failed", item["note"])] if "note" in item else when_tracked
 
 
-def _listed(videos: ResultVideos) -> dict[str, Item]:
+def listed_videos(videos: ResultVideos) -> dict[str, Item]:
     """By name."""
     items: dict[str, Item] = {}
     for stem, names in videos.result.catalog.by_part().items():
@@ -101,7 +104,9 @@ def _page(data: dict[str, Any]) -> str:
     """The data travels as JSON without a `<`, and the script sets only text, so no file name can become markup."""
     folder = files("vidalign.export.reports")
     script = "\n".join((folder / name).read_text("utf-8") for name in SCRIPTS)
+    script = re.sub(r"(?m)^import .*", "", script)  # They have become one module.
     page = (folder / "page.html").read_text("utf-8").replace("{{script}}", script)
+    page = page.replace("{{style}}", (folder / "common.css").read_text("utf-8"))
     return page.replace("{{data}}", json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
 
 

@@ -16,7 +16,6 @@ function histogram(name) {
 
 function drawOverview() {
   const total = (of) => run.videos.reduce((sum, video) => sum + of(video), 0);
-  const hours = (seconds) => (seconds / 3600).toLocaleString("en", { maximumSignificantDigits: 3 });
   const tile = (value, label) => html("div", {}, html("b", {}, value), html("p", { class: "quiet" }, label));
   const seconds = total((video) => video.duration), ofFaces = run.spread.size.seconds.reduce((a, b) => a + b);
   byId("title").textContent = document.title = `vidalign report: ${run.name}`;
@@ -24,8 +23,8 @@ function drawOverview() {
     ["ok", "damaged", "failed"].map((status) => `${total((video) => video.status === status)} ${status}`).join(", ") +
     `. ${count(total((video) => video.frames), "frame")}, ${count(total((video) => video.tracks.length), "track")}.`;
   fill(byId("overview"), {}, [
-    tile(hours(seconds), `hours of video (${span(seconds)})`),
-    tile(hours(ofFaces), `hours of faces (${span(ofFaces)})`),
+    tile(span(seconds), "of video"),
+    tile(span(ofFaces), "of faces"),
     run.people ? tile(run.people.length.toLocaleString("en"), "people") : tile("?", "people: run vidalign people"),
     run.people ? tile(total((video) => video.tracks.filter((track) => track.person === null).length).toLocaleString("en"),
       "tracks without a person") : html("div", {}),
