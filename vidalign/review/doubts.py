@@ -1,0 +1,66 @@
+"""The moments of a track that a person should look at: weak fits, gaps and sudden moves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vidalign.geometry.arrays import Array, face_size, to_points
+from vidalign.store.arrays import Frames, Landmarks
+
+WEAK = 0.5  # confidence
+SUDDEN = 0.07  # of the face's size, by which a shape lies off the way between its neighbours, at 25 frames a second
+USUAL_STEP = 0.04  # seconds
+SAME_MOMENT = 0.5  # seconds within which doubts are one, and a corrected frame settles them
+LONGEST_MOMENT = 2.0  # seconds; a longer doubt is several, since one look does not settle it
+
+
+class Doubt(NamedTuple):
+    row: int  # of `frames`
+    track: int
+    kind: str
+
+
+def doubts_of(track: Landmarks, frames: Frames) -> list[Doubt]:
+    """For all the rows of one track."""
+    rows, number = frames.rows_of(track.frame), int(track.track[0])
+    is_seen, is_corrected = track.source != "interpolated", track.source == "corrected"
+    is_open = _seconds_from(track.time, track.time[is_corrected]) > SAME_MOMENT
+    suddenness = _suddenness(track, rows)
+    moments = {
+        "weak fit": _worst_of_each_moment(track.time, np.where(is_seen & is_open, WEAK - track.confidence, 0)),
+        "sudden move": _worst_of_each_moment(track.time, np.where(is_open, suddenness - SUDDEN, 0)),
+    }
+    seen = rows[is_seen]
+    gaps = seen[:-1][np.diff(seen) > 1] + 1
+    is_after_check = np.isin(gaps - 1, rows[is_corrected]) & ~np.isin(gaps, rows)
+    doubts = [Doubt(int(rows[row]), number, kind) for kind, worst in moments.items() for row in worst]
+    return doubts + [Doubt(row, number, "gap") for row in gaps[~is_after_check].tolist()]
+
+
+def _suddenness(track: Landmarks, rows: Array) -> Array:
+    shapes, suddenness = to_points(track.points), np.zeros(len(track))
+    before, after = np.diff(track.time)[:-1], np.diff(track.time)[1:]
+    share = (before / (before + after))[:, None].astype(np.float32)
+    off = np.abs(shapes[1:-1] - (1 - share) * shapes[:-2] - share * shapes[2:]).mean(axis=1)
+    # Between frames that lie further apart, any head strays further.
+    allowance = face_size(shapes[1:-1]).clip(min=1) * np.maximum(1, (before + after) / (2 * USUAL_STEP))
+    suddenness[1:-1] = np.where(rows[2:] - rows[:-2] == 2, off / allowance, 0)
+    return suddenness
+
+
+def _seconds_from(times: Array, others: Array) -> Array:
+    """To the nearest of the rising `others`."""
+    edges = np.concatenate([[-np.inf], others, [np.inf]])
+    after = np.searchsorted(edges, times)
+    return np.minimum(times - edges[after - 1], edges[after] - times)
+
+
+def _worst_of_each_moment(times: Array, excess: Array) -> list[int]:
+    """Of the rows whose excess is over 0."""
+    moments: list[list[int]] = []
+    for row in np.flatnonzero(excess > 0).tolist():
+        since_first, since_last = times[row] - times[[moments[-1][0], moments[-1][-1]]] if moments else (np.inf, np.inf)
+        if since_last > SAME_MOMENT or since_first > LONGEST_MOMENT:
+            moments.append([])
+        moments[-1].append(row)
+    return [moment[excess[moment].argmax()] for moment in moments]

@@ -1,0 +1,81 @@
+// The large picture, and what part of it is in view.
+import { byId } from "./dom.js";
+import { boxOf, paintDots, paintFace, paintLabel, paintLine, paintPicture, toCanvas } from "./painting.js";
+import { goTo } from "./player.js";
+import { facesAt, on, selectedFace, set, state } from "./state.js";
+
+const FACE_SHARE = 0.62; // of the stage, when it is zoomed on a face
+const MOST_SCALE = 60;
+export const canvas = byId("canvas");
+export const view = { x: 0, y: 0, scale: 1 };
+export const marks = { held: [], box: null }; // the points under the pointer, and a box that is being drawn
+let mode = "whole"; // or "face", which follows the selected one, or "free"
+let followed = null, name = null;
+
+export const isZoomed = () => mode !== "whole";
+const wholeScale = () => Math.min(canvas.width / state.video.width, canvas.height / state.video.height);
+
+export function toggleZoom() {
+  mode = mode === "whole" && selectedFace() ? "face" : "whole";
+  followed = null;
+  set({});
+}
+
+export function zoomAt([x, y], factor) {
+  const scale = Math.min(MOST_SCALE, view.scale * factor), kept = view.scale / scale;
+  Object.assign(view, { x: x + (view.x - x) * kept, y: y + (view.y - y) * kept, scale });
+  mode = scale <= wholeScale() ? "whole" : "free";
+  set({});
+}
+
+export function panBy([x, y]) {
+  if (mode === "whole") return;
+  Object.assign(view, { x: view.x - x, y: view.y - y });
+  mode = "free";
+  paint();
+}
+
+function aim() {
+  const { video, shown } = state, face = selectedFace();
+  if (video.name !== name) [mode, name] = ["whole", video.name];
+  if (mode === "whole") Object.assign(view, { x: (video.width - 1) / 2, y: (video.height - 1) / 2, scale: wholeScale() });
+  // Within a frame the view stays, or a face would slide away from under the pointer that drags it.
+  if (mode === "face" && face && (followed?.row !== shown.row || followed.track !== face.track)) {
+    const { x, y, side } = boxOf(face.points), scale = (FACE_SHARE * Math.min(canvas.width, canvas.height)) / side;
+    const keepsScale = followed?.track === face.track && Math.abs(Math.log(scale / view.scale)) < 0.3;
+    Object.assign(view, { x, y: y - 0.05 * side }, keepsScale ? {} : { scale });
+    followed = { row: shown.row, track: face.track };
+  }
+  const shrink = [4, 2].find((times) => times * view.scale <= 1.15) ?? 1, needsSharper = shrink < state.shrink;
+  state.shrink = shrink;
+  if (needsSharper && shown && !state.playing) queueMicrotask(() => goTo(state.row));
+}
+
+export function paint() {
+  const { video, shown } = state, unit = devicePixelRatio;
+  if (video && canvas.width) aim();
+  if (!shown) return canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+  const place = toCanvas(canvas, view);
+  paintPicture(canvas, view, shown.picture);
+  for (const face of state.drawing ? facesAt(shown) : []) {
+    const isSelected = face.track === state.track, { left, top, right, bottom, side } = boxOf(face.points.map(place));
+    if (right < 0 || bottom < 0 || left > canvas.width || top > canvas.height) continue;
+    paintFace(canvas, view, face, unit * (isSelected && side > 100 * unit ? 1.5 : 1));
+    paintLabel(canvas, face.label, [left, top - 0.14 * side], ...isSelected ? [face.colour] : ["#000b", face.colour]);
+    if (!isSelected || state.playing) continue;
+    const points = face.points.map(place);
+    if (side > 120 * unit) paintDots(canvas, points, 2.4 * unit, face.colour);
+    paintDots(canvas, marks.held.map((index) => points[index]), (side > 120 * unit ? 4 : 2) * unit, "#fff");
+  }
+  if (marks.box) {
+    const { left, top, right, bottom } = boxOf(marks.box.map(place));
+    paintLine(canvas.getContext("2d"), [[left, top], [right, top], [right, bottom], [left, bottom]], "#fff", true);
+  }
+}
+
+new ResizeObserver(() => {
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  paint();
+}).observe(canvas);
+on("video frame state", paint);
