@@ -23,7 +23,9 @@ def chromium():
 @contextmanager
 def review_command(out, *options):
     """Gives the address that it prints."""
-    with subprocess.Popen([*COMMAND, "review", out, "--no-browser", *options], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [*COMMAND, "review", out, "--no-browser", *options], stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             yield server.stdout.readline().strip()
         finally:

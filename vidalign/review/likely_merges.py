@@ -54,6 +54,8 @@ def _embedded(snapshot: Snapshot, embedder: str) -> Iterator[pa.Table]:
     out, digests = snapshot.result.path, snapshot.result.catalog.digests()
     for stem in stems_in(out, EMBEDDINGS):
         for rows in row_groups(table_file(out, EMBEDDINGS, stem), SCHEMA, on_damage=lambda _: None):
-            rows = still_true(rows.filter((pc.field("embedder") == embedder) & pc.field("embedding").is_valid()), digests)
+            rows = still_true(
+                rows.filter((pc.field("embedder") == embedder) & pc.field("embedding").is_valid()), digests
+            )
             if len(rows):
                 yield rows

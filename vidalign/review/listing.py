@@ -32,7 +32,11 @@ def _ranked(snapshot: Snapshot) -> list[Item]:
     else:
         spans = tracks["last_frame"].to_numpy() - tracks["first_frame"].to_numpy() + 1
     doubts = 1 - np.bincount(video_of, rows * confidence) / np.bincount(video_of, spans)
-    of_video = dict(zip(names.to_pylist(), zip(doubts.tolist(), np.bincount(video_of).tolist(), strict=True), strict=True))
+    of_video = dict(
+        zip(names.to_pylist(), zip(doubts.tolist(), np.bincount(video_of).tolist(), strict=True), strict=True)
+    )
     for video, item in items.items():
         item["doubt"], item["tracks"] = of_video.get(video, (None, 0))
-    return sorted(items.values(), key=lambda item: (item["status"] == "failed", not item["tracks"], -(item["doubt"] or 0)))
+    return sorted(
+        items.values(), key=lambda item: (item["status"] == "failed", not item["tracks"], -(item["doubt"] or 0))
+    )

@@ -4,7 +4,6 @@ They are decoded here, as for tracking. A browser plays fewer formats, and canno
 """
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 
 import numpy as np

@@ -50,7 +50,9 @@ def _question(answer: Callable[..., Any]) -> Route:
         except (KeyError, TypeError, ValueError):
             raise UsageError(f"{answer.__name__} takes {', '.join(signature.parameters) or 'nothing'}") from None
         found = answer(**query)
-        return Response(found, media_type="application/octet-stream") if isinstance(found, bytes) else JSONResponse(found)
+        return (
+            Response(found, media_type="application/octet-stream") if isinstance(found, bytes) else JSONResponse(found)
+        )
 
     return Route(f"/{answer.__name__}", endpoint)
 

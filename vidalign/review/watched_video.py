@@ -8,13 +8,12 @@ import numpy as np
 
 from vidalign.errors import UsageError
 from vidalign.export.drawing import CONTOURS, GAZE, css_colour, figures_of
-from vidalign.export.reports.tracks import Item, TrackCurves, clearness_of, cut_times, face_picture, track_items
+from vidalign.export.reports.tracks import Item, TrackCurves, clearness_of, cut_times, track_items
 from vidalign.geometry.arrays import Array
 from vidalign.review.doubts import Doubt, doubts_of
 from vidalign.review.live_result import Snapshot
 from vidalign.store.arrays import Landmarks
 from vidalign.store.people import Person
-from vidalign.store.result_video import ResultVideo
 
 MOST_STEPS = 600  # of a timeline
 NEARLY_AS_CLEAR = 0.9
@@ -24,7 +23,11 @@ class WatchedVideo:
     """Holds all the video's rows."""
 
     def __init__(self, snapshot: Snapshot, name: str) -> None:
-        self.video, self.edition, self._ibug = snapshot.open(name), snapshot.edition(name), snapshot.result.manifest.ibug
+        self.video, self.edition, self._ibug = (
+            snapshot.open(name),
+            snapshot.edition(name),
+            snapshot.result.manifest.ibug,
+        )
         self._frames, self._faces = self.video.frames, self.video.load().landmarks
         order = np.argsort(self._faces.track, kind="stable")
         ids, starts = np.unique(self._faces.track[order], return_index=True)
