@@ -39,6 +39,10 @@ class DecodedFrame(NamedTuple):
     number: int
     time: float
 
+    @property
+    def corrupt(self) -> bool:
+        return self.picture.is_corrupt
+
 
 class VideoReader:
     """Reads a video once, in one of three ways: all of it, a choice of its frames, or an excerpt by seeking."""
