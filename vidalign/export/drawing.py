@@ -33,10 +33,10 @@ SPEAKING = 255, 255, 255  # and of lips that speak
 GAZE = 0, 220, 255  # and of irises, with the lines that show where they look
 IRIS_RADIUS, GAZE_LENGTH = 5.5, 110.0  # mm
 FRACTION_BITS = 4
-# Each looks as unlike the others, and the three colours above, as a colour can that is light enough for black text.
+# Each looks as unlike the others, and the three colours above, as a bright colour can.
 PALETTE: list[Colour] = [
     tuple(bytes.fromhex(rgb)[::-1])
-    for rgb in "44ee55 4499ff ff6655 dd00ff 00ffee dd8811 ff99cc 009988 888833 9988cc 55ccee ff0088".split()  # noqa: SIM905
+    for rgb in "44ee55 3388ff ff5544 ee00dd 00ffee dd8811 ff99bb 00ccff bb99ff eeffbb ffbb99 ff1177".split()  # noqa: SIM905
 ]
 
 

@@ -19,9 +19,9 @@ LEAST_SHARE = 0.5  # of the threshold, under which two people are as unlike as m
 
 
 def likely_merges(snapshot: Snapshot, people: list[Person]) -> list[tuple[float, Person, Person]]:
-    """The likeliest first, with their mean cosine. The first of a pair is the named one, or else the earlier in `people`.
+    """The likeliest first, with their mean cosine. Two who share a frame, or both have a name, are not offered.
 
-    Two who share a frame, or who both have a name, are not offered.
+    The first of a pair is the named one, or else the earlier in `people`.
     """
     if (table := snapshot.result.people_table) is None:
         return []
@@ -54,8 +54,7 @@ def _embedded(snapshot: Snapshot, embedder: str) -> Iterator[pa.Table]:
     out, digests = snapshot.result.path, snapshot.result.catalog.digests()
     for stem in stems_in(out, EMBEDDINGS):
         for rows in row_groups(table_file(out, EMBEDDINGS, stem), SCHEMA, on_damage=lambda _: None):
-            rows = still_true(
-                rows.filter((pc.field("embedder") == embedder) & pc.field("embedding").is_valid()), digests
-            )
+            rows = rows.filter(pc.and_(pc.equal(rows["embedder"], embedder), rows["embedding"].is_valid()))
+            rows = still_true(rows, digests)
             if len(rows):
                 yield rows

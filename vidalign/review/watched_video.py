@@ -52,6 +52,7 @@ class WatchedVideo:
             "error": info["error"],
             "numbers": frames.frame.tolist(),
             "times": np.append(frames.time, frames.time[-1:] + frames.duration[-1:]).round(4).tolist(),
+            "shots": frames.shot.tolist(),
             "tracks": tracks,
             "doubts": [doubt._asdict() for doubt in self._doubts],
             "corrected": frames.rows_of(np.unique(corrected)).tolist(),
@@ -108,7 +109,8 @@ class WatchedVideo:
 
     @cached_property
     def _doubts(self) -> list[Doubt]:
-        return sorted(doubt for track in self._rows_of_track for doubt in doubts_of(self._track(track), self._frames))
+        size = self.video.info["width"], self.video.info["height"]
+        return doubts_of(map(self._track, self._rows_of_track), self._frames, size)
 
     def _track(self, track: int) -> Landmarks:
         if track not in self._rows_of_track:

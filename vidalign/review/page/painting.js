@@ -17,13 +17,17 @@ export function paintPicture(canvas, view, picture) {
   const place = [...toCanvas(canvas, view)([-0.5, -0.5]), width * view.scale, height * view.scale];
   pen.clearRect(0, 0, canvas.width, canvas.height);
   pen.fillStyle = "#232832";
+  pen.filter = state.bright ? "brightness(3)" : "none";
   if (picture?.width) pen.drawImage(picture, ...place);
   else pen.fillRect(...place);
+  pen.filter = "none";
 }
 
 export function paintFace(canvas, view, face, width) {
   const pen = canvas.getContext("2d"), place = toCanvas(canvas, view), points = face.points.map(place);
+  pen.save();
   Object.assign(pen, { lineWidth: width, lineJoin: "round" });
+  if (face.isOutline) pen.setLineDash([2 * width, 3 * width]);
   for (const [start, stop, style, colour] of face.strokes) {
     if (style === "dots") paintDots(canvas, points.slice(start, stop), 1.2 * width, colour);
     else paintLine(pen, points.slice(start, stop), colour, style === "closed");
@@ -34,6 +38,7 @@ export function paintFace(canvas, view, face, width) {
     pen.arc(...place(iris), radius * view.scale, 0, 2 * Math.PI);
     pen.stroke();
   }
+  pen.restore();
 }
 
 export function paintLine(pen, points, colour, closed = false) {

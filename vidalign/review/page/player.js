@@ -5,7 +5,7 @@ import { ask } from "./server.js";
 import { emit, latestOnly, on, selectedTrack, set, state } from "./state.js";
 
 export let frames;
-export const neighbours = new Map(); // by row, the frames around the shown one that have arrived
+const { neighbours } = state;
 let turn = 0; // rises whenever another frame is wanted
 let loading = null;
 let wanted = null; // the name of the video that is open, or on its way

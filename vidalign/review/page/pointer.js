@@ -3,7 +3,7 @@ import { changeVideo } from "./changes.js";
 import { boxOf } from "./painting.js";
 import { goTo } from "./player.js";
 import { canvas, marks, paint, panBy, view, zoomAt } from "./stage.js";
-import { facesAt, selectedFace, set, state } from "./state.js";
+import { selectedFace, selectedFigure, set, state } from "./state.js";
 
 const REACH = 14, LEAST_DRAG = 3; // pixels of the screen
 let gesture = null; // what the pressed pointer does: `move` and `end` for a drag, or else `click`
@@ -24,7 +24,7 @@ function isOn(face, [x, y]) {
 
 // The numbers of the selected face's points that a drag from here would move.
 function heldPoints(event) {
-  const face = selectedFace(), at = inVideo(event);
+  const face = selectedFigure(), at = inVideo(event);
   if (!face || state.readOnly || state.playing || !state.drawing) return [];
   const all = [...face.points.keys()], distances = face.points.map((point) => distance(point, at));
   const nearest = distances.indexOf(Math.min(...distances));
@@ -35,7 +35,7 @@ function heldPoints(event) {
 }
 
 function dragging(held, start) {
-  const { track, points } = selectedFace(), { row } = state.shown;
+  const { track, points } = selectedFigure(), { row } = state.shown;
   let draft;
   return {
     move(at) {
@@ -58,11 +58,11 @@ function addFace(corners) {
 function gestureFrom(event) {
   const start = inVideo(event), held = heldPoints(event), { width, height } = state.video;
   const nearness = (face) => distance(start, [boxOf(face.points).x, boxOf(face.points).y]);
-  const [face] = facesAt(state.shown).filter((one) => isOn(one, start)).sort((a, b) => nearness(a) - nearness(b));
+  const [face] = state.shown.faces.filter((one) => isOn(one, start)).sort((a, b) => nearness(a) - nearness(b));
   const click = () => {
     if (face) set({ track: face.track });
     else if (state.playing) goTo(state.shown.row);
-    else if (!held.length && start[0] > 0 && start[1] > 0 && start[0] < width && start[1] < height) addFace([start]);
+    else if ((!held.length || !selectedFace()) && start[0] > 0 && start[1] > 0 && start[0] < width && start[1] < height) addFace([start]);
   };
   if (held.length) return { click, ...dragging(held, start) };
   if (!event.shiftKey || state.playing) return { click, move: (at) => panBy(minus(at, start)) };

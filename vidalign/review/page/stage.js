@@ -2,7 +2,7 @@
 import { byId } from "./dom.js";
 import { boxOf, paintDots, paintFace, paintLabel, paintLine, paintPicture, toCanvas } from "./painting.js";
 import { goTo } from "./player.js";
-import { facesAt, on, selectedFace, set, state } from "./state.js";
+import { facesAt, on, selectedFace, selectedFigure, set, state } from "./state.js";
 
 const FACE_SHARE = 0.62; // of the stage, when it is zoomed on a face
 const MOST_SCALE = 60;
@@ -16,7 +16,7 @@ export const isZoomed = () => mode !== "whole";
 const wholeScale = () => Math.min(canvas.width / state.video.width, canvas.height / state.video.height);
 
 export function toggleZoom() {
-  mode = mode === "whole" && selectedFace() ? "face" : "whole";
+  mode = mode === "whole" && selectedFigure() ? "face" : "whole";
   followed = null;
   set({});
 }
@@ -36,7 +36,7 @@ export function panBy([x, y]) {
 }
 
 function aim() {
-  const { video, shown } = state, face = selectedFace();
+  const { video, shown } = state, face = selectedFigure();
   if (video.name !== name) [mode, name] = ["whole", video.name];
   if (mode === "whole") Object.assign(view, { x: (video.width - 1) / 2, y: (video.height - 1) / 2, scale: wholeScale() });
   // Within a frame the view stays, or a face would slide away from under the pointer that drags it.
@@ -60,11 +60,11 @@ export function paint() {
   for (const face of state.drawing ? facesAt(shown) : []) {
     const isSelected = face.track === state.track, { left, top, right, bottom, side } = boxOf(face.points.map(place));
     if (right < 0 || bottom < 0 || left > canvas.width || top > canvas.height) continue;
-    paintFace(canvas, view, face, unit * (isSelected && side > 100 * unit ? 1.5 : 1));
+    paintFace(canvas, view, face, unit * (isSelected && side > 100 * unit ? 1.7 : 1.2));
     paintLabel(canvas, face.label, [left, top - 0.14 * side], ...isSelected ? [face.colour] : ["#000b", face.colour]);
     if (!isSelected || state.playing) continue;
     const points = face.points.map(place);
-    if (side > 120 * unit) paintDots(canvas, points, 2.4 * unit, face.colour);
+    if (side > 120 * unit && !face.isOutline) paintDots(canvas, points, 2.4 * unit, face.colour);
     paintDots(canvas, marks.held.map((index) => points[index]), (side > 120 * unit ? 4 : 2) * unit, "#fff");
   }
   if (marks.box) {
@@ -79,3 +79,4 @@ new ResizeObserver(() => {
   paint();
 }).observe(canvas);
 on("video frame state", paint);
+on("neighbour", () => selectedFace() || paint());

@@ -1,8 +1,8 @@
 // The selected face in the frames around the shown one, where the reach of a correction shows.
 import { byId, html } from "./dom.js";
 import { boxOf, paintFace, paintLabel, paintPicture } from "./painting.js";
-import { goTo, neighbours } from "./player.js";
-import { on, selectedFace, state } from "./state.js";
+import { goTo } from "./player.js";
+import { on, selectedFigure, state } from "./state.js";
 
 const OFFSETS = [-8, -4, -2, -1, 0, 1, 2, 4, 8];
 const cells = OFFSETS.map((offset) =>
@@ -12,8 +12,8 @@ let isDue = false;
 
 function paintStrip() {
   isDue = false;
-  const frames = OFFSETS.map((offset) => (state.shown && !state.playing ? neighbours.get(state.shown.row + offset) : null));
-  const faces = frames.map((frame) => selectedFace(frame ?? null));
+  const frames = OFFSETS.map((offset) => (state.shown && !state.playing ? state.neighbours.get(state.shown.row + offset) : null));
+  const faces = frames.map((frame) => selectedFigure(frame ?? null));
   const side = Math.round(cells[0].clientWidth * devicePixelRatio);
   for (const [index, cell] of cells.entries()) {
     cell.width = cell.height = side;

@@ -54,12 +54,11 @@ function personCard(card) {
   const showMore = () => load(expanded.set(card.id, card.faces.length + 4 * FACES_BATCH));
   marks.push(() => { box.checked = selection.hasPerson(card); });
   return html("article", { "data-person": card.id ?? "none" },
-    html("div", { class: "buttons" },
-      card.id !== null && html("label", {}, box, html("h2", {}, card.label)),
-      html("span", { class: "quiet" }, `${count(card.tracks, "track")} · ${span(card.seconds)}`),
-      card.id !== null && html("button", { class: "move-here", onclick: () => selection.moveTo(card) }, "Move here")),
+    card.id !== null && html("label", {}, box, html("h2", {}, card.label)),
     pictures(card),
-    rest && html("button", { onclick: showMore }, `${rest.toLocaleString("en")} more`));
+    rest && html("button", { class: "more", onclick: showMore }, `${rest.toLocaleString("en")} more`),
+    html("p", { class: "quiet facts" }, `${count(card.tracks, "track")} · ${span(card.seconds)}`),
+    card.id !== null && html("button", { class: "move-here", onclick: () => selection.moveTo(card) }, "Move here"));
 }
 
 function pictures(card) {
