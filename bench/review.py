@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +32,8 @@ STOPWATCH = """async () => {
 }"""
 
 
-def _timed(reviewer: Reviewer, act, times: int, pause: float) -> list[object]:
-    """Median and worst milliseconds. `pause` is the seconds that a person would take between two acts."""
+def _timed(reviewer: Reviewer, act, times: int, pause: float) -> list[str]:
+    """`pause` is the seconds that a person would take between two acts."""
     timings = []
     for number in range(times):
         reviewer.page.evaluate("timings.length = 0")
@@ -40,7 +41,18 @@ def _timed(reviewer: Reviewer, act, times: int, pause: float) -> list[object]:
         reviewer.until("timings.length")
         timings.append(reviewer.page.evaluate("timings[0]"))
         time.sleep(pause)
+    return _median_and_worst(timings)
+
+
+def _median_and_worst(timings: list[float]) -> list[str]:
     return [f"{np.median(timings):.0f}", f"{max(timings):.0f}"]
+
+
+def _timing_reviewer(browser, address: str) -> Reviewer:
+    reviewer = Reviewer(browser, address, FULL_HD)
+    reviewer.page.evaluate(STOPWATCH)
+    time.sleep(2)  # A first look at the page.
+    return reviewer
 
 
 def _drag_a_point(reviewer: Reviewer, number: int) -> None:
@@ -50,12 +62,10 @@ def _drag_a_point(reviewer: Reviewer, number: int) -> None:
     reviewer.drag(point, point + 8)
 
 
-def _in_one_video(browser, name: str, folder: Path) -> dict[str, list[object]]:
+def _in_one_video(browser, name: str, folder: Path) -> dict[str, list[str]]:
     vidalign.track_videos(clip(name), folder / name, placement=vidalign.Placement(1))
     with review_command(folder / name) as address:
-        reviewer = Reviewer(browser, address, FULL_HD)
-        reviewer.page.evaluate(STOPWATCH)
-        time.sleep(3)
+        reviewer = _timing_reviewer(browser, address)
         reviewer.go_to(reviewer.state("state.video.numbers.length") - 45)
         reviewer.press("z")
         time.sleep(2)
@@ -95,27 +105,23 @@ def _many_videos(folder: Path, count: int) -> Path:
     return out
 
 
+def _opening(browser, out: Path) -> float:
+    started = time.perf_counter()
+    with review_command(out) as address, closing(Reviewer(browser, address, FULL_HD).page):
+        return 1000 * (time.perf_counter() - started)
+
+
 def many_videos() -> None:
     """A result of 10,000 videos that has not been compacted, in milliseconds."""
     with tempfile.TemporaryDirectory(dir=CACHE) as folder, chromium() as browser:
-        out, openings = _many_videos(Path(folder), 10_000), []
-        for attempt in range(3):
-            started = time.perf_counter()
-            with review_command(out) as address:
-                reviewer = Reviewer(browser, address, FULL_HD)
-                openings.append(1000 * (time.perf_counter() - started))
-                if attempt == 2:
-                    reviewer.page.evaluate(STOPWATCH)
-                    time.sleep(3)
-                    reviewer.go_to(5)
-                    corrections = _timed(reviewer, lambda number: reviewer.press("csx"[number]), 3, 1.0)
-                reviewer.page.close()
-    opening = [f"{np.median(openings):.0f}", f"{max(openings):.0f}"]
-    rows = [
-        ["From the command's start to the list and the first frame", *opening],
-        ["Check, split, drop", *corrections],
-    ]
-    table(["", "Median", "Worst"], rows)
+        out = _many_videos(Path(folder), 10_000)
+        openings = _median_and_worst([_opening(browser, out) for _ in range(3)])
+        with review_command(out) as address:
+            reviewer = _timing_reviewer(browser, address)
+            reviewer.go_to(5)
+            corrections = _timed(reviewer, lambda number: reviewer.press("csx"[number]), 3, 1.0)
+    rows = {"From the command's start to the list and the first frame": openings, "Check, split, drop": corrections}
+    table(["", "Median", "Worst"], ([act, *timings] for act, timings in rows.items()))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """What the page may change, all of it through the corrector, and what it can undo and redo."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from vidalign.arguments import check_argument
 from vidalign.errors import UsageError, VidalignError
 from vidalign.export.reports.tracks import Item
 from vidalign.jobs.correct.corrector import Corrector
@@ -16,13 +17,15 @@ from vidalign.store.corrections import Correction, Request
 
 PATIENCE = 5.0  # seconds for which a change waits for another job's commit
 STALE = "Another job has changed {}, so nothing was changed. Look at it as it is now, and try again."
+Editions = dict[str, str | None]  # by video
 
 
 class Step(NamedTuple):
     """One act of the user's."""
 
     requests: list[Request]
-    editions: dict[str, str]  # of the videos whose track ids they use
+    before: Editions  # of the videos whose track ids they use
+    after: Editions
     made: list[Correction]
 
     @property
@@ -57,12 +60,9 @@ class Changes:
                 self._corrector.warm_up()
 
     def apply(self, requests: list, editions: dict) -> Item:
-        try:
-            wanted = [Request(**fields) for fields in requests]
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"not a correction: {error}") from None
+        wanted = list(map(_request, requests))
         with self._changing():
-            step = self._made(wanted, editions)
+            step = self._made(wanted, {one.video: editions.get(one.video) for one in wanted if one.video is not None})
             if not step.made:
                 return {"said": "That was so already."}
             self._done.append(step)
@@ -75,11 +75,15 @@ class Changes:
         with self._changing():
             if not self._done:
                 return {"said": "There is nothing to undo."}
-            step = self._done[-1]
+            step, snapshot = self._done[-1], self._live.now()
+            is_as_left = _editions(snapshot.result.catalog, step.after) == step.after
             in_force = {one.id for one in self._corrector.in_force()}  # Another job may have taken some back.
             if ids := [one.id for one in step.made if one.id in in_force]:
                 self._corrector.undo(ids)
-            self._undone.append(self._done.pop())
+            if is_as_left:  # Its ids then mean what they did, though an upgrade may have given a new edition.
+                step = step._replace(before=_editions(self._corrector.catalog, step.before))
+            self._done.pop()
+            self._undone.append(step)
         return {"said": f"Undone. {step.in_words}"}
 
     def redo(self) -> Item:
@@ -87,7 +91,7 @@ class Changes:
             if not self._undone:
                 return {"said": "There is nothing to redo."}
             earlier = self._undone[-1]
-            step = self._made(earlier.requests, earlier.editions)
+            step = self._made(earlier.requests, earlier.before)
             self._undone = [_with_new_people(later, earlier, step) for later in self._undone[:-1]]
             if step.made:
                 self._done.append(step)
@@ -111,20 +115,21 @@ class Changes:
             finally:
                 self._live.changed()
 
-    def _made(self, requests: list[Request], editions: dict[str, str]) -> Step:
+    def _made(self, requests: list[Request], before: Editions) -> Step:
         """Tracks that are moved to no person all go to one new person."""
         gathers = len(requests) > 1 and all(one.action == "move" and one.person is None for one in requests)
-        made = self._applied(requests[:1] if gathers else requests, editions)
+        made = self._applied(requests[:1] if gathers else requests, before)
         if gathers and made:
+            others = [replace(one, person=made[0].new_person) for one in requests[1:]]
             try:
-                made += self._applied([replace(one, person=made[0].new_person) for one in requests[1:]], editions)
+                made += self._applied(others, _editions(self._corrector.catalog, before))
             except VidalignError:
                 self._corrector.undo([made[0].id])
                 raise
-        return Step(requests, editions, made)
+        return Step(requests, before, _editions(self._corrector.catalog, before), made)
 
-    def _applied(self, requests: list[Request], editions: dict[str, str]) -> list[Correction]:
-        unchecked = {one.video: editions.get(one.video) for one in requests if one.video is not None}
+    def _applied(self, requests: list[Request], editions: Editions) -> list[Correction]:
+        unchecked = dict(editions)
 
         def read(catalog: Catalog, *_: object) -> list[Listed]:
             """Under the result's lock. It is called again after an upgrade, which gives new editions."""
@@ -135,6 +140,20 @@ class Changes:
             return list(map(Listed, requests))
 
         return self._corrector.apply_read(read)
+
+
+def _editions(catalog: Catalog, videos: Iterable[str]) -> Editions:
+    return {video: edition_of(catalog, video) for video in videos}
+
+
+def _request(fields: Item) -> Request:
+    try:
+        request = Request(**fields)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"not a correction: {error}") from None
+    for text in "action", "video", "name":  # The corrector checks the numbers.
+        check_argument(text, getattr(request, text), str | None)
+    return request
 
 
 def _with_new_people(later: Step, earlier: Step, redone: Step) -> Step:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from vidalign.jobs.people.embeddings import SCHEMA
 from vidalign.review.live_result import Snapshot
+from vidalign.store.corrections import TO_ROWS, read_corrections
 from vidalign.store.layout import EMBEDDINGS, stems_in, table_file
 from vidalign.store.people import Person, still_true
 from vidalign.store.reading import row_groups
@@ -50,11 +51,12 @@ def likely_merges(snapshot: Snapshot, people: list[Person]) -> list[tuple[float,
 
 
 def _embedded(snapshot: Snapshot, embedder: str) -> Iterator[pa.Table]:
-    """The tracks that have an embedding, and are still as they were then."""
+    """The tracks that have an embedding, and still their id: tracking anew may change that, but no correction does."""
     out, digests = snapshot.result.path, snapshot.result.catalog.digests()
+    corrected = read_corrections(out).only(TO_ROWS).rows["video"].unique()
     for stem in stems_in(out, EMBEDDINGS):
         for rows in row_groups(table_file(out, EMBEDDINGS, stem), SCHEMA, on_damage=lambda _: None):
             rows = rows.filter(pc.and_(pc.equal(rows["embedder"], embedder), rows["embedding"].is_valid()))
-            rows = still_true(rows, digests)
-            if len(rows):
-                yield rows
+            is_corrected = pc.is_in(rows["video"], corrected)
+            unchanged = still_true(rows.filter(pc.invert(is_corrected)), digests)
+            yield from filter(len, [unchanged, rows.filter(is_corrected)])
