@@ -154,6 +154,12 @@ def test_points_are_dragged_and_checked_and_a_face_is_added_where_pixels_are_not
     user.press("3")
     drag(30, (-2, 0))
     assert np.allclose(moves(10), expected + np.array([-1, 0]), atol=0.4)
+    shape = np.array(user.state("state.shown.faces[0].points"))
+    centre = (shape.min(axis=0) + shape.max(axis=0)) / 2
+    user.page.keyboard.down("Shift")
+    drag(2, 0.1 * (shape[2] - centre))
+    user.page.keyboard.up("Shift")
+    assert np.allclose(user.state("state.shown.faces[0].points"), centre + 1.1 * (shape - centre), atol=0.5)
     user.press("End", "c")
     assert np.flatnonzero(vidalign.Result("out").load().landmarks.source == "corrected").tolist() == [10, 29]
 

@@ -31,7 +31,7 @@ class Step(NamedTuple):
     @property
     def in_words(self) -> str:
         more = f", and {len(self.made) - 1} more" if len(self.made) > 1 else ""
-        return _in_words(self.made[0]) + more
+        return self.made[0].described + more
 
 
 class Changes:
@@ -49,7 +49,7 @@ class Changes:
     def corrections(self, video: str) -> list[Item]:
         """The latest first."""
         return [
-            {"id": one.id, "text": _in_words(one) + ("" if one.found else " (its face is no longer found)")}
+            {"id": one.id, "text": replace(one.request, video=None).described, "found": one.found}
             for one in reversed(self._corrector.in_force(video))
         ]
 
@@ -103,17 +103,14 @@ class Changes:
             (undone,) = self._corrector.undo([correction])
             steps = (step._replace(made=[one for one in step.made if one.id != correction]) for step in self._done)
             self._done, self._undone = [step for step in steps if step.made], []
-        return {"said": f"Taken back. {_in_words(undone)}"}
+        return {"said": f"Taken back. {undone.described}"}
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         if self._live.is_read_only:
             raise VidalignError(READ_ONLY)
-        with self._lock:
-            try:
-                yield
-            finally:
-                self._live.changed()
+        with self._lock, self._live.changing():
+            yield
 
     def _made(self, requests: list[Request], before: Editions) -> Step:
         """Tracks that are moved to no person all go to one new person."""
@@ -164,7 +161,3 @@ def _with_new_people(later: Step, earlier: Step, redone: Step) -> Step:
         for one in later.requests
     ]
     return later._replace(requests=requests)
-
-
-def _in_words(correction: Correction) -> str:
-    return replace(correction.request, video=None).described

@@ -46,16 +46,18 @@ def _doubts_within(track: Landmarks, frames: Frames) -> list[Doubt]:
     rows, number = frames.rows_of(track.frame), int(track.track[0])
     is_seen, is_corrected = track.source != "interpolated", track.source == "corrected"
     is_open = _seconds_from(track.time, track.time[is_corrected]) > SAME_MOMENT
-    suddenness = _suddenness(track, rows)
-    moments = {
-        "weak fit": _worst_of_each_moment(track.time, np.where(is_seen & is_open, WEAK - track.confidence, 0)),
-        "sudden move": _worst_of_each_moment(track.time, np.where(is_open, suddenness - SUDDEN, 0)),
-    }
-    seen = rows[is_seen]
-    gaps = seen[:-1][np.diff(seen) > 1] + 1
-    is_after_check = np.isin(gaps - 1, rows[is_corrected]) & ~np.isin(gaps, rows)
-    doubts = [Doubt(int(rows[row]), number, kind) for kind, worst in moments.items() for row in worst]
-    return doubts + [Doubt(row, number, "gap") for row in gaps[~is_after_check].tolist()]
+    seen, missed = np.flatnonzero(is_seen), np.zeros(len(track))  # the frames in which it is unseen after each row
+    missed[seen[:-1]] = np.diff(rows[seen]) - 1
+    kinds = (
+        ("weak fit", 0, np.where(is_seen & is_open, WEAK - track.confidence, 0)),
+        ("sudden move", 0, np.where(is_open, _suddenness(track, rows) - SUDDEN, 0)),
+        ("gap", 1, np.where(is_corrected, 0, missed)),
+    )
+    return [
+        Doubt(int(rows[row]) + after, number, kind)
+        for kind, after, excess in kinds
+        for row in _worst_of_each_moment(track.time, excess)
+    ]
 
 
 def _suddenness(track: Landmarks, rows: Array) -> Array:

@@ -33,7 +33,7 @@ def _ranked(snapshot: Snapshot) -> list[Item]:
     for item in items.values():
         item |= {"doubt": None, "tracks": 0}
     for video, doubt, count in zip(names.to_pylist(), doubts.tolist(), np.bincount(video_of).tolist(), strict=True):
-        items[video] |= {"doubt": doubt, "tracks": count}
+        items.get(video, {}).update(doubt=doubt, tracks=count)  # Another job may just have replaced it.
     return sorted(items.values(), key=_rank)
 
 

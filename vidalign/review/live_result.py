@@ -3,7 +3,8 @@
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -76,6 +77,7 @@ class LiveResult:
         self._lock = threading.Lock()
         self._opened = lru_cache(maxsize=1)(lambda version: Snapshot(Result(out), root))
         self._own_changes = 0
+        self._held_version: str | None = None
         self.now()
 
     def now(self) -> Snapshot:
@@ -84,15 +86,24 @@ class LiveResult:
 
     def version(self) -> str:
         """Every commit renames a file in one of the result's folders, which gives that folder a new time."""
+        if held := self._held_version:
+            return held
         times = []
         for folder in self._folder.glob("[!.]*") if self._folder else ():
             with suppress(OSError):
                 times.append(folder.stat().st_mtime_ns)
         return f"{self._own_changes}-{sum(times)}"
 
-    def changed(self) -> None:
-        """A file system's times may be too coarse to show it."""
-        self._own_changes += 1
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Within the block the page is answered as before it, and never from half a commit."""
+        self._held_version = self.version()
+        try:
+            self.now()
+            yield
+        finally:
+            self._own_changes += 1  # A file system's times may be too coarse to show it.
+            self._held_version = None
 
     @property
     def is_read_only(self) -> bool:

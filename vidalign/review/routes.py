@@ -27,9 +27,12 @@ def application(live: LiveResult, prefix: str) -> Starlette:
     page = [*(files("vidalign.review") / "page").iterdir()]
     page += [files("vidalign.export.reports") / name for name in SHARED_WITH_THE_REPORT]
     routes = [_file(file.name, file.read_bytes()) for file in page if PurePath(file.name).suffix in TYPES]
-    routes += map(_question, (ask.state, ask.videos, ask.video, ask.faces, ask.timeline, ask.people, ask.person))
-    routes += map(_question, (ask.picture, ask.thumbnail, ask.sound, ask.names, changes.history, changes.corrections))
-    routes += map(_change, (changes.apply, changes.undo, changes.redo, changes.take_back, changes.warm_up))
+    questions: list[Callable[..., Any]] = [
+        ask.state, ask.videos, ask.video, ask.faces, ask.timeline, ask.picture, ask.sound, ask.thumbnail, ask.people,
+        ask.person, ask.names, changes.history, changes.corrections,
+    ]  # fmt: skip
+    acts: list[Callable[..., Any]] = [changes.apply, changes.undo, changes.redo, changes.take_back, changes.warm_up]
+    routes += [*map(_question, questions), *map(_change, acts)]
     handlers = dict.fromkeys((VidalignError, OSError), _plain_message)
     return Starlette(routes=[Mount(prefix, routes=routes)], exception_handlers=handlers)
 

@@ -124,7 +124,7 @@ class WatchedVideo:
 
 
 def _parts() -> list[list[int]]:
-    parts = defaultdict(list)
+    parts: dict[str, list[int]] = defaultdict(list)
     for part, members, _ in CONTOURS:
         parts[part] += range(members.start, members.stop)
     return list(parts.values())

@@ -79,6 +79,6 @@ export const GROUPS = [
 export const POINTER = [
   ["Click", "Select a face. On one that has no track, fit it and follow it."],
   ["Drag", "Move points of the selected face, or else the view."],
-  ["Shift+drag", "Away from the selected face, draw a box around one to be fitted."],
+  ["Shift+drag", "With Part or Face, turn and scale it. Elsewhere, draw a box around a face to be fitted."],
   ["Wheel", "Zoom the picture or the timeline."],
 ];

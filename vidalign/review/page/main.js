@@ -1,5 +1,6 @@
 // Starts the page, at the video and time that its address names, or else at the most doubtful video.
 import { refresh } from "./changes.js";
+import "./corrections.js";
 import { byId } from "./dom.js";
 import "./keys.js";
 import { loadList, openNext } from "./list.js";

@@ -1,6 +1,8 @@
 // Paints pictures and faces on a canvas. The server says what a face looks like, as it does for overlays.
 import { state } from "./state.js";
 
+const BRIGHTENING = 3; // times
+
 // A view has the point at the canvas's middle, and the canvas's pixels to one of the video.
 export const toCanvas = (canvas, { x, y, scale }) => ([px, py]) =>
   [canvas.width / 2 + (px - x) * scale, canvas.height / 2 + (py - y) * scale];
@@ -17,10 +19,12 @@ export function paintPicture(canvas, view, picture) {
   const place = [...toCanvas(canvas, view)([-0.5, -0.5]), width * view.scale, height * view.scale];
   pen.clearRect(0, 0, canvas.width, canvas.height);
   pen.fillStyle = "#232832";
-  pen.filter = state.bright ? "brightness(3)" : "none";
-  if (picture?.width) pen.drawImage(picture, ...place);
-  else pen.fillRect(...place);
-  pen.filter = "none";
+  if (!picture?.width) return pen.fillRect(...place);
+  pen.drawImage(picture, ...place);
+  if (!state.bright) return;
+  pen.globalCompositeOperation = "lighter";
+  for (let more = 1; more < BRIGHTENING; more++) pen.drawImage(picture, ...place);
+  pen.globalCompositeOperation = "source-over";
 }
 
 export function paintFace(canvas, view, face, width) {

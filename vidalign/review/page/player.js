@@ -2,7 +2,7 @@
 import { byId, clock } from "./dom.js";
 import { Frames, NEAR } from "./frames.js";
 import { ask } from "./server.js";
-import { emit, latestOnly, on, selectedTrack, set, state } from "./state.js";
+import { emit, latestOnly, on, say, selectedTrack, set, state } from "./state.js";
 
 export let frames;
 const { neighbours } = state;
@@ -22,6 +22,7 @@ export function rowAt(time) {
 }
 
 export async function openVideo(name, start) {
+  if (name !== wanted) say("");
   wanted = name;
   await load(name, start);
   await loading;

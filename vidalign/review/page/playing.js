@@ -32,13 +32,14 @@ class Clock {
 
   async #sound(video, buffer, time) {
     const origin = audio.currentTime - time;
-    for (let second = Math.floor(time); buffer && !this.stopped; buffer = await secondOfSound(video, ++second)) {
+    for (let second = Math.floor(time); buffer && !this.stopped; second++) {
       const source = new AudioBufferSourceNode(audio, { buffer }), late = audio.currentTime - origin - second;
       source.connect(audio.destination);
       source.start(Math.max(audio.currentTime, origin + second), Math.max(0, late));
       source.onended = () => this.#sources.delete(source);
       this.#sources.add(source);
       await sleep(second - 1 - this.now);
+      buffer = !this.stopped && await secondOfSound(video, second + 1);
     }
   }
 }
@@ -58,6 +59,7 @@ async function secondOfSound(video, second) {
 export async function playOrPause() {
   if (state.playing) return goTo(state.shown.row);
   await goTo(state.row === lastRow() ? 0 : state.row);
+  if (!state.shown) return;
   if (state.video.has_audio) (audio ??= new AudioContext({ sampleRate: RATE })).resume();
   set({ playing: true });
   while (await playOn());

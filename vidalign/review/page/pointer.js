@@ -34,13 +34,22 @@ function heldPoints(event) {
   return (state.tool !== "face" && state.video.parts.find((part) => part.includes(nearest))) || all;
 }
 
-function dragging(held, start) {
-  const { track, points } = selectedFigure(), { row } = state.shown;
+// Where a point goes when the pointer has gone from `start` to `at`: along with it, or turned and scaled about a centre.
+const shifted = (start, at) => ([x, y]) => [x + at[0] - start[0], y + at[1] - start[1]];
+
+const turnedAbout = (centre) => (start, at) => (point) => {
+  const [[ax, ay], [bx, by], [x, y]] = [start, at, point].map((one) => minus(one, centre));
+  const [cos, sin] = [ax * bx + ay * by, ax * by - ay * bx].map((value) => value / (ax * ax + ay * ay || 1));
+  return [centre[0] + cos * x - sin * y, centre[1] + sin * x + cos * y];
+};
+
+function dragging(held, start, turns) {
+  const { track, points } = selectedFigure(), { row } = state.shown, { x, y } = boxOf(held.map((index) => points[index]));
   let draft;
   return {
     move(at) {
-      const [x, y] = minus(at, start);
-      draft = { row, track, points: points.map((point, index) => (held.includes(index) ? [point[0] + x, point[1] + y] : point)) };
+      const moved = (turns ? turnedAbout([x, y]) : shifted)(start, at);
+      draft = { row, track, points: points.map((point, index) => (held.includes(index) ? moved(point) : point)) };
       set({ draft });
     },
     async end() {
@@ -64,7 +73,7 @@ function gestureFrom(event) {
     else if (state.playing) goTo(state.shown.row);
     else if ((!held.length || !selectedFace()) && start[0] > 0 && start[1] > 0 && start[0] < width && start[1] < height) addFace([start]);
   };
-  if (held.length) return { click, ...dragging(held, start) };
+  if (held.length) return { click, ...dragging(held, start, event.shiftKey && state.tool !== "point") };
   if (!event.shiftKey || state.playing) return { click, move: (at) => panBy(minus(at, start)) };
   return { move: (at) => { marks.box = [start, at]; }, end: () => addFace(marks.box) };
 }

@@ -61,11 +61,13 @@ export function paint() {
     const isSelected = face.track === state.track, { left, top, right, bottom, side } = boxOf(face.points.map(place));
     if (right < 0 || bottom < 0 || left > canvas.width || top > canvas.height) continue;
     paintFace(canvas, view, face, unit * (isSelected && side > 100 * unit ? 1.7 : 1.2));
-    paintLabel(canvas, face.label, [left, top - 0.14 * side], ...isSelected ? [face.colour] : ["#000b", face.colour]);
+    const corner = [left, top - 0.14 * side];
+    if (isSelected) paintLabel(canvas, face.label, corner, face.colour);
+    else paintLabel(canvas, face.label.slice(0, face.label.lastIndexOf("#")) + `#${face.track}`, corner, "#000b", face.colour);
     if (!isSelected || state.playing) continue;
     const points = face.points.map(place);
     if (side > 120 * unit && !face.isOutline) paintDots(canvas, points, 2.4 * unit, face.colour);
-    paintDots(canvas, marks.held.map((index) => points[index]), (side > 120 * unit ? 4 : 2) * unit, "#fff");
+    paintDots(canvas, marks.held.map((index) => points[index]), (marks.held.length === 1 ? 4 : 2) * unit, "#fff");
   }
   if (marks.box) {
     const { left, top, right, bottom } = boxOf(marks.box.map(place));

@@ -1,10 +1,9 @@
-// The open video's tracks and corrections, and what can be done to the selected track.
-import { change, changeVideo, takeBack } from "./changes.js";
-import { byId, clock, count, html } from "./dom.js";
+// The open video's tracks, and what can be done to the selected track.
+import { change, changeVideo } from "./changes.js";
+import { byId, clock, html } from "./dom.js";
 import { askName } from "./naming.js";
 import { goTo } from "./player.js";
-import { ask } from "./server.js";
-import { latestOnly, on, say, selectedTrack, set, state } from "./state.js";
+import { on, say, selectedTrack, set, state } from "./state.js";
 import { thumbnail } from "./thumbnails.js";
 
 const frame = () => state.video.numbers[state.shown.row];
@@ -84,21 +83,11 @@ function markTracks() {
     row.ariaCurrent = track === selected;
     row.classList.toggle("present", present.has(track.id));
     row.lastChild.hidden = state.readOnly || !selected || !mayJoin(selected, track);
-    if (track === selected && scrolledTo !== track) row.scrollIntoView({ block: "nearest" });
+    if (track === selected && scrolledTo !== state.track) row.scrollIntoView({ block: "nearest" });
   }
-  scrolledTo = selected;
+  scrolledTo = state.track;
   byId("selected").textContent = selected ? `Track #${selected.id}` : "No track is selected";
 }
 
-const loadCorrections = latestOnly(() => (state.video ? ask("corrections", { video: state.video.name }) : []), (all) => {
-  byId("corrections-count").textContent = `${count(all.length, "correction")} in this video`;
-  byId("corrections").replaceChildren(...all.map(({ id, text }) => html("div", { class: "row" },
-    html("div", {}, text),
-    html("button", { disabled: state.readOnly, onclick: () => confirm(`Take back “${text}”?`) && takeBack(id) }, "Take back"))));
-});
-
-on("video", () => {
-  byId("tracks").replaceChildren(...state.video?.tracks.map(trackRow) ?? []);
-  loadCorrections();
-});
+on("video", () => byId("tracks").replaceChildren(...state.video?.tracks.map(trackRow) ?? []));
 on("video frame state", markTracks);
