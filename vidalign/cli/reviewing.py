@@ -19,9 +19,7 @@ def review(
     ] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     root: Root = None,
-    model: Annotated[
-        str | None, Option(metavar="DIR", help="The model's folder, if the result was not made with a built-in one.")
-    ] = None,
+    model: Annotated[str | None, Option(metavar="DIR", help="Where the result's own model has moved to.")] = None,
 ) -> None:
     """Watch and correct a result in the browser.
 

@@ -5,7 +5,8 @@ import { ask, post } from "./server.js";
 import { emit, say, set, state } from "./state.js";
 
 const POLL_SECONDS = 2;
-let queue = Promise.resolve(), version = null;
+let queue = Promise.resolve();
+let version = null;
 
 // Each request is a row of `vidalign correct`. `editions` has each of their videos as it was shown.
 export const change = (requests, editions) => send("apply", () => ({ requests, editions }));
@@ -24,7 +25,7 @@ export function changeVideo(request) {
 function send(kind, values = () => ({})) {
   set({ saving: state.saving + 1 });
   byId("saved").textContent = "Saving…";
-  return queue = queue.then(async () => {
+  return (queue = queue.then(async () => {
     const answer = await post(kind, values()).catch((error) => say(error.message, "failed"));
     if (Number.isInteger(answer?.track) && answer.video === state.video?.name) state.track = answer.track;
     await refresh();
@@ -32,7 +33,7 @@ function send(kind, values = () => ({})) {
     set({ saving: state.saving - 1 });
     if (!state.saving) byId("saved").textContent = answer ? "Saved" : "Not saved";
     return answer ?? null;
-  });
+  }));
 }
 
 export async function refresh() {

@@ -22,7 +22,12 @@ export class Frames {
     const [picture, faces] = await Promise.allSettled([this.#pictures.get(row).picture, this.#faces.get(row)]);
     if (picture.reason) this.#pictures.delete(row);
     if (faces.reason) this.#faces.delete(row);
-    return { row, picture: picture.value, faces: faces.value ?? [], problem: (picture.reason ?? faces.reason)?.message };
+    return {
+      row,
+      picture: picture.value,
+      faces: faces.value ?? [],
+      problem: (picture.reason ?? faces.reason)?.message,
+    };
   }
 
   forgetFaces() {
@@ -34,7 +39,10 @@ export class Frames {
     for (const [row, { picture }] of this.#pictures) {
       if (!isFar(row)) continue;
       this.#pictures.delete(row);
-      picture.then((bitmap) => bitmap.close(), () => {});
+      picture.then(
+        (bitmap) => bitmap.close(),
+        () => {},
+      );
     }
     for (const row of this.#faces.keys()) if (isFar(row)) this.#faces.delete(row);
   }

@@ -5,18 +5,23 @@ import { ask } from "./server.js";
 import { latestOnly, on } from "./state.js";
 
 const BATCH = 100;
-let videos = [], found = 0, most = BATCH;
+let videos = [];
+let found = 0;
+let most = BATCH;
 
-export const loadList = latestOnly(() => ask("videos", { search: byId("videos-search").value, most }), (answer) => {
-  // A video keeps its place when it has been corrected, so that one can work down the list.
-  const places = new Map(videos.map(({ video }, place) => [video, place]));
-  const placeOf = ({ video }) => places.get(video) ?? places.size;
-  [videos, found] = [answer.videos.sort((a, b) => placeOf(a) - placeOf(b)), answer.found];
-  byId("videos-found").textContent = `${count(found, "video")}, most doubtful first`;
-  byId("videos-list").replaceChildren(...videos.map(videoRow));
-  if (found > videos.length) byId("videos-list").append(html("button", { onclick: showMore }, "Show more"));
-  markOpen();
-});
+export const loadList = latestOnly(
+  () => ask("videos", { search: byId("videos-search").value, most }),
+  (answer) => {
+    // A video keeps its place when it has been corrected, so that one can work down the list.
+    const places = new Map(videos.map(({ video }, place) => [video, place]));
+    const placeOf = ({ video }) => places.get(video) ?? places.size;
+    [videos, found] = [answer.videos.sort((a, b) => placeOf(a) - placeOf(b)), answer.found];
+    byId("videos-found").textContent = `${count(found, "video")}, most doubtful first`;
+    byId("videos-list").replaceChildren(...videos.map(videoRow));
+    if (found > videos.length) byId("videos-list").append(html("button", { onclick: showMore }, "Show more"));
+    markOpen();
+  },
+);
 
 function showMore() {
   most += BATCH;
@@ -25,11 +30,17 @@ function showMore() {
 
 function videoRow({ video, status, error, duration, tracks, doubt }) {
   const facts = tracks ? `${count(tracks, "track")} · ${Math.round(100 * doubt)} % doubt` : "no face";
-  return html("div", { class: "row", title: video, onclick: () => openVideo(video) },
-    html("div", {},
+  return html(
+    "div",
+    { class: "row", title: video, onclick: () => openVideo(video) },
+    html(
+      "div",
+      {},
       html("p", {}, video),
       status !== "failed" && html("p", { class: "quiet" }, `${span(duration ?? 0)} · ${facts}`),
-      error && html("p", { class: `quiet ${status}` }, `${status}: ${error}`)));
+      error && html("p", { class: `quiet ${status}` }, `${status}: ${error}`),
+    ),
+  );
 }
 
 function markOpen() {

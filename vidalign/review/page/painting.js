@@ -4,17 +4,27 @@ import { state } from "./state.js";
 const BRIGHTENING = 3; // times
 
 // A view has the point at the canvas's middle, and the canvas's pixels to one of the video.
-export const toCanvas = (canvas, { x, y, scale }) => ([px, py]) =>
-  [canvas.width / 2 + (px - x) * scale, canvas.height / 2 + (py - y) * scale];
+export const toCanvas =
+  (canvas, { x, y, scale }) =>
+  ([px, py]) => [canvas.width / 2 + (px - x) * scale, canvas.height / 2 + (py - y) * scale];
 
 export function boxOf(points) {
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
   const [left, top, right, bottom] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
-  return { left, top, right, bottom, x: (left + right) / 2, y: (top + bottom) / 2, side: Math.max(right - left, bottom - top, 1) };
+  return {
+    left,
+    top,
+    right,
+    bottom,
+    x: (left + right) / 2,
+    y: (top + bottom) / 2,
+    side: Math.max(right - left, bottom - top, 1),
+  };
 }
 
 export function paintPicture(canvas, view, picture) {
-  const pen = canvas.getContext("2d"), { width, height } = state.video;
+  const pen = canvas.getContext("2d");
+  const { width, height } = state.video;
   // Points are pixel centres, so the picture begins half a pixel before 0.
   const place = [...toCanvas(canvas, view)([-0.5, -0.5]), width * view.scale, height * view.scale];
   pen.clearRect(0, 0, canvas.width, canvas.height);
@@ -28,7 +38,9 @@ export function paintPicture(canvas, view, picture) {
 }
 
 export function paintFace(canvas, view, face, width) {
-  const pen = canvas.getContext("2d"), place = toCanvas(canvas, view), points = face.points.map(place);
+  const pen = canvas.getContext("2d");
+  const place = toCanvas(canvas, view);
+  const points = face.points.map(place);
   pen.save();
   Object.assign(pen, { lineWidth: width, lineJoin: "round" });
   if (face.isOutline) pen.setLineDash([2 * width, 3 * width]);
@@ -45,7 +57,7 @@ export function paintFace(canvas, view, face, width) {
   pen.restore();
 }
 
-export function paintLine(pen, points, colour, closed = false) {
+function paintLine(pen, points, colour, closed = false) {
   pen.strokeStyle = colour;
   pen.beginPath();
   for (const point of points) pen.lineTo(...point);
@@ -64,7 +76,8 @@ export function paintDots(canvas, points, radius, colour) {
 }
 
 export function paintLabel(canvas, text, [x, y], colour, ink = "#000") {
-  const pen = canvas.getContext("2d"), unit = devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  const unit = devicePixelRatio;
   pen.font = `${12 * unit}px system-ui, sans-serif`;
   const [width, height] = [pen.measureText(text).width + 8 * unit, 17 * unit];
   const [left, top] = [Math.max(0, Math.min(x, canvas.width - width)), Math.max(0, y - height)];

@@ -60,7 +60,7 @@ export function goTo(row) {
   if (!state.video) return null;
   set({ row: Math.max(0, Math.min(lastRow(), row)), playing: false });
   turn++;
-  return loading ??= catchUp();
+  return (loading ??= catchUp());
 }
 
 async function catchUp() {
@@ -105,7 +105,8 @@ function showProblem(text) {
 }
 
 on("frame video", () => {
-  const { video, shown } = state, doubts = shown ? video.doubts.filter(({ row }) => row === shown.row) : [];
+  const { video, shown } = state;
+  const doubts = shown ? video.doubts.filter(({ row }) => row === shown.row) : [];
   byId("place").textContent = shown ? `${clock(video.times[shown.row])} · frame ${video.numbers[shown.row]}` : "";
-  byId("place").append(...state.playing ? [] : doubts.map(({ kind, track }) => ` · ${kind} in #${track}`));
+  byId("place").append(...(state.playing ? [] : doubts.map(({ kind, track }) => ` · ${kind} in #${track}`)));
 });

@@ -3,19 +3,21 @@ import { frames, goTo, lastRow, rowAt, show } from "./player.js";
 import { askSamples } from "./server.js";
 import { on, set, state } from "./state.js";
 
-const RATE = 48000, CHANNELS = 2;
+const RATE = 48000;
+const CHANNELS = 2;
 const AHEAD = 3; // frames that are asked for before their time
 const MOST_LATE = 0.5; // seconds, past which the clock waits for the pictures
 const LONGEST_PAUSE = 10; // seconds; a longer one between two frames is left out
 const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
-let audio, running = null;
+let audio;
+let running = null;
 
 // The video's time, with its sound.
 class Clock {
   #sources = new Set();
 
   async start(video, time) {
-    const first = video.has_audio && await secondOfSound(video, Math.floor(time));
+    const first = video.has_audio && (await secondOfSound(video, Math.floor(time)));
     const latency = first ? audio.baseLatency + (audio.outputLatency ?? 0) : 0;
     this.origin = performance.now() / 1000 + latency - time;
     if (first) this.#sound(video, first, time);
@@ -33,20 +35,21 @@ class Clock {
   async #sound(video, buffer, time) {
     const origin = audio.currentTime - time;
     for (let second = Math.floor(time); buffer && !this.stopped; second++) {
-      const source = new AudioBufferSourceNode(audio, { buffer }), late = audio.currentTime - origin - second;
+      const source = new AudioBufferSourceNode(audio, { buffer });
+      const late = audio.currentTime - origin - second;
       source.connect(audio.destination);
       source.start(Math.max(audio.currentTime, origin + second), Math.max(0, late));
       source.onended = () => this.#sources.delete(source);
       this.#sources.add(source);
       await sleep(second - 1 - this.now);
-      buffer = !this.stopped && await secondOfSound(video, second + 1);
+      buffer = !this.stopped && (await secondOfSound(video, second + 1));
     }
   }
 }
 
 // Null where there is none. What is wrong with the file shows on the stage.
 async function secondOfSound(video, second) {
-  const samples = second < video.times.at(-1) && await askSamples({ video: video.name, second }).catch(() => null);
+  const samples = second < video.times.at(-1) && (await askSamples({ video: video.name, second }).catch(() => null));
   if (!samples) return null;
   const buffer = new AudioBuffer({ length: RATE, sampleRate: RATE, numberOfChannels: CHANNELS });
   for (let channel = 0; channel < CHANNELS; channel++) {
@@ -68,13 +71,16 @@ export async function playOrPause() {
 // Plays from the shown frame, and gives true if the clock must be set again.
 async function playOn() {
   running?.stop();
-  const clock = running = new Clock(), { times } = state.video;
+  const clock = (running = new Clock());
+  const { times } = state.video;
   await clock.start(state.video, times[state.row]);
   while (!clock.stopped && state.row < lastRow()) {
-    const row = Math.max(state.row + 1, rowAt(clock.now)), isOnTime = row === state.row + 1;
+    const row = Math.max(state.row + 1, rowAt(clock.now));
+    const isOnTime = row === state.row + 1;
     const frame = await frames.get(row, state.shrink);
     if (clock.stopped) break;
-    for (let next = row + 1; isOnTime && next <= Math.min(lastRow(), row + AHEAD); next++) frames.get(next, state.shrink);
+    for (let next = row + 1; isOnTime && next <= Math.min(lastRow(), row + AHEAD); next++)
+      frames.get(next, state.shrink);
     const wait = times[row] - clock.now;
     if (wait < LONGEST_PAUSE) await sleep(wait);
     if (clock.stopped) break;

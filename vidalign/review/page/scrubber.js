@@ -6,8 +6,10 @@ import { latestOnly, on, set, state } from "./state.js";
 import { ACTION_UNITS, CURVES, LEFT, measured, timeline } from "./timeline.js";
 
 const FEWEST_ROWS = 20;
-const scrubber = byId("scrubber"), [CONFIDENCE, ...OTHER_CURVES] = [...CURVES, ...ACTION_UNITS];
-let name = null, range = null; // the video, and its first and last row in view
+const scrubber = byId("scrubber");
+const [CONFIDENCE, ...OTHER_CURVES] = [...CURVES, ...ACTION_UNITS];
+let name = null;
+let range = null; // the video, and its first and last row in view
 let stretch = null; // what is drawn
 let chosen = ""; // the second curve's name
 
@@ -24,7 +26,8 @@ const load = latestOnly(
   (answer) => {
     stretch = answer;
     draw();
-  });
+  },
+);
 
 function showRows(first, length) {
   const rows = Math.min(lastRow() + 1, Math.max(FEWEST_ROWS, Math.round(length)));
@@ -36,17 +39,27 @@ function showRows(first, length) {
 function draw() {
   const width = scrubber.clientWidth;
   if (!stretch || !state.video || !width) return byId("chart").replaceChildren();
-  const others = measured(OTHER_CURVES, stretch.tracks), curves = [CONFIDENCE, ...others.filter((one) => one.name === chosen)];
-  byId("curve").replaceChildren(...[{ name: "", label: "another curve" }, ...others].map((curve) =>
-    html("option", { value: curve.name, selected: curve.name === chosen }, curve.label)));
-  const mark = (row, shape, fill, title) => row >= range[0] && row <= range[1] &&
+  const others = measured(OTHER_CURVES, stretch.tracks);
+  const curves = [CONFIDENCE, ...others.filter((one) => one.name === chosen)];
+  byId("curve").replaceChildren(
+    ...[{ name: "", label: "another curve" }, ...others].map((curve) =>
+      html("option", { value: curve.name, selected: curve.name === chosen }, curve.label),
+    ),
+  );
+  const mark = (row, shape, fill, title) =>
+    row >= range[0] &&
+    row <= range[1] &&
     svg("path", { d: `M${middleOf(row)},${shape}`, fill }, svg("title", {}, title));
   byId("chart").replaceChildren(
-    svg("svg", { viewBox: `0 0 ${width} 14` },
+    svg(
+      "svg",
+      { viewBox: `0 0 ${width} 14` },
       svg("text", { x: 0, y: 11 }, "doubts, corrections"),
       state.video.doubts.map(({ row, kind, track }) => mark(row, "13l-5,-10h10z", "#ffcc66", `${kind} in #${track}`)),
-      state.video.corrected.map((row) => mark(row, "2l5,5l-5,5l-5,-5z", "#fff", "corrected or checked"))),
-    timeline(stretch, { steps: stretch.steps, width, curves, tallest: 16 }));
+      state.video.corrected.map((row) => mark(row, "2l5,5l-5,5l-5,-5z", "#fff", "corrected or checked")),
+    ),
+    timeline(stretch, { steps: stretch.steps, width, curves, tallest: 16 }),
+  );
   highlight();
 }
 
@@ -78,13 +91,14 @@ scrubber.onpointerdown = (event) => {
 };
 scrubber.onpointermove = (event) => scrubber.hasPointerCapture(event.pointerId) && goTo(rowUnder(event));
 
-scrubber.addEventListener("wheel", (event) => {
+scrubber.onwheel = (event) => {
   event.preventDefault();
   if (!stretch) return;
-  const row = rowUnder(event), length = range[1] - range[0] + 1;
+  const row = rowUnder(event);
+  const length = range[1] - range[0] + 1;
   const wanted = Math.max(FEWEST_ROWS, length * Math.exp(event.deltaY / 300));
   showRows(row - ((row - range[0]) * wanted) / length + (length * event.deltaX) / 1000, wanted);
-}, { passive: false });
+};
 
 byId("curve").onchange = ({ target }) => {
   chosen = target.value;

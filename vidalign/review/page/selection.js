@@ -4,7 +4,8 @@ import { count } from "./dom.js";
 import { askName } from "./naming.js";
 import { set } from "./state.js";
 
-const faces = new Map(), people = new Map(); // A face has its `person`, which is a card of the wall.
+const faces = new Map();
+const people = new Map(); // A face has its `person`, which is a card of the wall.
 const keyOf = ({ video, track }) => `${track} ${video}`;
 
 export const hasFace = (face) => faces.has(keyOf(face)) || people.has(face.person.id);
@@ -33,9 +34,13 @@ export function clear() {
   set({});
 }
 
-export const inWords = () => [
-  people.size && `${people.size} whole ${people.size === 1 ? "person" : "people"}`, faces.size && count(faces.size, "track"),
-].filter(Boolean).join(" and ");
+export const inWords = () =>
+  [
+    people.size && `${people.size} whole ${people.size === 1 ? "person" : "people"}`,
+    faces.size && count(faces.size, "track"),
+  ]
+    .filter(Boolean)
+    .join(" and ");
 
 async function apply(forPerson, forFace) {
   const requests = [
@@ -51,9 +56,11 @@ export async function name() {
   if (given) await apply(({ id }) => ({ action: "name", name: given, person: id }), { action: "name", name: given });
 }
 
-export const moveTo = (target) => apply(
-  ({ id }) => id !== target.id && { action: "merge", person: target.id, other_person: id },
-  { action: "move", person: target.id });
+export const moveTo = (target) =>
+  apply(({ id }) => id !== target.id && { action: "merge", person: target.id, other_person: id }, {
+    action: "move",
+    person: target.id,
+  });
 
 // The selected people, and those of the selected faces. One with a name comes first, or else the longest seen.
 export function involved() {

@@ -37,9 +37,11 @@ export const selectedTrack = () => state.video?.tracks.find((track) => track.id 
 
 // With the selected track's outline from a frame nearby, if it has no row in the shown one.
 export function facesAt(frame) {
-  const { draft } = state, outline = frame === state.shown && !selectedFace(frame) && outlineFromNearby();
+  const { draft } = state;
+  const outline = frame === state.shown && !selectedFace(frame) && outlineFromNearby();
   return (outline ? [...frame.faces, outline] : frame.faces).map((face) =>
-    (draft?.row === frame.row && draft.track === face.track ? { ...face, points: draft.points, gazes: [] } : face));
+    draft?.row === frame.row && draft.track === face.track ? { ...face, points: draft.points, gazes: [] } : face,
+  );
 }
 
 function outlineFromNearby() {
@@ -52,7 +54,8 @@ function outlineFromNearby() {
 
 export const selectedFace = (frame = state.shown) => frame?.faces.find((face) => face.track === state.track);
 // The same as it is drawn: as an outline, or where it has been dragged to.
-export const selectedFigure = (frame = state.shown) => frame && facesAt(frame).find((face) => face.track === state.track);
+export const selectedFigure = (frame = state.shown) =>
+  frame && facesAt(frame).find((face) => face.track === state.track);
 
 export function say(text, kind = "") {
   Object.assign(byId("message"), { textContent: text, className: kind });
@@ -62,7 +65,8 @@ export function say(text, kind = "") {
 export function latestOnly(ask, draw) {
   let calls = 0;
   return async (...given) => {
-    const call = ++calls, answer = await ask(...given);
+    const call = ++calls;
+    const answer = await ask(...given);
     if (call === calls) draw(answer);
   };
 }

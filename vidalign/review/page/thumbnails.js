@@ -2,9 +2,11 @@
 import { html } from "./dom.js";
 import { askPicture } from "./server.js";
 
-const SIDE = 128, MOST_KEPT = 1000;
+const SIDE = 128;
+const MOST_KEPT = 1000;
 const kept = new Map(); // by track and video: a picture, and the edition of the video that it is of
-const faceOf = new WeakMap(), waiting = new Set(); // by canvas
+const faceOf = new WeakMap();
+const waiting = new Set(); // by canvas
 let isFetching = false;
 
 const keyOf = ({ video, track }) => `${track} ${video}`;
@@ -24,7 +26,8 @@ async function fetchWaiting() {
   for (const canvas of waiting) {
     waiting.delete(canvas);
     observer.unobserve(canvas);
-    const face = faceOf.get(canvas), { video, track, edition } = face;
+    const face = faceOf.get(canvas);
+    const { video, track, edition } = face;
     try {
       if (kept.get(keyOf(face))?.edition !== edition) {
         kept.set(keyOf(face), { edition, picture: await askPicture("thumbnail", { video, track }) });
@@ -33,7 +36,8 @@ async function fetchWaiting() {
     } catch (error) {
       canvas.width = SIDE; // That clears it.
       canvas.title = `${video}: ${error.message}`;
-      Object.assign(canvas.getContext("2d"), { font: "20px system-ui", fillStyle: "#9ea7b5" }).fillText("no picture", 16, 70);
+      const pen = Object.assign(canvas.getContext("2d"), { font: "20px system-ui", fillStyle: "#9ea7b5" });
+      pen.fillText("no picture", 16, 70);
     }
     if (kept.size > MOST_KEPT) kept.delete(kept.keys().next().value);
   }
@@ -42,7 +46,8 @@ async function fetchWaiting() {
 
 // `face` has the `video`, its `edition` and the `track`.
 export function thumbnail(face, attributes = {}) {
-  const canvas = html("canvas", { width: SIDE, height: SIDE, ...attributes }), known = kept.get(keyOf(face));
+  const canvas = html("canvas", { width: SIDE, height: SIDE, ...attributes });
+  const known = kept.get(keyOf(face));
   if (known) paint(canvas, known.picture);
   faceOf.set(canvas, face);
   if (known?.edition !== face.edition) observer.observe(canvas);

@@ -19,19 +19,24 @@ export const dropEnd = () => correct("drop", { first_frame: frame() });
 export async function name() {
   const track = selectedTrack();
   // Someone who has a name already is more often on the wrong track than wrongly spelt.
-  const [given, wholePerson] = await askName(`Who is #${track.id}?`, track.name, track.person === null ? null : !track.name);
+  const [given, wholePerson] = await askName(
+    `Who is #${track.id}?`,
+    track.name,
+    track.person === null ? null : !track.name,
+  );
   if (given && wholePerson) change([{ action: "name", name: given, person: track.person }], {});
   else if (given) correct("name", { track: track.id, name: given });
 }
 
-const mayJoin = (a, b) => a !== b && a.shot === b.shot &&
-  a.rows + b.rows <= Math.max(a.last, b.last) - Math.min(a.first, b.first) + 1;
+const mayJoin = (a, b) =>
+  a !== b && a.shot === b.shot && a.rows + b.rows <= Math.max(a.last, b.last) - Math.min(a.first, b.first) + 1;
 
 // The track that most likely goes on from the selected one, or leads up to it: near in time and in place.
 export function joinPartner() {
   const track = selectedTrack();
   const cost = (other) => {
-    const [early, late] = [track, other].sort((a, b) => a.first - b.first), [x, y] = early.last_place;
+    const [early, late] = [track, other].sort((a, b) => a.first - b.first);
+    const [x, y] = early.last_place;
     return Math.abs(late.start - early.end) + Math.hypot(x - late.first_place[0], y - late.first_place[1]) / track.size;
   };
   return track && state.video.tracks.filter((other) => mayJoin(track, other)).sort((a, b) => cost(a) - cost(b))[0];
@@ -45,7 +50,8 @@ function select(track) {
 }
 
 export function selectNext(direction) {
-  const { tracks } = state.video, next = tracks[tracks.indexOf(selectedTrack()) + direction];
+  const { tracks } = state.video;
+  const next = tracks[tracks.indexOf(selectedTrack()) + direction];
   if (next) select(next);
 }
 
@@ -67,17 +73,24 @@ function trackRow(track) {
     event.stopPropagation();
     join(track);
   };
-  return html("div", { class: "row", "data-track": track.id, onclick: () => select(track) },
+  return html(
+    "div",
+    { class: "row", "data-track": track.id, onclick: () => select(track) },
     thumbnail({ video, edition, track: track.id }, { style: `border-color:${track.colour}` }),
-    html("div", {},
+    html(
+      "div",
+      {},
       html("p", {}, `#${track.id} ${track.label ?? ""}`),
-      html("p", { class: "quiet" }, `${clock(track.start)}-${clock(track.end)} · ${track.mean.toFixed(2)}`)),
-    html("button", { title: "Join to the selected track", onclick }, "Join"));
+      html("p", { class: "quiet" }, `${clock(track.start)}-${clock(track.end)} · ${track.mean.toFixed(2)}`),
+    ),
+    html("button", { title: "Join to the selected track", onclick }, "Join"),
+  );
 }
 
 let scrolledTo = null;
 function markTracks() {
-  const selected = selectedTrack(), present = new Set(state.shown?.faces.map((face) => face.track));
+  const selected = selectedTrack();
+  const present = new Set(state.shown?.faces.map((face) => face.track));
   for (const [index, row] of [...byId("tracks").children].entries()) {
     const track = state.video.tracks[index];
     row.ariaCurrent = track === selected;
@@ -89,5 +102,5 @@ function markTracks() {
   byId("selected").textContent = selected ? `Track #${selected.id}` : "No track is selected";
 }
 
-on("video", () => byId("tracks").replaceChildren(...state.video?.tracks.map(trackRow) ?? []));
+on("video", () => byId("tracks").replaceChildren(...(state.video?.tracks.map(trackRow) ?? [])));
 on("video frame state", markTracks);
