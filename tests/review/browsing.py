@@ -70,7 +70,6 @@ class Reviewer:
 
     def open(self, video):
         self.page.locator("#videos-list .row", has_text=video).click()
-        self.until("state.video?.name === player.openName() || !state.video")
         self.settle()
 
     def name(self, name):

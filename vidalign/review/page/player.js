@@ -22,7 +22,10 @@ export function rowAt(time) {
 }
 
 export async function openVideo(name, start) {
-  if (name !== wanted) say("");
+  if (name !== wanted) {
+    say("");
+    showProblem(null);
+  }
   wanted = name;
   await load(name, start);
   await loading;
