@@ -57,9 +57,7 @@ def _timing_reviewer(browser, address: str) -> Reviewer:
 
 def _drag_a_point(reviewer: Reviewer, number: int) -> None:
     point = np.array(reviewer.state(f"state.shown.faces.find((face) => face.track === state.track).points[{number}]"))
-    reviewer.page.mouse.move(*reviewer.on_screen(point))
-    time.sleep(0.7)
-    reviewer.drag(point, point + 8)
+    reviewer.drag(point, point + 8, seconds=0.7)
 
 
 def _in_one_video(browser, name: str, folder: Path) -> dict[str, list[str]]:

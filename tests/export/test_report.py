@@ -57,7 +57,7 @@ def test_a_browser_shows_it(page, tmp_path):
     assert "<title>vidalign report: out</title>" in document and "4 videos: 3 ok, 0 damaged, 1 failed" in document
     assert "<h2>&lt;img src=x" in document and document.count('aria-label="timeline"') == 2
     assert 'aria-label="Face size"' in document and "research only" in document
-    assert "<b>2.4 s</b>" in document
+    assert "<b>2.4 s</b>" in document and "gaze yaw" in document and document.count(">Action units</summary>") == 2
 
 
 @pytest.mark.parametrize("name", ["long.mp4", "long.ts"])

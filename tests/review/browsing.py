@@ -94,10 +94,11 @@ class Reviewer:
         self.page.mouse.click(*self.on_screen(point))
         self.settle()
 
-    def drag(self, start, end):
+    def drag(self, start, end, seconds=0):
         self.page.mouse.move(*self.on_screen(start))
         self.page.mouse.down()
         self.page.mouse.move(*self.on_screen(end), steps=2)
+        self.page.wait_for_timeout(1000 * seconds)
         self.page.mouse.up()
         self.settle()
 

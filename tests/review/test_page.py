@@ -142,6 +142,8 @@ def test_points_are_dragged_and_checked_and_a_face_is_added_where_pixels_are_not
         user.page.evaluate("() => new Promise(requestAnimationFrame)")
         return user.page.locator("#strip canvas").nth(5).evaluate("(canvas) => canvas.toDataURL()")
 
+    user.page.locator("#curve").select_option("au12")
+    assert "lip corners up" in user.page.locator("#chart").text_content()
     user.press("Shift+ArrowRight", "z")
     neighbour, expected = strip(), np.zeros((68, 2))
     drag(8, (4, 3))
@@ -163,7 +165,12 @@ def test_points_are_dragged_and_checked_and_a_face_is_added_where_pixels_are_not
     user.press("End", "c")
     assert np.flatnonzero(vidalign.Result("out").load().landmarks.source == "corrected").tolist() == [10, 29]
 
-    user.press("Delete", "z", "Shift+ArrowLeft")
+    user.press("Shift+ArrowLeft", "x")
+    user.until("state.neighbours.size === 17")
+    user.drag(tracked.points[18, 30] * (2, 1), tracked.points[18, 30] * (2, 1) + (3, 0))  # its outline, into the gap
+    assert vidalign.Result("out").load().landmarks.source[19] == "corrected"
+
+    user.press("Delete", "z")
     user.click((20, 220))
     assert "finds no face" in user.text("message") and user.text("saved") == "Not saved"
     user.click((sway(19).real, sway(19).imag))

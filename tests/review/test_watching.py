@@ -54,6 +54,9 @@ def test_a_rotated_video_of_variable_rate_has_its_flash_its_click_and_its_face_i
         np.allclose(drawn["points"], faces.points[faces.frame == 30][0])
         and abs(seen.points - drawn["points"]).mean() < 1.5
     )
+    row = faces[faces.frame == 30]
+    irises = np.column_stack([row.left_iris_x, row.left_iris_y, row.right_iris_x, row.right_iris_y]).reshape(2, 2)
+    assert np.allclose([iris for iris, *_ in drawn["gazes"]], irises)
     for second in 2, 0, 1:
         samples = np.frombuffer(client.ask("sound", video="phone.mp4", second=second), "<i2")[::2]
     assert 1 + (abs(samples) > 8000).argmax() / 48_000 == pytest.approx(times[40], abs=0.003)
