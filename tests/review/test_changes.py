@@ -112,3 +112,12 @@ def test_without_a_run_of_people_every_track_is_offered_for_naming(work, served)
     )
     assert wall(client)["unknown"]["tracks"] == 1 and client.ask("names") == ["Ann"]
     assert [(card["label"], card["tracks"]) for card in wall(client)["people"]] == [("Ann", 2)]
+
+
+def test_the_frames_around_a_drag_are_decoded_before_it_ends(client):
+    (face,) = client.ask("faces", video="alone.mp4", row=20)
+    client.post("begin_drag", video="alone.mp4", frame=20)
+    Path("videos/alone.mp4").write_bytes(b"")
+    moved = [[x + 1, y] for x, y in face["points"]]
+    client.correct({"action": "points", "video": "alone.mp4", "track": 0, "frame": 20, "points": moved})
+    assert client.ask("faces", video="alone.mp4", row=20)[0]["points"] == moved

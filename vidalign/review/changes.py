@@ -59,6 +59,11 @@ class Changes:
             if not self._live.is_read_only:
                 self._corrector.warm_up()
 
+    def begin_drag(self, video: str, frame: int) -> None:
+        """Decodes while the user drags."""
+        with suppress(VidalignError), self._lock:
+            self._corrector.decode_around(video, frame)
+
     def apply(self, requests: list, editions: dict) -> Item:
         wanted = list(map(_request, requests))
         with self._changing():

@@ -31,7 +31,8 @@ def application(live: LiveResult, prefix: str) -> Starlette:
         ask.state, ask.videos, ask.video, ask.faces, ask.timeline, ask.picture, ask.sound, ask.thumbnail, ask.people,
         ask.person, ask.names, changes.history, changes.corrections,
     ]  # fmt: skip
-    acts: list[Callable[..., Any]] = [changes.apply, changes.undo, changes.redo, changes.take_back, changes.warm_up]
+    acts: list[Callable[..., Any]] = [changes.apply, changes.undo, changes.redo, changes.take_back]
+    acts += [changes.warm_up, changes.begin_drag]
     routes += [*map(_question, questions), *map(_change, acts)]
     handlers = dict.fromkeys((VidalignError, OSError), _plain_message)
     return Starlette(routes=[Mount(prefix, routes=routes)], exception_handlers=handlers)

@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from filelock import Timeout
 
 from vidalign.errors import InputError, UsageError, writing_to
 from vidalign.jobs.correct.applying import VideoCorrections
 from vidalign.jobs.correct.batch import Batch
 from vidalign.jobs.correct.edited import EditedVideo
+from vidalign.jobs.correct.reach import usual_reach
 from vidalign.jobs.correct.requests import Listed, WrongRequest
 from vidalign.jobs.track.provenance import model_of
 from vidalign.sources.names import file_of
@@ -65,6 +67,16 @@ class Corrector:
         from vidalign.jobs.correct.points import warm_up
 
         warm_up(self._loaded_model())
+
+    def decode_around(self, video: str, frame: int) -> None:
+        """Decode now the frames that a point moved in this one would be carried over."""
+        self.catalog.refresh()
+        with suppress(NoRows):
+            edited = self._opened(video).video
+            frames, at = edited.frames, np.flatnonzero(edited.frames.frame == frame)
+            if len(at):
+                is_reached = abs(frames.time - frames.time[at]) <= usual_reach(frames, at)
+                self._footage_of(edited).frames(np.flatnonzero(is_reached))
 
     def apply(self, requests: Iterable[Request]) -> list[Correction]:
         """Gives those that were not in force yet."""

@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +11,7 @@ from vidalign.align.aligner import Aligner
 from vidalign.errors import InputError
 from vidalign.geometry.arrays import Array, Shapes, to_points
 from vidalign.geometry.frame import Frame, stretched
-from vidalign.media.choice import EXACT
-from vidalign.media.excerpt import CannotSeek
-from vidalign.media.pictures import DECODES_DIFFERENTLY, _excerpt_at
-from vidalign.media.reader import VideoReader
+from vidalign.media.pictures import DECODES_DIFFERENTLY, frames_at
 from vidalign.media.sequence import SequenceReader
 from vidalign.models.model import Model
 from vidalign.settings import Settings
@@ -81,27 +77,10 @@ class Footage:
         """By seeking where that works. What a decoder makes of damage depends on all that it has decoded before."""
         if not len(indices):
             return
-        path, times, done = self._path(), self._frames.time[indices], 0
+        path = self._path()
         if self.settings.sequences is not None and self._info["time_base"] is None:
             sequence = SequenceReader(path, self.settings.sequences)
             for number in sequence.fetching_ahead(self._frames.frame[indices].tolist()):
                 yield Frame(*sequence.picture(number))
-            return
-        if self._info["status"] == "ok":
-            with suppress(CannotSeek), VideoReader(path, self._alive) as reader:
-                for frame in reader.frames(_excerpt_at(path, times, self._alive)):
-                    if frame.corrupt:
-                        break
-                    yield frame
-                    done += 1
-        if done < len(times):
-            yield from self._from_start(path, times[done:])
-
-    def _from_start(self, path: Source, times: Array) -> Iterator[Frame]:
-        with VideoReader(path, self._alive) as reader:
-            frames = reader.frames()
-            for time in times:
-                frame = next((frame for frame in frames if frame.time >= time - EXACT), None)
-                if frame is None or frame.time > time + EXACT:
-                    raise InputError("changed", DECODES_DIFFERENTLY)
-                yield frame
+        else:
+            yield from frames_at(path, self._frames.time[indices], self._info["status"] == "ok", self._alive)

@@ -10,13 +10,18 @@ BRIDGE_SECONDS = 5.0  # within which it reaches a frame that was corrected toget
 MAX_GAP_SECONDS = 0.5  # without a row, that it is carried across
 
 
+def usual_reach(frames: Frames, indices: Array) -> float:
+    """In seconds, along these rows."""
+    return max(CARRY_SECONDS, CARRY_FRAMES * float(np.median(frames.duration[indices[:CARRY_FRAMES]])))
+
+
 def fading(frames: Frames, indices: Array, is_corrected: Array, together: int | None) -> Array:
     """For rows that lead away from a corrected one, the share of its moves. Only another such row ends it with a 0.
 
     It falls in a straight line, so that the moves of two corrected frames add up to their interpolation.
     """
     seconds = abs(frames.time[indices] - frames.time[indices[0]])
-    reach = max(CARRY_SECONDS, CARRY_FRAMES * float(np.median(frames.duration[indices[:CARRY_FRAMES]])))
+    reach = usual_reach(frames, indices)
     if together is not None and together in frames.frame:
         apart = abs(frames.time[frames.rows_of(together)] - frames.time[indices[0]])
         reach = apart if apart <= max(reach, BRIDGE_SECONDS) else reach

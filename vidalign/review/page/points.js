@@ -1,6 +1,7 @@
 // Corrections to points: which of them the pointer holds, where a drag takes them, and a face that has no row.
 import { changeVideo } from "./changes.js";
 import { boxOf } from "./painting.js";
+import { post } from "./server.js";
 import { selectedFigure, set, state } from "./state.js";
 
 export const minus = (a, b) => [a[0] - b[0], a[1] - b[1]];
@@ -38,17 +39,18 @@ function turned(point, centre, start, at) {
 export function dragging(held, start, withShift) {
   const { track, points } = selectedFigure();
   const { row } = state.shown;
+  const frame = state.video.numbers[row];
   const { x, y } = boxOf(held.map((index) => points[index]));
   const turns = withShift && state.tool !== "point";
   let draft;
   return {
     move(at) {
+      if (!draft) post("begin_drag", { video: state.video.name, frame });
       const moved = (point) => (turns ? turned(point, [x, y], start, at) : minus(point, minus(start, at)));
       draft = { row, track, points: points.map((point, index) => (held.includes(index) ? moved(point) : point)) };
       set({ draft });
     },
     async end() {
-      const frame = state.video.numbers[row];
       await changeVideo({ action: "points", track, frame, points: draft.points.map(inTable) });
       if (state.draft === draft) set({ draft: null });
     },
