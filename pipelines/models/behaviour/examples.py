@@ -93,8 +93,8 @@ def _cut(
                 cutter.add(frame, fit.shape)
                 kept.append((index, fit, points))
         for close_up in close_ups if kept else ():
-            indices, fits, points = zip(*kept, strict=True)
+            indices, fits, shapes = zip(*kept, strict=True)
             batches.append(
-                [*cutter.network_inputs([close_up]), indices, *labels(close_up, list(fits), np.array(points))]
+                [*cutter.network_inputs([close_up]), indices, *labels(close_up, list(fits), np.array(shapes))]
             )
     return [np.concatenate(column) for column in zip(*batches, strict=True)]

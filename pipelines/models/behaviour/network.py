@@ -1,7 +1,7 @@
 """A small network that reads a close-up and its form; how it is trained; and its ONNX file."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -127,5 +127,5 @@ def to_onnx(weights: Weights, recipe: NetworkRecipe, picture: tuple[int, ...]) -
     values = graph.node("Concat", graph.node("Flatten", values), forms, axis=1)
     for number, layer in enumerate(layers[len(recipe.convolutions) :]):
         values = graph.node("Gemm", graph.node("Relu", values) if number else values, *layer, transB=1)
-    inputs = {"pictures": (np.uint8, ["faces", 1, *picture]), "forms": (np.float32, ["faces", len(weights.form_mean)])}
+    inputs: dict[str, Any] = {"pictures": (np.uint8, ["faces", 1, *picture]), "forms": (np.float32, ["faces", len(weights.form_mean)])}
     return graph.file("close-up", inputs, "outputs", ["faces", len(layers[-1][1])])
