@@ -26,8 +26,10 @@ class RowsByTrack:
         starts = accumulate((self.counts[track] for track in tracks), initial=0)
         self._starts = dict(zip(tracks, starts, strict=False))
         written = dict.fromkeys(tracks, 0)
-        for batch in video.faces(tracks):
-            for track in np.unique(batch.track).tolist():
+        self.speakers = np.zeros(len(video.frames), np.int16)  # for each row of `frames`, of all its faces
+        for batch in video.faces(list(self.counts)):
+            np.add.at(self.speakers, video.frames.rows_of(batch.frame[batch.speaking > 0.5]), 1)
+            for track in written.keys() & set(batch.track.tolist()):
                 rows = batch[batch.track == track]
                 records = np.empty(len(rows), self.record)
                 derived = {"seen": rows.source != "interpolated", "size": np.sqrt(rows.box[:, 2] * rows.box[:, 3])}

@@ -114,7 +114,7 @@ def _interruptions(passing: list[Stretch]) -> list[Stretch]:
     taken = np.zeros(max((stretch.last + 1 for stretch in passing), default=0), bool)
     others = []
     for stretch in sorted(passing, key=_prominence, reverse=True):
-        frames = taken[stretch.first : stretch.last + 1]
+        frames = taken[stretch.spanned]
         if frames.mean() > 0.5:
             others.append(stretch)
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from vidalign.export.by_track import RowsByTrack
 from vidalign.export.crops.presets import STEADYING_FRAMES, Preset
 from vidalign.export.crops.stretches import Stretch
-from vidalign.geometry.arrays import Array, Shape, to_points
+from vidalign.geometry.arrays import Array, Shape, Shapes, to_points
 from vidalign.geometry.frame import stretched
 from vidalign.media.colour import scaling
 from vidalign.store.result_video import ResultVideo
@@ -42,6 +42,7 @@ class ClipFrames(NamedTuple):
     durations: Array
     seen: Array  # whether it shows the face as it was then: not a held frame, nor one without a row for the track
     matrices: Array  # (frames, 2, 3) from the source's output coordinates
+    shapes: Shapes  # in those coordinates; between the track's rows, they are interpolated
 
 
 class ClipPlanner:
@@ -80,9 +81,8 @@ class ClipPlanner:
         rows = self._video.frames.rows_of(faces["frame"])
         end = self._clock[rows[-1]] + self._fresh_durations[rows[-1]]
         durations = np.diff(self._clock[rows], append=end)
-        return ClipFrames(
-            numbers, rows, faces["time"], durations, np.full(len(rows), True), self._matrices(faces, rows)
-        )
+        seen, shapes = np.full(len(rows), True), to_points(faces["points"])
+        return ClipFrames(numbers, rows, faces["time"], durations, seen, self._matrices(shapes), shapes)
 
     def _at_fixed_rate(self, stretch: Stretch, numbers: Array, fps: float) -> ClipFrames:
         frames, first, last = self._video.frames, stretch.first, stretch.last
@@ -95,14 +95,13 @@ class ClipPlanner:
         is_fresh = middles - self._clock[rows] <= np.maximum(fresh_seconds, 1 / fps) + 1e-9
         seen = is_fresh & np.isin(frames.frame[rows], faces["frame"])
         times, durations = ticks + self._left_out_before[rows], np.full(len(rows), 1 / fps)
-        return ClipFrames(numbers, rows, times, durations, seen, self._matrices(faces, rows))
+        points = to_points(faces["points"]).T
+        shapes = np.column_stack([np.interp(frames.time[rows], faces["time"], point) for point in points])
+        return ClipFrames(numbers, rows, times, durations, seen, self._matrices(shapes), shapes)
 
-    def _matrices(self, faces: Array, rows: Array) -> Array:
-        """For these source frames; between the track's rows, its shape is interpolated."""
+    def _matrices(self, shapes: Shapes) -> Array:
         preset, mean_face, side, margin, _ = self._framing
-        times = self._video.frames.time[rows]
-        shapes = stretched(to_points(faces["points"]), *self._video.stretch)
-        shapes = np.column_stack([np.interp(times, faces["time"], point) for point in shapes.T])
+        shapes = stretched(shapes.astype(complex), *self._video.stretch)
         scale_rotation, shift = (part[:, 0] for part in preset.place(shapes, mean_face))
         zoom, middle = side / preset.side / (1 + margin), 0.5 + 0.5j
         scale_rotation = scale_rotation * zoom

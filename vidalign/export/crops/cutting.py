@@ -9,7 +9,7 @@ import cv2
 
 from vidalign.export.crops.clips import Clip, ClipFrames, ClipPlanner, Framing
 from vidalign.export.outputs import Outputs
-from vidalign.geometry.arrays import Array
+from vidalign.geometry.arrays import Array, Shape
 from vidalign.media.colour import Picture
 from vidalign.media.encoder import ClipWriter
 from vidalign.media.sound import Sound
@@ -20,26 +20,28 @@ SOUND_RATE = 16_000
 
 
 class ClipFrame(NamedTuple):
+    """One row of `ClipFrames`."""
+
     number: int
     row: int
     time: float
     duration: float
+    seen: bool
     matrix: Array
+    shape: Shape
+
+
+Writer = Callable[[Array, ClipFrame, Picture], None]  # takes a BGR crop, and the picture that it was cut from
 
 
 class OpenClip(ExitStack):
-    """A clip that is being written."""
+    """A clip that is being cut. Each of its `writers` gets every frame."""
 
-    def __init__(
-        self, blocks: Iterator[ClipFrames], framing: Framing, write: Callable[[Array, ClipFrame], None]
-    ) -> None:
+    def __init__(self, blocks: Iterator[ClipFrames], framing: Framing) -> None:
         super().__init__()
-        self._framing, self._write = framing, write
-        self._frames = (
-            ClipFrame(*frame)
-            for block in blocks
-            for frame in zip(block.numbers, block.rows, block.times, block.durations, block.matrices, strict=True)
-        )
+        self._framing = framing
+        self.writers: list[Writer] = []
+        self._frames = (ClipFrame(*frame) for block in blocks for frame in zip(*block, strict=True))
         self.next_frame = next(self._frames, None)
 
     def feed(self, row: int, picture: Picture) -> None:
@@ -48,7 +50,8 @@ class OpenClip(ExitStack):
             if image is None or (frame.matrix != matrix).any():  # A held frame is warped once.
                 image = picture.warp(frame.matrix, self._framing.side, self._framing.preset.padding)
                 matrix = frame.matrix
-            self._write(image, frame)
+            for write in self.writers:
+                write(image, frame, picture)
             self.next_frame = next(self._frames, None)
 
 
@@ -61,8 +64,11 @@ class Cutter:
         self._sound: Sound | None = None
         self.audible: set[str] = set()  # the paths of the clips that have sound
 
-    def cut(self, clips: list[Clip], rows: Array) -> None:
-        """`rows` are those of `frames` that any clip shows. Only the clips that are running hold an encoder."""
+    def cut(self, clips: list[Clip], rows: Array, watch: Callable[[Clip, OpenClip], None] = lambda *_: None) -> None:
+        """`rows` are those of `frames` that any clip shows. Only the clips that are running hold an encoder.
+
+        `watch` is told of each clip as it opens, and may add a writer.
+        """
         frames = self._video.frames
         waiting = deque(sorted(clips, key=lambda clip: clip.stretch.first))
         running: list[OpenClip] = []
@@ -75,7 +81,8 @@ class Cutter:
             stack.push(lambda *error: _abandon(running, error))
             for row, picture in stack.enter_context(closing(self._video.pictures(rows))):
                 while waiting and waiting[0].stretch.first <= row:
-                    running.append(self._open(waiting.popleft()))
+                    running.append(self._open(waiting[0]))
+                    watch(waiting.popleft(), running[-1])
                 if self._sound is not None:
                     self._sound.forget(frames.time[row] - look_back)
                 for clip in list(running):
@@ -85,24 +92,24 @@ class Cutter:
                         clip.close()
 
     def _open(self, clip: Clip) -> OpenClip:
-        blocks = self._planner.blocks(clip.stretch)
+        opened = OpenClip(self._planner.blocks(clip.stretch), self._framing)
         if self._images:
 
-            def write_picture(image: Array, frame: ClipFrame) -> None:
+            def write_picture(image: Array, frame: ClipFrame, _: Picture) -> None:
                 self._outputs.file(f"{clip.path}/{frame.number:06}.png").write_bytes(cv2.imencode(".png", image)[1])
 
-            return OpenClip(blocks, self._framing, write_picture)
+            opened.writers.append(write_picture)
+            return opened
         wav = self._outputs.file(clip.audio_path) if clip.audio_path else None
         size, rate = (self._framing.side, self._framing.side), self._framing.fps or self._video.timeline.rate
-        writer = ClipWriter(self._outputs.file(clip.path), size, rate, QUALITY, self._sound, wav)
+        writer = opened.enter_context(ClipWriter(self._outputs.file(clip.path), size, rate, QUALITY, self._sound, wav))
 
-        def write_frame(image: Array, frame: ClipFrame) -> None:
+        def write_frame(image: Array, frame: ClipFrame, _: Picture) -> None:
             writer.write(image, frame.time + clip.sound_lag, frame.duration)
             if writer.is_audible:
                 self.audible.add(clip.path)
 
-        opened = OpenClip(blocks, self._framing, write_frame)
-        opened.enter_context(writer)
+        opened.writers.append(write_frame)
         return opened
 
 

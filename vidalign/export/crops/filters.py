@@ -25,6 +25,7 @@ class Filters:
     max_duration: float | None = None  # seconds; a longer stretch is cut at a pause
     mouth_visible: bool = False  # keep the frames in which the mouth is in view
     speaking: bool = False  # and those in which the face speaks
+    one_speaker: bool = False  # and those in which no other face does
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -40,6 +41,7 @@ class TrackFrames(NamedTuple):
 
     durations: Array
     faces_in_view: Array
+    speakers: Array  # the faces that speak, this one included
     seen: Array  # it has a row that is not interpolated
     confidence: Array
     size: Array
@@ -92,6 +94,8 @@ def frame_tests(filters: Filters, track: TrackFrames, has_sound: bool) -> list[F
     if filters.speaking and has_sound:
         tests.append(_unless_known("speaking", track.speaking, has_row))
         tests.append(FrameTest("not speaking", ~(track.speaking > 0.5), LONGEST_PAUSE))
+    if filters.one_speaker:
+        tests.append(FrameTest("another face speaks", track.speakers > (track.speaking > 0.5)))
     if tests:
         tests.insert(0, FrameTest("face not seen", ~has_row))
     return tests

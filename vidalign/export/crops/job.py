@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -58,24 +59,18 @@ class Crop:
     def kind(self) -> str:
         return f"crop-{self.preset}"
 
+    @property
+    def framing(self) -> Framing:
+        return Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
+
     def write(self, video: ResultVideo, name: str, outputs: Outputs) -> Written:
-        if self.lacks_people:
-            raise InputError(
-                "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
-            )
-        framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
         part = f"{digest(video.name)}.parquet"
-        of_person = set(self.people if self.only_people else video.chosen("all"))
         with outputs.scratch() as scratch:
-            if self.segments is None:
-                faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
-                choice = choose_stretches(video, faces, self.track, self.filters, of_person)
-            else:
-                faces = RowsByTrack(video, video.chosen("all") if self.segments else [], scratch)
-                choice = choose_listed(video, faces, self.track, self.filters, of_person, self.segments)
-            clips = [self._clip(video, name, stretch) for stretch in choice.stretches if not stretch.reasons]
-            planner = ClipPlanner(video, faces, framing)
-            cutter = Cutter(video, planner, framing, self.images, outputs)
+            faces, choice = self.choose(video, scratch)
+            kept = [stretch for stretch in choice.stretches if not stretch.reasons]
+            clips = [self.clip(video, stretch, self._path(video, name, stretch)) for stretch in kept]
+            planner = ClipPlanner(video, faces, self.framing)
+            cutter = Cutter(video, planner, self.framing, self.images, outputs)
             file = outputs.file(f"manifest/frames/{part}")
             shown_rows = manifest.write_frames(file, video, clips, planner, self.people)
             if clips:
@@ -87,18 +82,32 @@ class Crop:
             tally.without_sound = len(clips) - len(cutter.audible)
         return Written(len(video.frames), len({clip.stretch.track["track"] for clip in clips}), clips=tally)
 
+    def choose(self, video: ResultVideo, scratch: BinaryIO) -> tuple[RowsByTrack, Choice]:
+        if self.lacks_people:
+            raise InputError(
+                "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
+            )
+        of_person = set(self.people if self.only_people else video.chosen("all"))
+        if self.segments is None:
+            faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
+            return faces, choose_stretches(video, faces, self.track, self.filters, of_person)
+        faces = RowsByTrack(video, video.chosen("all") if self.segments else [], scratch)
+        return faces, choose_listed(video, faces, self.track, self.filters, of_person, self.segments)
+
+    def clip(self, video: ResultVideo, stretch: Stretch, path: str) -> Clip:
+        """`path` has no ending."""
+        audio_path = f"{path}.wav" if self._has_sound and video.info["has_audio"] else None
+        sound_lag = (stretch.track["sync_offset"] or 0.0) if self.sync else 0.0
+        return Clip(stretch, path if self.images else f"{path}.mp4", audio_path, sound_lag)
+
     @property
     def _has_sound(self) -> bool:
         return PRESETS[self.preset].sound and not self.images
 
-    def _clip(self, video: ResultVideo, name: str, stretch: Stretch) -> Clip:
-        whole = whole_track(video, stretch.track)
+    def _path(self, video: ResultVideo, name: str, stretch: Stretch) -> str:
         path = f"{name}/track_{stretch.track['track']:03}"
-        if self.segments is not None or (stretch.first, stretch.last) != (whole.first, whole.last):
-            path += f"_{stretch.number:02}"
-        audio_path = f"{path}.wav" if self._has_sound and video.info["has_audio"] else None
-        sound_lag = (stretch.track["sync_offset"] or 0.0) if self.sync else 0.0
-        return Clip(stretch, path if self.images else f"{path}.mp4", audio_path, sound_lag)
+        is_whole = self.segments is None and stretch.spanned == whole_track(video, stretch.track).spanned
+        return path if is_whole else f"{path}_{stretch.number:02}"
 
 
 def _tally(choice: Choice) -> ClipTally:

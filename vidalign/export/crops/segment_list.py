@@ -21,6 +21,7 @@ class ListedSegment(NamedTuple):
     start: float
     end: float
     track: int | None
+    follows_sound: bool = False  # as a subtitle does, so the lips are earlier where the sound lags
 
 
 class Tracked(NamedTuple):

@@ -16,6 +16,7 @@ from vidalign.store.result_video import ResultVideo
 
 QUIET_SECONDS = 0.25  # over which a pause must be quiet
 LEAST_SPEECH = 0.5  # of a listed segment, whose times may be loose
+SUBTITLE_PRECISION = 0.2  # seconds; a smaller lag of the sound does not move a subtitle's times
 
 
 @dataclass
@@ -29,6 +30,10 @@ class Stretch:
     segment: int | None = None  # its row in the user's list
     reasons: list[str] = field(default_factory=list)  # none if it is cut
     lost: dict[str, float] = field(default_factory=dict)  # seconds by cause
+
+    @property
+    def spanned(self) -> slice:
+        return slice(self.first, self.last + 1)
 
     def reject(self, cause: str, reason: str | None = None) -> None:
         if not self.reasons:
@@ -57,7 +62,9 @@ class TrackJudge:
     def listed(self, segment: ListedSegment) -> Stretch | None:
         """None if the track is not in the segment, which goes with a text and so is cut whole or not at all."""
         times = self._video.frames.time[self._first : self._first + len(self._frames.durations)]
-        start, stop = np.searchsorted(times, [segment.start - EXACT, segment.end - EXACT]).tolist()
+        lag = self._track["sync_offset"] or 0.0
+        early = EXACT + (lag if segment.follows_sound and abs(lag) > SUBTITLE_PRECISION else 0.0)
+        start, stop = np.searchsorted(times, [segment.start - early, segment.end - early]).tolist()
         if np.isnan(self._frames.confidence[start:stop]).all():
             return None
         stretch = self._judged(start, stop, [test for test in self._tests if self._spoils(test, start, stop)])
@@ -157,7 +164,8 @@ def _track_frames(video: ResultVideo, faces: RowsByTrack, track: dict[str, Any])
         seen[places] = rows["seen"]
         for name, series in values.items():
             series[places] = rows[name]
-    return TrackFrames(video.timeline.fresh_durations[span], video.frames.faces[span], seen, **values)
+    durations = video.timeline.fresh_durations[span]
+    return TrackFrames(durations, video.frames.faces[span], faces.speakers[span], seen, **values)
 
 
 def _runs(flags: Array) -> list[tuple[int, int]]:
