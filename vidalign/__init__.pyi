@@ -2,10 +2,13 @@ from .engine.units import Placement as Placement
 from .errors import InputError as InputError
 from .errors import UsageError as UsageError
 from .errors import VidalignError as VidalignError
+from .export.crops.arrays import load_crops as load_crops
 from .export.crops.filters import Filters as Filters
 from .export.crops.job import crop_tracks as crop_tracks
+from .export.datasets.job import DatasetSummary as DatasetSummary
 from .export.datasets.job import build_dataset as build_dataset
 from .export.formats import export_tracks as export_tracks
+from .export.pictures import draw_faces as draw_faces
 from .export.render import render_photos as render_photos
 from .export.render import render_videos as render_videos
 from .export.reports.job import write_report as write_report

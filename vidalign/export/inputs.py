@@ -69,14 +69,14 @@ class Videos(ResultVideos):
         )
         self.files = result_files(result.path)
         self.own_folders = [result.path / name for name in (*TABLES, PEOPLE, PLACES, EMBEDDINGS)]
-        self._place = str(result.path.resolve())
+        self.root, self.place = self._root, str(result.path.resolve())
 
     def stored(self, name: str) -> Stored[ResultVideo] | None:
         if (rows := self.rows(name)) is None:
             return None
         committed = self.committed[name]
         # The second owner is for a result that was deleted and made again, in the same place from the same file.
-        owners = self.result.manifest.result_id, digest(ascii([self._place, str(self.path(name))]))
+        owners = self.result.manifest.result_id, digest(ascii([self.place, str(self.path(name))]))
         # Format 1 has no digests, but a video that is tracked again always moves to another part.
         return Stored(rows, committed.rows_digest or committed.stem, committed.state, owners)
 

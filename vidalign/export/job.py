@@ -79,12 +79,17 @@ def run_export(
     placement: Placement | None,
 ) -> Summary:
     """`export_for` takes an input's name, since options may differ between inputs."""
+    folder = export_folder(inputs, destination)
+    with writing_to(folder), staging(folder) as inbox:
+        return drive(ExportJob(export_for, inputs, folder, inbox), placement or Placement(), Summary())
+
+
+def export_folder(inputs: ExportInputs, destination: Location) -> Path:
     folder = Path(local_path(destination))
     for own in (own.resolve() for own in inputs.own_folders):
         if folder.resolve().is_relative_to(str(own)) or folder.resolve() == Path(str(own)).parent:
             raise UsageError(f"{destination}: a result's folder holds only its tables; choose another -o")
-    with writing_to(folder), staging(folder) as inbox:
-        return drive(ExportJob(export_for, inputs, folder, inbox), placement or Placement(), Summary())
+    return folder
 
 
 class ExportJob(Job[ExportWork, Exported]):

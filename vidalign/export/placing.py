@@ -73,8 +73,9 @@ def _replace(folder: Path, path: Path, provenance: Provenance, scratch: Path, fi
         return any(file.is_at(folder / relative_path(name), trust_time=False) for file in recorded.get(name, ()))
 
     targets = [_prepared(folder, file.name) for file in files]
-    for file, target in zip(files, targets, strict=True):
-        if not os.path.lexists(target):
+    staged = [staged_file(scratch, number, file.name) for number, file in enumerate(files)]
+    for file, own, target in zip(files, staged, targets, strict=True):
+        if not os.path.lexists(target) or os.path.samestat(own.lstat(), target.lstat()):
             continue
         is_ours = is_as_recorded(file.name)
         if is_from_other_result or not (is_ours or file.is_at(target, trust_time=False)):
@@ -87,7 +88,6 @@ def _replace(folder: Path, path: Path, provenance: Provenance, scratch: Path, fi
                     else "has been changed or replaced since this export wrote it"
                 )
             raise InputError("in_the_way", f"{target} {cause}; move it away, or choose another -o")
-    staged = [staged_file(scratch, number, file.name) for number, file in enumerate(files)]
     files = [file._replace(modified_ns=own.stat().st_mtime_ns) for file, own in zip(files, staged, strict=True)]
     earlier = () if is_from_other_result else record.files
     ExportRecord(None, provenance.owners, (*earlier, *files)).write(path)

@@ -34,6 +34,11 @@ class Face(SimpleNamespace):
 
         def __getattr__(self, measure: str) -> float: ...
 
+    def __repr__(self) -> str:
+        x, y, width, height = self.box
+        pose = "" if math.isnan(self.yaw) else f", yaw {self.yaw:.0f}, pitch {self.pitch:.0f}, roll {self.roll:.0f}"
+        return f"<Face: {width:.0f} x {height:.0f} at ({x:.0f}, {y:.0f}), confidence {self.confidence:.2f}{pose}>"
+
 
 @one_thread
 def align_image(image: Array, settings: Settings | None = None) -> list[Face]:
@@ -95,7 +100,8 @@ class Tracker:
         return [faces for some in finished for faces in by_frame(frame_rows("", some, self._schemas))]
 
 
-def _grey(image: Array, most_pixels: int) -> Grey:
+def checked_pixels(image: Array) -> Array:
+    """(height, width) grey, or (height, width, 3) RGB."""
     try:
         pixels = np.asarray(image)
     except ValueError as error:
@@ -103,8 +109,11 @@ def _grey(image: Array, most_pixels: int) -> Grey:
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,), (4,)) or not pixels.size:
         got = f"{pixels.dtype} {pixels.shape}" if pixels.ndim else type(image).__name__
         raise UsageError(f"image must be uint8 pixels, (height, width) or with 3 or 4 channels; got {got}")
+    return pixels.reshape(pixels.shape[:2]) if pixels.shape[2:] in ((), (1,)) else pixels[..., :3]
+
+
+def _grey(image: Array, most_pixels: int) -> Grey:
+    pixels = checked_pixels(image)
     if pixels.shape[0] * pixels.shape[1] > most_pixels:
         raise UsageError(f"the picture has over {most_pixels:,} pixels; scale it down")
-    if pixels.shape[2:] in ((), (1,)):
-        return pixels.reshape(pixels.shape[:2])
-    return cv2.cvtColor(pixels[..., :3], cv2.COLOR_RGB2GRAY)
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)

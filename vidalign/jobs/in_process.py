@@ -30,11 +30,15 @@ class FrameFaces(NamedTuple):
     shot: int
     faces: Landmarks  # a row for each face; perhaps none
 
+    def __repr__(self) -> str:
+        tracks = self.faces.track.tolist()
+        return f"<FrameFaces: frame {self.frame} at {self.time:.2f} s, shot {self.shot}, tracks {tracks}>"
+
 
 def track_file(path: Location | BinaryIO, settings: Settings | None = None) -> VideoTracks:
     """Track one video into memory. A damaged one gives what can be decoded, and says so in `info`."""
     video, settings = _checked(path, settings)
-    with _naming(video), one_thread:
+    with naming(video), one_thread:
         try:
             return _track_into_memory(video, settings, may_seek=True)
         except CannotSeek:
@@ -65,7 +69,7 @@ def _track_into_memory(video: VideoInput, settings: Settings, may_seek: bool) ->
 
 def _iterate(video: VideoInput, settings: Settings) -> Generator[FrameFaces, None, None]:
     given_until = -np.inf
-    with _naming(video):
+    with naming(video):
         try:
             for frame in _frames(video, settings, may_seek=True):
                 given_until = frame.time
@@ -90,7 +94,7 @@ def _checked(path: Location | BinaryIO, settings: Settings | None) -> tuple[Vide
     settings = settings or Settings()
     if isinstance(path, str | os.PathLike):
         file = source_at(path)
-        with _naming(file):
+        with naming(file):
             is_folder = file.is_dir()
         if is_folder and settings.sequences is None:
             raise UsageError(
@@ -112,7 +116,7 @@ def _can(file: BinaryIO, ability: str) -> bool:
 
 
 @contextmanager
-def _naming(video: VideoInput) -> Iterator[None]:
+def naming(video: VideoInput) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -7,7 +7,7 @@ from vidalign.engine.progress import Tally
 
 @dataclass
 class ClipTally:
-    """What `crop` cut, and what it left out."""
+    """What `crop` or `dataset` cut, and what it left out."""
 
     count: int = 0
     seconds: float = 0.0
@@ -18,9 +18,18 @@ class ClipTally:
         self.count += other.count
         self.seconds += other.seconds
         self.without_sound += other.without_sound
-        for cause, seconds in other.lost_seconds.items():
-            self.lost_seconds[cause] = self.lost_seconds.get(cause, 0.0) + seconds
+        self.lose(other.lost_seconds)
         return self
+
+    def lose(self, seconds_by_cause: dict[str, float]) -> None:
+        for cause, seconds in seconds_by_cause.items():
+            self.lost_seconds[cause] = self.lost_seconds.get(cause, 0.0) + seconds
+
+    @property
+    def costs(self) -> list[tuple[str, float]]:
+        """The causes that lost anything to speak of, with their seconds, the worst first."""
+        lost = sorted(self.lost_seconds.items(), key=lambda cost: -cost[1])
+        return [(cause, seconds) for cause, seconds in lost if seconds >= 0.05]
 
 
 @dataclass

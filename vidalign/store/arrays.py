@@ -11,7 +11,8 @@ from vidalign.errors import UsageError
 from vidalign.geometry.arrays import Array
 from vidalign.geometry.camera import Camera
 from vidalign.geometry.face_3d import fit_faces
-from vidalign.store.schema import BOX
+from vidalign.store.rows import face_columns
+from vidalign.store.schema import BOX, column_types
 
 
 class _Columns:
@@ -31,6 +32,13 @@ class _Columns:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {np.size(self.frame)} rows of {', '.join(vars(self))}>"
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Arrow's interface, by which pandas, polars and DuckDB take the rows."""
+        return pa.table(self._for_arrow()).__arrow_c_stream__(requested_schema)
+
+    def _for_arrow(self) -> dict[str, Any]:
+        return vars(self)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -62,6 +70,14 @@ class Landmarks(_Columns):
             **{name: table[name].to_numpy() for name in plain},
         )
 
+    def _for_arrow(self) -> dict[str, Any]:
+        """As in the table `landmarks`."""
+        plain = {name: column for name, column in vars(self).items() if name not in ("points", "box")}
+        types = column_types(self.points.shape[1])["landmarks"]
+        columns = {name: pa.array(column, types.get(name), from_pandas=True) for name, column in plain.items()}
+        columns |= face_columns(self.points, {})
+        return {name: columns[name] for name in (*types, *plain) if name in columns}
+
 
 class Frames(_Columns):
     """A row for each tracked frame."""
@@ -87,6 +103,22 @@ class VideoTracks:
     frames: Frames
     landmarks: Landmarks
     tracks: list[dict[str, Any]]  # its rows of `tracks`
+
+    def __repr__(self) -> str:
+        info = self.info
+        if info["status"] == "failed":
+            return f"<VideoTracks {info['video']!r}: failed, {info['error']}>"
+        damage = f"; damaged, {info['error']}" if info["status"] == "damaged" else ""
+        return (
+            f"<VideoTracks {info['video']!r}: {info['width']} x {info['height']}, {info['duration']:.1f} s, "
+            f"frames {len(self.frames):,}, tracks {len(self.tracks):,}, faces {len(self.landmarks):,}{damage}>"
+        )
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Its rows of the table `landmarks`."""
+        rows = pa.table(self.landmarks)
+        names = pa.repeat(pa.scalar(self.info["video"], pa.string()), len(rows))
+        return rows.add_column(0, "video", names).__arrow_c_stream__(requested_schema)
 
     def track(self, track: int) -> Landmarks:
         return self.landmarks[self.landmarks.track == track]

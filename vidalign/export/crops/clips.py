@@ -75,6 +75,15 @@ class ClipPlanner:
             own = (numbers >= start) & (numbers < start + size)
             yield ClipFrames(*(column[own] for column in block))
 
+    def shown_rows(self, stretches: list[Stretch]) -> Array:
+        """The rows of `frames` that any of their clips shows."""
+        is_shown = np.zeros(len(self._clock), bool)
+        for stretch in stretches:
+            for block in self.blocks(stretch):
+                self._video.context.alive()
+                is_shown[block.rows] = True
+        return np.flatnonzero(is_shown)
+
     def _at_source_rate(self, stretch: Stretch, numbers: Array) -> ClipFrames:
         start = self._own_rows(stretch).start
         faces = self._faces.read(stretch.track["track"], start + numbers[0], start + numbers[-1] + 1)

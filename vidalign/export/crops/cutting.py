@@ -31,7 +31,7 @@ class ClipFrame(NamedTuple):
     shape: Shape
 
 
-Writer = Callable[[Array, ClipFrame, Picture], None]  # takes a BGR crop, and the picture that it was cut from
+Writer = Callable[[Array, ClipFrame, Picture], object]  # takes a BGR crop, and the picture that it was cut from
 
 
 class OpenClip(ExitStack):

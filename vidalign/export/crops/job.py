@@ -1,7 +1,7 @@
 """`vidalign crop`: an aligned clip, or pictures, for each stretch of a track that passes the filters."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -143,24 +143,43 @@ def crop_tracks(
     `segments` is a table of the times to cut. `sync` shifts each clip's sound by its track's `sync_offset`.
     `person` is an id or a name in the table `people`.
     """
+    result = opened(out)
+    crop = framed(preset, size, margin, fps, mean_face, bool(images))
+    crop = replace(crop, track=track_choice(track, result), filters=filters or Filters(), sync=bool(sync))
+    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result)
+    crop_for = crops_of(result, crop, person, result.catalog.videos if listed is None else listed)
+    return run_export(
+        lambda video: replace(crop_for(video), segments=None if listed is None else listed.get(video, ())),
+        Videos(result, root),
+        destination,
+        placement,
+    )
+
+
+def framed(
+    preset: str, size: int | None, margin: float, fps: float | None, mean_face: Location | None, images: bool = False
+) -> Crop:
+    """A crop of every track, whole."""
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
-    result, filters, usual = opened(out), filters or Filters(), PRESETS[preset]
-    if usual.ibug or filters.max_yaw is not None:
-        require_ibug(result, f"the {preset} preset" if usual.ibug else "--max-yaw")
-    side = usual.side if size is None else int(size)
-    rate = usual.fps if fps is None else float(fps)
+    side = PRESETS[preset].side if size is None else int(size)
+    rate = PRESETS[preset].fps if fps is None else float(fps)
     if not 16 <= side <= 2048 or (side % 2 and not images):
         raise UsageError(f"--size must be from 16 to 2048, and even for a clip, not {side}")
     if not -0.5 <= margin <= 4 or (rate is not None and not 0.01 <= rate <= 240):
         raise UsageError("--margin must be from -0.5 to 4, and --fps from 0.01 to 240")
-    if rate is not None:
-        _require_frames_for(rate, result)
     face = LIP_READING_FACE if mean_face is None else _read_mean_face(mean_face)
-    choice = track_choice(track, result)
-    crop = Crop(preset, choice, filters, bool(images), tuple(face.tolist()), side, float(margin), rate, bool(sync))
-    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result)
-    _require_measures(result, result.catalog.videos if listed is None else listed, filters, sync)
+    return Crop(preset, "all", Filters(), images, tuple(face.tolist()), side, float(margin), rate)
+
+
+def crops_of(result: Result, crop: Crop, person: str | int | None, videos: Collection[str]) -> Callable[[str], Crop]:
+    """Gives the crop for each video, with its people. Raises unless the result allows it for these videos."""
+    needs_ibug = PRESETS[crop.preset].ibug
+    if needs_ibug or crop.filters.max_yaw is not None:
+        require_ibug(result, f"the {crop.preset} preset" if needs_ibug else "--max-yaw")
+    if crop.fps is not None:
+        _require_frames_for(crop.fps, result)
+    _require_measures(result, videos, crop.filters, crop.sync)
     ids = None if person is None else person_choice(person, result)
     with_people = Counter(() if ids is None else result.table("people", ["video"])["video"].to_pylist())
 
@@ -168,13 +187,12 @@ def crop_tracks(
         people = {track: one for track, one in result.people(video).items() if ids is None or one.id in ids}
         return replace(
             crop,
-            segments=None if listed is None else listed.get(video, ()),
             people=people,
             only_people=ids is not None,
             lacks_people=ids is not None and with_people[video] < result.catalog.videos[video].tracks,
         )
 
-    return run_export(crop_for, Videos(result, root), destination, placement)
+    return crop_for
 
 
 def _require_measures(result: Result, videos: Collection[str], filters: Filters, sync: bool) -> None:
@@ -182,6 +200,7 @@ def _require_measures(result: Result, videos: Collection[str], filters: Filters,
     for option, is_given, measure in (
         ("--mouth-visible", filters.mouth_visible, "visibility"),
         ("--speaking", filters.speaking, "speaking"),
+        ("one_speaker", filters.one_speaker, "speaking"),
         ("--sync", sync, "speaking"),
     ):
         if not is_given:

@@ -1,0 +1,1 @@
+"""`vidalign dataset`: good, distinct crops, split by person, in the forms that data loaders read."""
