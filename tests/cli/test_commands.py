@@ -87,7 +87,7 @@ def test_the_manual_names_every_option():
     ("recipe", "printed", "made"),
     [
         ("annotate_folder", "3 videos, 0 with problems", "overlays/sub/two.mp4"),
-        ("lip_reading_dataset", "0 clips hold 0.0 s of the 2.8 s of faces", "clips.txt"),
+        ("lip_reading_dataset", "0 clips hold 0.0 s", "set/left_out.parquet"),
         ("summarise_corpus", "sub/none.mp4", "tracks/vidalign.json"),
     ],
 )

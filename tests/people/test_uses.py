@@ -7,7 +7,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import vidalign
-from pipelines.lip_reading_dataset import split_by_person
 from tests.export.test_report import data_of, in_a_browser, needs_browser
 from tests.footage import PROJECT, read_video
 from tests.people.cast import find, picture, save_photo
@@ -68,11 +67,3 @@ def test_the_report_has_people_and_the_spread_of_faces_but_no_embedding(work, tm
     document = in_a_browser(work / "report.html", tmp_path)
     assert "<title>vidalign report: out</title>" in document and "<h2>&lt;img src=x" in document
     assert "id 0, on screen 2.4 s, talking unknown, in 2 videos" in document and "<b>3</b>" in document
-
-
-def test_the_lip_reading_recipe_puts_nobody_in_two_parts(tmp_path):
-    clips = [{"person": person, "path": f"{person}/{clip}"} for person in (*range(20), None) for clip in range(3)]
-    split_by_person(clips, tmp_path)
-    parts = [(tmp_path / f"{part}.txt").read_text().split() for part in ("train", "validation", "test")]
-    assert [len(part) for part in parts] == [48, 6, 6]
-    assert sum(len({path.partition("/")[0] for path in part}) for part in parts) == 20

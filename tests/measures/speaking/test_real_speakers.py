@@ -95,7 +95,9 @@ def test_a_listed_segment_gets_the_face_that_speaks_in_it(talk, tmp_path):
 def test_the_recipe_keeps_only_mouths_with_their_own_speech(talk):
     work = talk.path.parent
     build(work / "videos", work)
-    assert {line.split("/")[0] for line in (work / "clips.txt").read_text().split()} == {"turns", "left", "late"}
+    kept, left_out = (pd.read_parquet(work / f"set/{name}.parquet") for name in ("train/metadata", "left_out"))
+    copies = left_out.video[left_out.reason == "duplicate"]  # The left one's footage is in all three.
+    assert {*kept.video, *copies} == {"turns.mp4", "left.mp4", "late.mp4"}
 
 
 @pytest.mark.slow
