@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import av
@@ -14,7 +15,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import vidalign
-from bench.common import CACHE, SPEECH, clip, made_once, main, table
+from bench.common import CACHE, DATA, SPEECH, clip, made_once, main, table
 from bench.dubbing import dub, pictures_of, sound_of
 from bench.timing import CPU, cost_of, decode
 from vidalign.export.datasets.duplicates import find_duplicates
@@ -22,6 +23,7 @@ from vidalign.export.datasets.fingerprints import Fingerprint
 from vidalign.geometry.arrays import Array
 
 RECORDINGS = sorted(path for path in SPEECH.rglob("*") if path.is_file())
+SILENCE = np.zeros(8000)
 ONE = vidalign.Placement(1)
 Change = Callable[[Array], Array]
 
@@ -127,6 +129,29 @@ def faults() -> None:
     table(["Footage", "Seconds kept"], seconds)
 
 
+def stills() -> None:
+    """Photos as clips of 0.32 s, for arcface: posed ones of few people in one studio, and a smaller copy of some."""
+    photos = sorted((DATA / "faces/ck").glob("*.[jp][pn]g"))[:120]
+    for number, photo in enumerate(photos):
+        picture = _resized(1.5)(cv2.imread(str(photo))[..., ::-1].copy())
+        for kind, image in {"original": picture, "shrunk": _resized(0.7)(picture)}.items():
+            if kind == "original" or not number % 4:
+                made_once(
+                    f"datasets/stills/{kind}/{photo.stem}.mp4", partial(dub, pictures=[image] * 8, samples=SILENCE)
+                )
+    with tempfile.TemporaryDirectory() as folder:
+        out = _tracked(CACHE / "datasets/stills", "stills")
+        kept, left_out = _rows(out, folder, "arcface", min_sharpness=0)
+    pairs = [[Path(row[name]).stem for name in ("video", "duplicate_of")] for row in left_out if row["duplicate_of"]]
+    found, missed = (
+        sum(one == other for one, other in pairs),
+        len(kept) - len({Path(row["video"]).stem for row in kept}),
+    )
+    of_one_person = sum(one[:4] == other[:4] for one, other in pairs)
+    row = [len(photos), found, missed, of_one_person - found, len(pairs) - of_one_person]
+    table(["Photos", "Copies found", "Missed", "Taken for another of that person", "For another person's"], [row])
+
+
 def _command_seconds(*arguments: object) -> float:
     before = sum(os.times()[2:4])
     subprocess.run(
@@ -171,4 +196,4 @@ def search() -> None:
 
 
 if __name__ == "__main__":
-    main(copies, faults, speed, search)
+    main(copies, faults, stills, speed, search)

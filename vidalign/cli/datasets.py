@@ -59,7 +59,7 @@ def dataset(
     """Build a training set: good, distinct clips, split by person.
 
     By default a sample lasts 1 to 16 s (from 0.2 s for arcface). Its face measures 64 px or more, is turned by at most
-    45 degrees, has a confidence of 0.5, and is unseen in at most 0.05 of the frames. Its mouth has a sharpness of 0.45
+    45 degrees, has a confidence of 0.5, and is unseen in at most 0.05 of the frames. Its mouth has a sharpness of 0.31
     and a brightness of 40.
     """
     filters = vidalign.Filters(

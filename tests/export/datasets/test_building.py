@@ -15,8 +15,6 @@ from tests.export.test_report import in_a_browser, needs_browser
 from tests.footage import read_video, run, scene, write_video
 from tests.sources.servers import contents
 from vidalign import Placement, UsageError
-from vidalign.geometry.arrays import to_points
-from vidalign.geometry.markup import ARCFACE, five_points
 
 AGAIN = "my test/again v1.2.mp4"
 MARKUP = "<img src=x onerror=document.title='ran'>"
@@ -27,8 +25,9 @@ def test_a_sample_has_its_clip_its_scores_and_points_in_the_crops_pixels(work):
     folder = Path("set", sample["part"])
     points = np.load(folder / sample["points_path"])
     assert points.shape == (30, 68, 2) and len(read_video(folder / sample["file_name"])) == sample["frames"] == 30
-    assert np.abs(five_points(to_points(points)) - ARCFACE).max() < 4
-    assert sample["duration"] == pytest.approx(1.2) and sample["sharpness"] > 0.45 and sample["mouth_visible"] > 0.5
+    (found,) = vidalign.align_image(cv2.copyMakeBorder(read_video(folder / sample["file_name"])[0][1], *[40] * 4, 0))
+    assert np.linalg.norm(found.points - 40 - points[0], axis=1)[17:].mean() < 1
+    assert sample["duration"] == pytest.approx(1.2) and sample["sharpness"] > 0.31 and sample["mouth_visible"] > 0.5
     assert len(list(Path("set").rglob("*.mp4"))) == 11
     card = Path("set/README.md").read_text()
     assert "| all | 11 | 0.001 | 10 |" in card and "Non-commercial research only" in card and "64 px" in card
@@ -76,7 +75,7 @@ def test_a_blurred_a_dark_and_a_small_face_are_left_out_with_their_reasons(work)
     spoilt = {"blurred": cv2.blur(good, (11, 1)), "too dark": good // 7, "face_size": scene(160 + 120j, scale=0.5)}
     for name, picture in (spoilt | {"good": good}).items():
         write_video(work / f"mixed/{name}.mp4", [picture] * 6)
-    vidalign.track_videos("mixed", "mixed_out", placement=ONE)
+    vidalign.track_videos("mixed", "mixed_out", root="mixed", placement=ONE)
     with pytest.raises(UsageError, match=r"run `vidalign people \S*mixed_out`"):
         build("new", "mixed_out")
     assert not Path("new").exists()

@@ -7,7 +7,7 @@ from vidalign.export.datasets.fingerprints import Fingerprint
 
 def footage(seed, frames=150, look=0, motion=60):
     """Thumbnails of one look, which change smoothly."""
-    still = cv2.resize(np.random.default_rng(look).uniform(60, 190, (4, 4, 3)), (16, 16))
+    still = cv2.resize(np.random.default_rng(look).uniform(30, 220, (8, 8, 3)), (16, 16))
     change = cv2.GaussianBlur(np.random.default_rng(seed).normal(0, motion, (frames, 256)), (1, 15), 0)
     return still + change.reshape(-1, 16, 16, 1)
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -82,6 +83,27 @@ def test_a_result_of_format_2_gives_a_set_as_it_is_and_once_upgraded(tmp_path, m
     lenient = {"filters": vidalign.Filters(min_face_size=0, min_duration=0), "min_sharpness": 0}
     build(**lenient)
     before = parts()
-    vidalign.track_videos("videos", "out", placement=ONE)
+    vidalign.track_videos("videos", "out", vidalign.Settings(model="open"), ONE)
     build(**lenient)
-    assert vidalign.Result("out").manifest.format == 3 and parts() == before and len(set(before.values())) > 1
+    assert (
+        json.loads(Path("out/vidalign.json").read_text())["format"] == 3
+        and parts() == before
+        and len(set(before.values())) > 1
+    )
+
+
+@pytest.mark.slow
+def test_a_result_of_format_1_gives_a_set_only_without_what_it_never_measured(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(PROJECT / "tests/store/format1", "out")
+    Path("videos").mkdir()
+    shutil.copy(PROJECT / "examples/astronaut.mp4", "videos")
+    options = {"split": "1/0/0", "root": "videos"}
+    for _ in "as it is", "upgraded":
+        with pytest.raises(vidalign.UsageError, match=r"never measured in astronaut\.mp4: .* --redo"):
+            build(**options)
+        build(mouth_visible=False, **options)
+        assert [(row["video"], row["mouth_visible"]) for row in samples()] == [("astronaut.mp4", None)]
+        vidalign.track_videos("videos", "out", root="videos", placement=ONE)
+    vidalign.track_videos("videos", "out", root="videos", placement=ONE, redo=True)
+    assert build(**options).clips.count == 1 and samples()[0]["mouth_visible"] > 0.5

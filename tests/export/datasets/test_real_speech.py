@@ -43,10 +43,10 @@ def talks(tmp_path_factory):
         change, first_frame = COPIES[kind]
         blurred = lambda image, change=change: change(cv2.GaussianBlur(image, (0, 0), 0.7))  # noqa: E731
         copy_of(videos / f"grid/{name}.mpg", videos / f"a copy {number}.mp4", blurred, first_frame)
-    ann, ben = (pictures_of(path, (640, 360))[:125] for path in (ANN, BEN))
-    dub(videos / "late.mp4", ben, sound_of(BEN, -LAG, 5))
-    dub(videos / "dubbed.mp4", ann, sound_of(CEM, 0, 5))
-    dub(videos / "chorus.mp4", [np.hstack([picture, picture[:, ::-1]]) for picture in ann], sound_of(ANN, 0, 5))
+    ann, cem = (pictures_of(path, (640, 360))[:125] for path in (ANN, CEM))
+    dub(videos / "late.mp4", ann, sound_of(ANN, -LAG, 5))
+    dub(videos / "dubbed.mp4", ann, sound_of(BEN, 0, 5))
+    dub(videos / "chorus.mp4", [np.hstack([picture, picture[:, ::-1]]) for picture in cem], sound_of(CEM, 0, 5))
     vidalign.track_videos(videos, folder / "out", root=videos, placement=ONE)
     vidalign.find_people(folder / "out", embedder=DATA / "models/face_reidentification_retail_0095.onnx", placement=ONE)
     vidalign.build_dataset(folder / "out", folder / "set", "auto-avsr", placement=ONE)
@@ -62,10 +62,10 @@ def test_only_lone_speakers_are_kept_and_the_better_of_two_copies(talks):
 
 
 def delay_of(sample, folder):
-    """The second of Ben's recording at which the sample's sound begins."""
+    """The second of Ann's recording at which the sample's sound begins."""
     with wave.open(str(folder / sample["part"] / sample["audio_path"])) as file:
         sound = np.frombuffer(file.readframes(8000), np.int16)[None].astype(np.float32)
-    source = sound_of(BEN, 0, 5)[None].astype(np.float32)
+    source = sound_of(ANN, 0, 5)[None].astype(np.float32)
     return cv2.matchTemplate(source, sound, cv2.TM_CCORR_NORMED).argmax() / 16_000
 
 

@@ -1,5 +1,6 @@
 """A track's crops as an array, in the caller's own process."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
@@ -92,7 +93,7 @@ class _TrackedFile(ResultVideo):
 
 
 def _stored(result: Result, video: Location, root: Location | None) -> ResultVideo:
-    videos, name = _videos_of(result, root), str(video)
+    videos, name = _videos_of(result, None if root is None else os.fspath(root)), str(video)
     if name not in videos.committed:
         raise UsageError(f"{result.path} has no video {name!r}; its videos include {', '.join(result.videos[:3])}")
     return ResultVideo(result.catalog.part(videos.committed[name].stem), name, videos.path(name), Context())

@@ -8,7 +8,7 @@ from vidalign.export.crops.job import Crop
 from vidalign.export.crops.presets import PRESETS
 
 # Below these, the mouths of real talks look smeared, or are lost in noise. Well-lit dark skin is over 70.
-MIN_SHARPNESS, MIN_BRIGHTNESS = 0.45, 40.0
+MIN_SHARPNESS, MIN_BRIGHTNESS = 0.31, 40.0
 USUAL = Filters(min_duration=1, max_duration=16, min_face_size=64, min_confidence=0.5, max_yaw=45, max_missing=0.05)
 SHORTEST_WITHOUT_SOUND = 0.2  # seconds; a few pictures of a face are of use, and a few of speech are not
 

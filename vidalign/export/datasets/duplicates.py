@@ -7,7 +7,11 @@ import numpy as np
 from vidalign.export.datasets.fingerprints import Fingerprint
 from vidalign.geometry.arrays import Array
 
-KEY_SHIFTS = range(0, 33, 8)  # Two clips are compared if any of these 32 bits of a code are alike in both.
+# Two clips are compared if a code of each has the same key: the bits of it that a mask picks. Short keys outlast
+# noise, and long ones find a still picture among many that look alike.
+KEY_BITS = np.array([*[28] * 10, 40, 48, 64])
+MASKS = np.packbits(np.random.default_rng(0).permuted(np.arange(64) < KEY_BITS[:, None], axis=1)).view(np.uint64)
+MIXER = np.uint64(0x9E3779B97F4A7C15)  # A product with it has a hash of the other factor in its upper half.
 MOST_DIFFERING_BITS = 12  # in the rest of that code
 
 
@@ -34,9 +38,9 @@ def _candidates(fingerprints: list[Fingerprint], clips: Array, video_of: Array) 
     """Rows of a clip, the best clip that shares a key with it, and the ticks by which the key is later in that one."""
     codes = np.concatenate([fingerprints[clip].codes for clip in clips])
     starts = np.cumsum([0, *(len(fingerprints[clip].codes) for clip in clips)])
-    for shift in KEY_SHIFTS:
+    for mask in MASKS:
         # Each key is sorted with its code's number below it, which is far faster than a stable argsort.
-        entries = np.sort(codes >> shift << 32 | np.arange(len(codes), dtype=np.uint64))
+        entries = np.sort((codes & mask) * MIXER >> 32 << 32 | np.arange(len(codes), dtype=np.uint64))
         repeats = np.flatnonzero(entries[1:] >> 32 == entries[:-1] >> 32) + 1
         firsts = np.searchsorted(entries, entries[repeats] >> 32 << 32)
         pairs = (entries[[repeats, firsts]] & 0xFFFFFFFF).astype(int)

@@ -11,11 +11,12 @@ THUMBNAIL = 16  # pixels a side
 RATE = 25  # ticks a second, whatever the clip's own rate
 WINDOW = 13  # ticks that one code describes
 PATTERNS = 8  # cosines along each side of a thumbnail
-LEAST_CHANGE = 4.0  # in a pattern's weight; under it lies noise, so the mean picture decides the bit
+LEAST_CHANGE = 8.0  # in a pattern's weight; under it lies noise, so the mean picture decides the bit
 COARSE_FIRST = np.argsort(np.hypot(*np.divmod(np.arange(PATTERNS**2), PATTERNS)), kind="stable")
 # The share of bits that may differ between copies. Chance can bring a short overlap closer than a long one.
-OVERLAP_CODES, MOST_DIFFERENCE = (WINDOW, 3 * RATE), (0.17, 0.26)
-LEAST_LIKENESS = 0.96  # the correlation of two copies' mean pictures
+OVERLAP_CODES, MOST_DIFFERENCE = (WINDOW, 3 * WINDOW), (0.17, 0.21)
+# The correlation of two copies' mean pictures. Where few bits change over time, it is all that tells clips apart.
+CHANGING_BITS, LEAST_LIKENESS = (0.08, 0.2), (0.999, 0.96)
 
 
 class Fingerprint(NamedTuple):
@@ -49,16 +50,22 @@ class Fingerprint(NamedTuple):
         start, stop = max(0, -shift), min(len(self.codes), len(other.codes) - shift)
         if stop - start < min(WINDOW, len(self.codes) / 2, len(other.codes) / 2):
             return False
-        difference = np.bitwise_count(self.codes[start:stop] ^ other.codes[start + shift : stop + shift]).mean() / 64
-        if difference > np.interp(stop - start, OVERLAP_CODES, MOST_DIFFERENCE):
+        codes = self.codes[start:stop]
+        difference = _differing(codes, other.codes[start + shift : stop + shift])
+        if difference > np.interp(len(codes), OVERLAP_CODES, MOST_DIFFERENCE):
             return False
-        return float(self._look(start, stop) @ other._look(start + shift, stop + shift)) >= LEAST_LIKENESS
+        likeness = self._look(start, stop) @ other._look(start + shift, stop + shift)
+        return bool(likeness >= np.interp(_differing(codes, codes[len(codes) // 2]), CHANGING_BITS, LEAST_LIKENESS))
 
     def _look(self, start: int, stop: int) -> Array:
         """The mean picture of these codes, as a unit vector that brightness and contrast do not change."""
         look = self.looks[np.arange(start, stop + WINDOW - 1) // RATE].mean(axis=0)
         look -= look.mean()
         return look / (np.linalg.norm(look) + 1e-9)
+
+
+def _differing(codes: Array, others: Array) -> float:
+    return float(np.bitwise_count(codes ^ others).mean() / 64)
 
 
 def _cosines(length: int, count: int) -> Array:

@@ -94,7 +94,7 @@ def build_dataset(
     def export_for(video: str) -> CutSamples:
         its_crop = crop_for(video)
         people = its_crop.people if its_crop.only_people else {}  # so that merging or naming people cuts nothing again
-        return CutSamples(replace(its_crop, people=people, segments=texts and texts.segments(video)))
+        return CutSamples(replace(its_crop, people=people, segments=None if texts is None else texts.segments(video)))
 
     with writing_to(folder.path):
         with staging(folder.cache) as inbox:

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vidalign.arguments import check_argument
 from vidalign.errors import UsageError
@@ -46,7 +46,9 @@ class Split:
     def __init__(self, file: Path, shares: Shares | None) -> None:
         self._file = file
         try:
-            stored = json.loads(file.read_bytes()) if file.exists() else {"shares": USUAL_SHARES, "members": []}
+            stored: dict[str, Any] = (
+                json.loads(file.read_bytes()) if file.exists() else {"shares": USUAL_SHARES, "members": []}
+            )
             self.shares: Shares = shares or tuple(stored["shares"])
             is_same = self.shares == tuple(stored["shares"])
             self._members = [Member(*member) for member in stored["members"]] if is_same else []

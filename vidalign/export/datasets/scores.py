@@ -21,8 +21,7 @@ class ClipWatcher:
     def __init__(self) -> None:
         self._thumbnails: list[Array] = []
         self._frames: list[ClipFrame] = []
-        self._sharpness: list[float] = []
-        self._brightness: list[float] = []
+        self._looks: list[tuple[float, float, float]] = []
         self._next_look = -np.inf
 
     def write(self, image: Array, frame: ClipFrame, picture: Picture) -> None:
@@ -31,8 +30,7 @@ class ClipWatcher:
         if frame.time >= self._next_look:
             self._next_look = frame.time + SECONDS_BETWEEN_LOOKS
             mouth = _mouth_of(picture, frame.shape)
-            self._sharpness.append(sharpness(mouth))
-            self._brightness.append(brightness(mouth))
+            self._looks.append((sharpness(mouth), brightness(mouth), detail(mouth)))
 
     def save_points(self, path: Path) -> None:
         """(frames, 68, 2) float32, in the crop's pixels."""
@@ -42,28 +40,33 @@ class ClipWatcher:
             np.save(file, (points @ matrices[:, :, :2].mT + matrices[:, None, :, 2]).astype(np.float32))
 
     def scores(self) -> dict[str, float]:
-        """Those that three quarters of the clip reach."""
-        sharp, bright = np.quantile([self._sharpness, self._brightness], 0.25, axis=1).tolist()
-        return {"sharpness": sharp, "brightness": bright}
+        """The sharpness and brightness that three quarters of the clip reach, and its mean detail."""
+        sharp, bright, _ = np.quantile(self._looks, 0.25, axis=0).tolist()
+        return {"sharpness": sharp, "brightness": bright, "detail": float(np.mean(self._looks, axis=0)[2])}
 
     def fingerprint(self) -> Fingerprint:
         return Fingerprint.of(np.array(self._thumbnails), np.array([frame.duration for frame in self._frames]))
 
 
 def sharpness(mouth: Array) -> float:
-    """Fine edges over coarse ones, across or down, whichever is less: motion smears a picture one way."""
-    fine, coarse = (cv2.GaussianBlur(mouth, (0, 0), sigma) for sigma in (0.8, 2.5))
+    """How fast edges turn, over how steep they are; across or down, whichever is less, since motion smears one way."""
+    smooth = cv2.GaussianBlur(mouth, (0, 0), 1.0)  # keeps noise out
 
-    def edges(image: Array, axis: int) -> float:
-        return cv2.norm(np.diff(image, axis=axis)[LIPS], cv2.NORM_L1) / image[LIPS].size
+    def strength(order: int, axis: int) -> float:
+        return cv2.norm(np.diff(smooth, order, axis)[LIPS]) / np.sqrt(smooth[LIPS].size)
 
-    return min(edges(fine - coarse, axis) / (edges(coarse, axis) + 0.1) for axis in (0, 1))
+    return min(strength(2, axis) / (strength(1, axis) + 0.1) for axis in (0, 1))
 
 
 def brightness(mouth: Array) -> float:
     """The grey that the brightest tenth reaches, which depends less on skin and beard than the mean does."""
     greys = np.sort(mouth[LIPS], axis=None)
     return float(greys[-len(greys) // 10])
+
+
+def detail(mouth: Array) -> float:
+    """Contrast at the scale of lips and teeth. It ranks copies of one picture: unlike sharpness, blocks add none."""
+    return float((cv2.GaussianBlur(mouth, (0, 0), 1.5) - cv2.GaussianBlur(mouth, (0, 0), 3.0))[4:-4, 4:-4].std())
 
 
 def _mouth_of(picture: Picture, shape: Shape) -> Array:

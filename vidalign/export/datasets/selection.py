@@ -82,5 +82,5 @@ def _leave_out_duplicates(selection: Selection) -> None:
 
 
 def _worth(row: Row) -> float:
-    """Sharpness decides, since an enlarged copy has more pixels but shows no more. Size and length break near ties."""
-    return math.log(row["sharpness"] + 1e-6) + 0.05 * math.log(row["face_size"]) + 0.1 * math.log(row["duration"])
+    """Detail decides, since an enlarged copy has more pixels but shows no more. Size and length break near ties."""
+    return math.log(row["detail"] + 1e-6) + 0.02 * math.log(row["face_size"] * row["duration"])
