@@ -1,6 +1,10 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tarfile
+import tempfile
 from pathlib import Path
 
 import cv2
@@ -12,7 +16,8 @@ import pytest
 import vidalign
 from tests.export.datasets.sets import ONE, build, film, parts, reasons, samples
 from tests.export.test_report import in_a_browser, needs_browser
-from tests.footage import read_video, run, scene, write_video
+from tests.footage import PROJECT, read_video, run, scene, write_video
+from tests.isolation import ISOLATED, can_isolate
 from tests.sources.servers import contents
 from vidalign import Placement, UsageError
 
@@ -70,6 +75,16 @@ def test_the_last_shard_to_finish_writes_the_same_set(work):
     assert contents("shared") == contents("set")
 
 
+@pytest.mark.slow
+def test_a_cluster_writes_the_same_set(work):
+    if not can_isolate():
+        pytest.skip("no network namespace can be made")
+    with tempfile.TemporaryDirectory() as scratch:  # Short enough for a socket's path.
+        command = *ISOLATED, sys.executable, "-m", "tests.export.datasets.on_ray", scratch
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(PROJECT)}, check=True, timeout=600)
+    assert contents("on_ray") == contents("set")
+
+
 def test_a_blurred_a_dark_and_a_small_face_are_left_out_with_their_reasons(work):
     good = scene(160 + 120j)
     spoilt = {"blurred": cv2.blur(good, (11, 1)), "too dark": good // 7, "face_size": scene(160 + 120j, scale=0.5)}
@@ -82,7 +97,7 @@ def test_a_blurred_a_dark_and_a_small_face_are_left_out_with_their_reasons(work)
     summary = build("new", "mixed_out", split="100/0/0")
     assert parts("new") == {"good.mp4": "train"} and reasons("new") == {(f"{name}.mp4", name) for name in spoilt}
     assert summary.clips.lost_seconds == pytest.approx(dict.fromkeys(spoilt, 0.24))
-    lenient = build("new", "mixed_out", min_sharpness=0, min_brightness=0)
+    lenient = build("new", "mixed_out", split="100/0/0", min_sharpness=0, min_brightness=0)
     assert (lenient.skipped, lenient.clips.count) == (4, 3)
 
 

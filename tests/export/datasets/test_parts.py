@@ -86,7 +86,7 @@ def test_a_result_of_format_2_gives_a_set_as_it_is_and_once_upgraded(tmp_path, m
     vidalign.track_videos("videos", "out", vidalign.Settings(model="open"), ONE)
     build(**lenient)
     assert (
-        json.loads(Path("out/vidalign.json").read_text())["format"] == 3
+        json.loads(Path("out/vidalign.json").read_text())["format_version"] == 3
         and parts() == before
         and len(set(before.values())) > 1
     )

@@ -49,7 +49,7 @@ def cues_in(file, text, encoding="utf-8", newline="\n"):
     return read_cues(file)
 
 
-@pytest.mark.parametrize("text", [SRT, VTT, f"\n\n{SRT}\n\n"])
+@pytest.mark.parametrize("text", [SRT, VTT, f"\n\n{SRT}\n\n".replace("\n", " \n")])
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_subtitles_are_plain_text_however_they_are_saved(tmp_path, text, encoding, newline):
     cues = cues_in(tmp_path / "a.srt", text, encoding, newline)

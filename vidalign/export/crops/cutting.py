@@ -64,12 +64,11 @@ class Cutter:
         self._sound: Sound | None = None
         self.audible: set[str] = set()  # the paths of the clips that have sound
 
-    def cut(self, clips: list[Clip], rows: Array, watch: Callable[[Clip, OpenClip], None] = lambda *_: None) -> None:
-        """`rows` are those of `frames` that any clip shows. Only the clips that are running hold an encoder.
-
-        `watch` is told of each clip as it opens, and may add a writer.
-        """
-        frames = self._video.frames
+    def cut(self, clips: list[Clip], watch: Callable[[Clip, OpenClip], None] = lambda *_: None) -> None:
+        """Only the clips that are running hold an encoder. `watch` is told of each as it opens, to add writers."""
+        if not clips:
+            return
+        frames, rows = self._video.frames, self._planner.shown_rows([clip.stretch for clip in clips])
         waiting = deque(sorted(clips, key=lambda clip: clip.stretch.first))
         running: list[OpenClip] = []
         # Seconds by which a crop frame's sound, shifted by `sound_lag`, can begin before its source frame.

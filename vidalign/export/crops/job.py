@@ -72,9 +72,8 @@ class Crop:
             planner = ClipPlanner(video, faces, self.framing)
             cutter = Cutter(video, planner, self.framing, self.images, outputs)
             file = outputs.file(f"manifest/frames/{part}")
-            shown_rows = manifest.write_frames(file, video, clips, planner, self.people)
-            if clips:
-                cutter.cut(clips, shown_rows)
+            manifest.write_frames(file, video, clips, planner, self.people)
+            cutter.cut(clips)
             file = outputs.file(f"manifest/tracks/{part}")
             manifest.write_tracks(file, video, choice, clips, cutter.audible, planner, self.people)
         tally = _tally(choice)

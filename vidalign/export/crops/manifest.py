@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from vidalign.export.crops.choosing import Choice
 from vidalign.export.crops.clips import Clip, ClipPlanner
-from vidalign.geometry.arrays import Array
 from vidalign.store.people import Person
 from vidalign.store.result_video import ResultVideo
 from vidalign.store.schema import TableWriter, write_table
@@ -94,15 +92,12 @@ def write_tracks(
 
 def write_frames(
     file: Path, video: ResultVideo, clips: list[Clip], planner: ClipPlanner, people: dict[int, Person]
-) -> Array:
-    """Gives the rows of `frames` that the clips show."""
-    is_shown = np.zeros(len(video.frames), bool)
+) -> None:
     with TableWriter(file, FRAMES) as writer:
         for clip in clips:
             person, name = people.get(clip.stretch.track["track"], NOBODY)
             for block in planner.blocks(clip.stretch):
                 video.context.alive()
-                is_shown[block.rows] = True
                 columns = {
                     "video": [video.name] * len(block.rows),
                     "track": [clip.stretch.track["track"]] * len(block.rows),
@@ -116,4 +111,3 @@ def write_frames(
                     "name": [name] * len(block.rows),
                 }
                 writer.write(pa.table(columns, schema=FRAMES))
-    return np.flatnonzero(is_shown)

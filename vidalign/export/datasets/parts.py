@@ -90,6 +90,9 @@ class Split:
         return part_of
 
     def save(self) -> None:
+        """A set of one part is not remembered, so that the next run splits it unless it is told not to."""
+        if self.only_part:
+            return
         with replacing(self._file) as partial:
             partial.write_text(json.dumps({"shares": self.shares, "members": self._members}))
 

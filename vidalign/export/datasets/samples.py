@@ -84,8 +84,7 @@ class CutSamples:
             opened.writers.append(watcher.write)
             opened.push(finish)
 
-        if clips:
-            cutter.cut(clips, planner.shown_rows(stretches), watch)
+        cutter.cut(clips, watch)
         return list(rows.values())
 
 

@@ -63,7 +63,7 @@ class Subtitles:
 def read_cues(file: Source) -> list[Cue]:
     """In order of time. Raises InputError if any cue cannot be read, since its words would be missing unnoticed."""
     try:
-        text = read_text(cast(Path, file)).strip()
+        text = re.sub(r"(?<=\S)[ \t]+\n", "\n", read_text(cast(Path, file)).strip())
     except UsageError as error:
         raise InputError("unreadable", str(error)) from error
     if NOT_UTF8.search(text) or "\0" in text:
