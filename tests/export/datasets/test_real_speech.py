@@ -61,6 +61,14 @@ def test_only_lone_speakers_are_kept_and_the_better_of_two_copies(talks):
     assert set(kept.values()) == {"train", "validation", "test"}
 
 
+def test_no_sample_has_fingers_on_the_lips(tmp_path):
+    vidalign.track_videos(DATA / "video/clips/expressions_hand_occlusion.mp4", tmp_path / "out", placement=ONE)
+    vidalign.build_dataset(tmp_path / "out", tmp_path / "set", "arcface", split="1/0/0", placement=ONE)
+    spans = [(row["start_time"], row["start_time"] + row["duration"]) for row in samples(tmp_path / "set")]
+    assert sum(end - start for start, end in spans) > 10
+    assert not [span for span in spans if span[0] < 8.5 and span[1] > 4]  # model-labelled
+
+
 def delay_of(sample, folder):
     """The second of Ann's recording at which the sample's sound begins."""
     with wave.open(str(folder / sample["part"] / sample["audio_path"])) as file:

@@ -11,7 +11,7 @@ FILTERS = {
     "speaking": "The face speaks.",
     "one_speaker": "No other face speaks.",
     "sync": "The sound is shifted to match the lips.",
-    "mouth_visible": "The mouth is in view.",
+    "min_mouth_visible": "The mouth is in view, with a mean probability of at least {:g}.",
     "min_duration": "It lasts at least {:g} s.",
     "max_duration": "It lasts at most {:g} s.",
     "min_face_size": "The face measures at least {:g} px in the source.",

@@ -9,6 +9,7 @@ from vidalign.export.crops.presets import PRESETS
 
 # Below these, the mouths of real talks look smeared, or are lost in noise. Well-lit dark skin is over 70.
 MIN_SHARPNESS, MIN_BRIGHTNESS = 0.31, 40.0
+MIN_MOUTH_VISIBLE = 0.9  # over a sample. Fingers on part of the lips pass frame by frame; clear talks are over 0.95.
 USUAL = Filters(min_duration=1, max_duration=16, min_face_size=64, min_confidence=0.5, max_yaw=45, max_missing=0.05)
 SHORTEST_WITHOUT_SOUND = 0.2  # seconds; a few pictures of a face are of use, and a few of speech are not
 
@@ -19,15 +20,18 @@ class Limits:
 
     min_sharpness: float
     min_brightness: float
+    min_mouth_visible: float
     keep_duplicates: bool
 
     @staticmethod
-    def of(min_sharpness: float | None, min_brightness: float | None, keep_duplicates: bool) -> "Limits":
+    def of(
+        min_sharpness: float | None, min_brightness: float | None, mouth_visible: bool, keep_duplicates: bool
+    ) -> "Limits":
         sharpness = MIN_SHARPNESS if min_sharpness is None else float(min_sharpness)
         brightness = MIN_BRIGHTNESS if min_brightness is None else float(min_brightness)
         if not (sharpness >= 0 and brightness >= 0):
             raise UsageError("--min-sharpness and --min-brightness must be 0 or more")
-        return Limits(sharpness, brightness, bool(keep_duplicates))
+        return Limits(sharpness, brightness, MIN_MOUTH_VISIBLE if mouth_visible else 0.0, bool(keep_duplicates))
 
 
 def with_defaults(crop: Crop, given: Filters, speaking: bool | None, mouth_visible: bool, sync: bool | None) -> Crop:

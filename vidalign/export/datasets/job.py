@@ -77,7 +77,7 @@ def build_dataset(
     crop = with_defaults(
         framed(preset, size, margin, fps, mean_face), filters or Filters(), speaking, mouth_visible, sync
     )
-    limits = Limits.of(min_sharpness, min_brightness, keep_duplicates)
+    limits = Limits.of(min_sharpness, min_brightness, crop.filters.mouth_visible, keep_duplicates)
     videos = Videos(result, root)
     folder = SetFolder(export_folder(videos, destination), videos, preset)
     parts = Split(folder.split_file, None if split is None else shares_of(split))

@@ -54,6 +54,8 @@ def select(
                 if isinstance(texts, SubtitleTexts) and NOT_LISTED in row["lost"]:
                     row["lost"] = {"no subtitles": row["duration"]}
                 selection.left_out.append(row)
+            elif (row["mouth_visible"] or 0.0) < limits.min_mouth_visible:
+                selection.leave_out(row, "mouth partly hidden")
             elif row["brightness"] < limits.min_brightness:
                 selection.leave_out(row, "too dark")
             elif row["sharpness"] < limits.min_sharpness:
