@@ -126,6 +126,7 @@ def test_subtitles_give_the_text_and_videos_without_them_are_counted(work):
 
 
 @needs_browser
+@pytest.mark.slow
 def test_the_page_shows_each_person_and_no_markup_from_a_name(work, tmp_path):
     shutil.copy("videos/1.mp4", f"videos/{MARKUP}.mp4")
     vidalign.track_videos("videos", "out", placement=ONE)

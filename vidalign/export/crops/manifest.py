@@ -83,9 +83,9 @@ def write_tracks(
             "has_sound": path in audible,
         }
     faceless = [
-        {"video": video.name, "track": segment.track, "segment": segment.number, "kept": False, "reason": NO_FACE}
-        | {"start_time": segment.start, "duration": segment.end - segment.start}
-        for segment in choice.faceless
+        {"video": video.name, "track": track, "segment": number, "kept": False, "reason": NO_FACE}
+        | {"start_time": start, "duration": end - start}
+        for number, start, end, track in choice.faceless
     ]
     write_table(file, pa.Table.from_pylist([*rows.values(), *faceless], TRACKS))
 

@@ -21,7 +21,10 @@ class ListedSegment(NamedTuple):
     start: float
     end: float
     track: int | None
-    follows_sound: bool = False  # as a subtitle does, so the lips are earlier where the sound lags
+
+
+class HeardSegment(ListedSegment):
+    """Its times are those of the sound, as a subtitle's are. Where the sound lags, its pictures come earlier."""
 
 
 class Tracked(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidalign.export.by_track import VALUES, RowsByTrack
 from vidalign.export.crops.filters import CLOSE, LONGEST_DIP, Filters, FrameTest, TrackFrames, frame_tests, off_limit
-from vidalign.export.crops.segment_list import ListedSegment
+from vidalign.export.crops.segment_list import HeardSegment, ListedSegment
 from vidalign.geometry.arrays import Array
 from vidalign.media.choice import EXACT
 from vidalign.store.result_video import ResultVideo
@@ -63,7 +63,7 @@ class TrackJudge:
         """None if the track is not in the segment, which goes with a text and so is cut whole or not at all."""
         times = self._video.frames.time[self._first : self._first + len(self._frames.durations)]
         lag = self._track["sync_offset"] or 0.0
-        early = EXACT + (lag if segment.follows_sound and abs(lag) > SUBTITLE_PRECISION else 0.0)
+        early = EXACT + (lag if isinstance(segment, HeardSegment) and abs(lag) > SUBTITLE_PRECISION else 0.0)
         start, stop = np.searchsorted(times, [segment.start - early, segment.end - early]).tolist()
         if np.isnan(self._frames.confidence[start:stop]).all():
             return None

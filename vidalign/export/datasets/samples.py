@@ -46,7 +46,7 @@ class CutSamples:
             rows = self._cut(video, name, faces, [each for each in choice.stretches if not each.reasons], outputs)
         tracks = {row["track"] for row in rows}
         rows += [_placed(video, each) | {"lost": each.lost} for each in choice.stretches if each.reasons]
-        for number, start, end, track, _ in choice.faceless:
+        for number, start, end, track in choice.faceless:
             place = {"track": track, "segment": number, "start_time": start, "duration": end - start}
             rows.append(place | {"lost": {NO_FACE: end - start}})
         outputs.file(list_name(video.name)).write_text(json.dumps(rows))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vidalign.errors import UsageError
-from vidalign.export.crops.segment_list import ListedSegment, read_segment_list
+from vidalign.export.crops.segment_list import HeardSegment, ListedSegment, read_segment_list
 from vidalign.export.datasets.layout import METADATA, SHARD
 from vidalign.export.datasets.subtitles import Subtitles
 from vidalign.export.inputs import Videos
@@ -42,7 +42,7 @@ class SubtitleTexts:
     def segments(self, video: str) -> tuple[ListedSegment, ...]:
         cues = self._subtitles.cues_of(video)
         self._texts[video] = [cue.text for cue in cues]
-        return tuple(ListedSegment(number, cue.start, cue.end, None, True) for number, cue in enumerate(cues))
+        return tuple(HeardSegment(number, cue.start, cue.end, None) for number, cue in enumerate(cues))
 
     def values(self, video: str, segment: int) -> dict[str, Any]:
         return {"text": self._texts[video][segment]}
