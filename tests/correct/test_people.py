@@ -119,3 +119,9 @@ def test_a_name_reaches_every_piece_of_its_track_but_not_whoever_takes_its_place
     named = standing([0] * 50).take(np.r_[0:50:5, 49])
     assert standing([0] * 10 + [1] * 38 + [2] * 52).tracks_at(named) == [1, 0]
     assert standing([3] * 200).tracks_at(named) == [3]
+
+
+def test_a_named_track_is_cropped_without_a_run_of_people():
+    correct(line("name", *ALONE, name="Ann"))
+    summary = vidalign.crop_tracks("out", "ann", "arcface", person="ann", placement=ONE)
+    assert summary.problems == [] and summary.tracks == 1

@@ -1,11 +1,11 @@
 """`render`, `report`, `crop` and `export`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import vidalign
+from vidalign.cli import crop_options as options
 from vidalign.cli.shared import Folder, Ray, ResultFolder, Root, Shard, Workers, conclude, counted, placed, stoppable
 from vidalign.errors import UsageError
 
@@ -58,31 +58,25 @@ def report(
 def crop(
     out: ResultFolder,
     output: Folder,
-    preset: Annotated[str, Option(metavar="NAME", help="auto-avsr, av-hubert, syncnet or arcface.")],
+    preset: options.Preset,
     track: Track = "all",
-    person: Annotated[
-        str | None, Option(metavar="ID_OR_NAME", help="Only this person, as `vidalign people` found them.")
-    ] = None,
+    person: options.Person = None,
     images: Annotated[bool, Option("--images", help="Write PNG pictures, not clips.")] = False,
-    size: Annotated[int | None, Option(metavar="PX", help="The crop's side. [default: the preset's]")] = None,
-    margin: Annotated[float, Option(metavar="SHARE", help="Widen the view; 0.3 shows 30 % more.")] = 0.0,
-    fps: Annotated[float | None, Option(metavar="N", help="Frames a second. [default: the preset's]")] = None,
-    mean_face: Annotated[Path | None, Option(metavar="FILE.npy", help="A lip-reading project's mean face.")] = None,
-    segments: Annotated[
-        Path | None, Option(metavar="FILE", help="Cut the times in this CSV or Parquet table: video, start, end.")
-    ] = None,
+    size: options.Size = None,
+    margin: options.Margin = 0.0,
+    fps: options.Rate = None,
+    mean_face: options.MeanFace = None,
+    segments: options.Segments = None,
     sync: Annotated[bool, Option("--sync", help="Shift each clip's sound to match its lips.")] = False,
     speaking: Annotated[bool, Option("--speaking", help="Keep the stretches in which the face speaks.")] = False,
     mouth_visible: Annotated[bool, Option("--mouth-visible", help="Keep those with the mouth in view.")] = False,
-    min_face_size: Annotated[float | None, Option(min=0, metavar="PX", help="Keep those of a larger face.")] = None,
-    min_confidence: Annotated[float | None, Option(min=0, max=1, metavar="P", help="Keep the surer ones.")] = None,
-    max_yaw: Annotated[float | None, Option(min=0, metavar="DEGREES", help="Keep those turned no further.")] = None,
-    max_faces_in_view: Annotated[int | None, Option(min=1, metavar="N", help="Keep those with no more faces.")] = None,
-    max_missing: Annotated[
-        float | None, Option(min=0, max=1, metavar="SHARE", help="Leave out stretches whose face is unseen for more.")
-    ] = None,
-    min_duration: Annotated[float | None, Option(min=0, metavar="S", help="Leave out shorter stretches.")] = None,
-    max_duration: Annotated[float | None, Option(metavar="S", help="Cut longer stretches at a pause.")] = None,
+    min_face_size: options.MinFaceSize = None,
+    min_confidence: options.MinConfidence = None,
+    max_yaw: options.MaxYaw = None,
+    max_faces_in_view: options.MaxFacesInView = None,
+    max_missing: options.MaxMissing = None,
+    min_duration: options.MinDuration = None,
+    max_duration: options.MaxDuration = None,
     root: Root = None,
     workers: Workers = None,
     shard: Shard = None,
@@ -100,18 +94,7 @@ def crop(
             placement=placed(workers, shard, ray),
         )  # fmt: skip
     made = f"{counted(summary.clips.count, 'clip')} from {counted(summary.tracks, 'track')}"
-    conclude(summary, "video", made, _kept_and_lost(summary.clips))
-
-
-def _kept_and_lost(clips: "vidalign.ClipTally") -> list[str]:
-    lost = sorted(clips.lost_seconds.items(), key=lambda cost: -cost[1])
-    costs = [f"{seconds:12,.1f} s  {cause}" for cause, seconds in lost if seconds >= 0.05]
-    kept = f"Kept {clips.seconds:,.1f} s."
-    if clips.without_sound:
-        kept += f" {counted(clips.without_sound, 'clip')} without sound."
-    if costs:
-        return [f"{kept} Left out, as manifest/tracks lists:", *costs]
-    return [kept] if clips.count else []
+    conclude(summary, "video", made, options.kept_and_lost(summary.clips, "manifest/tracks"))
 
 
 def export(

@@ -1,9 +1,10 @@
 """`vidalign crop`: an aligned clip, or pictures, for each stretch of a track that passes the filters."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -58,28 +59,21 @@ class Crop:
     def kind(self) -> str:
         return f"crop-{self.preset}"
 
+    @property
+    def framing(self) -> Framing:
+        return Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
+
     def write(self, video: ResultVideo, name: str, outputs: Outputs) -> Written:
-        if self.lacks_people:
-            raise InputError(
-                "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
-            )
-        framing = Framing(PRESETS[self.preset], np.array(self.face), self.side, self.margin, self.fps)
         part = f"{digest(video.name)}.parquet"
-        of_person = set(self.people if self.only_people else video.chosen("all"))
         with outputs.scratch() as scratch:
-            if self.segments is None:
-                faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
-                choice = choose_stretches(video, faces, self.track, self.filters, of_person)
-            else:
-                faces = RowsByTrack(video, video.chosen("all") if self.segments else [], scratch)
-                choice = choose_listed(video, faces, self.track, self.filters, of_person, self.segments)
-            clips = [self._clip(video, name, stretch) for stretch in choice.stretches if not stretch.reasons]
-            planner = ClipPlanner(video, faces, framing)
-            cutter = Cutter(video, planner, framing, self.images, outputs)
+            faces, choice = self.choose(video, scratch)
+            kept = [stretch for stretch in choice.stretches if not stretch.reasons]
+            clips = [self.clip(video, stretch, self._path(video, name, stretch)) for stretch in kept]
+            planner = ClipPlanner(video, faces, self.framing)
+            cutter = Cutter(video, planner, self.framing, self.images, outputs)
             file = outputs.file(f"manifest/frames/{part}")
-            shown_rows = manifest.write_frames(file, video, clips, planner, self.people)
-            if clips:
-                cutter.cut(clips, shown_rows)
+            manifest.write_frames(file, video, clips, planner, self.people)
+            cutter.cut(clips)
             file = outputs.file(f"manifest/tracks/{part}")
             manifest.write_tracks(file, video, choice, clips, cutter.audible, planner, self.people)
         tally = _tally(choice)
@@ -87,18 +81,32 @@ class Crop:
             tally.without_sound = len(clips) - len(cutter.audible)
         return Written(len(video.frames), len({clip.stretch.track["track"] for clip in clips}), clips=tally)
 
+    def choose(self, video: ResultVideo, scratch: BinaryIO) -> tuple[RowsByTrack, Choice]:
+        if self.lacks_people:
+            raise InputError(
+                "changed", "it is new or tracked anew, so --person cannot tell; run `vidalign people` again"
+            )
+        of_person = set(self.people if self.only_people else video.chosen("all"))
+        if self.segments is None:
+            faces = RowsByTrack(video, video.chosen("all" if self.track == "main" else self.track), scratch)
+            return faces, choose_stretches(video, faces, self.track, self.filters, of_person)
+        faces = RowsByTrack(video, video.chosen("all") if self.segments else [], scratch)
+        return faces, choose_listed(video, faces, self.track, self.filters, of_person, self.segments)
+
+    def clip(self, video: ResultVideo, stretch: Stretch, path: str) -> Clip:
+        """`path` has no ending."""
+        audio_path = f"{path}.wav" if self._has_sound and video.info["has_audio"] else None
+        sound_lag = (stretch.track["sync_offset"] or 0.0) if self.sync else 0.0
+        return Clip(stretch, path if self.images else f"{path}.mp4", audio_path, sound_lag)
+
     @property
     def _has_sound(self) -> bool:
         return PRESETS[self.preset].sound and not self.images
 
-    def _clip(self, video: ResultVideo, name: str, stretch: Stretch) -> Clip:
-        whole = whole_track(video, stretch.track)
+    def _path(self, video: ResultVideo, name: str, stretch: Stretch) -> str:
         path = f"{name}/track_{stretch.track['track']:03}"
-        if self.segments is not None or (stretch.first, stretch.last) != (whole.first, whole.last):
-            path += f"_{stretch.number:02}"
-        audio_path = f"{path}.wav" if self._has_sound and video.info["has_audio"] else None
-        sound_lag = (stretch.track["sync_offset"] or 0.0) if self.sync else 0.0
-        return Clip(stretch, path if self.images else f"{path}.mp4", audio_path, sound_lag)
+        is_whole = self.segments is None and stretch.spanned == whole_track(video, stretch.track).spanned
+        return path if is_whole else f"{path}_{stretch.number:02}"
 
 
 def _tally(choice: Choice) -> ClipTally:
@@ -134,38 +142,57 @@ def crop_tracks(
     `segments` is a table of the times to cut. `sync` shifts each clip's sound by its track's `sync_offset`.
     `person` is an id or a name in the table `people`.
     """
+    result = opened(out)
+    crop = framed(preset, size, margin, fps, mean_face, bool(images))
+    crop = replace(crop, track=track_choice(track, result), filters=filters or Filters(), sync=bool(sync))
+    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result)
+    crop_for = crops_of(result, crop, person, result.catalog.videos if listed is None else listed)
+    return run_export(
+        lambda video: replace(crop_for(video), segments=None if listed is None else listed.get(video, ())),
+        Videos(result, root),
+        destination,
+        placement,
+    )
+
+
+def framed(
+    preset: str, size: int | None, margin: float, fps: float | None, mean_face: Location | None, images: bool = False
+) -> Crop:
+    """A crop of every track, whole."""
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; there are {', '.join(PRESETS)}")
-    result, filters, usual = opened(out), filters or Filters(), PRESETS[preset]
-    if usual.ibug or filters.max_yaw is not None:
-        require_ibug(result, f"the {preset} preset" if usual.ibug else "--max-yaw")
-    side = usual.side if size is None else int(size)
-    rate = usual.fps if fps is None else float(fps)
+    side = PRESETS[preset].side if size is None else int(size)
+    rate = PRESETS[preset].fps if fps is None else float(fps)
     if not 16 <= side <= 2048 or (side % 2 and not images):
         raise UsageError(f"--size must be from 16 to 2048, and even for a clip, not {side}")
     if not -0.5 <= margin <= 4 or (rate is not None and not 0.01 <= rate <= 240):
         raise UsageError("--margin must be from -0.5 to 4, and --fps from 0.01 to 240")
-    if rate is not None:
-        _require_frames_for(rate, result)
     face = LIP_READING_FACE if mean_face is None else _read_mean_face(mean_face)
-    choice = track_choice(track, result)
-    crop = Crop(preset, choice, filters, bool(images), tuple(face.tolist()), side, float(margin), rate, bool(sync))
-    listed = None if segments is None else read_segment_list(Path(local_path(segments)), result)
-    _require_measures(result, result.catalog.videos if listed is None else listed, filters, sync)
+    return Crop(preset, "all", Filters(), images, tuple(face.tolist()), side, float(margin), rate)
+
+
+def crops_of(result: Result, crop: Crop, person: str | int | None, videos: Collection[str]) -> Callable[[str], Crop]:
+    """Gives the crop for each video, with its people. Raises unless the result allows it for these videos."""
+    needs_ibug = PRESETS[crop.preset].ibug
+    if needs_ibug or crop.filters.max_yaw is not None:
+        require_ibug(result, f"the {crop.preset} preset" if needs_ibug else "--max-yaw")
+    if crop.fps is not None:
+        _require_frames_for(crop.fps, result)
+    _require_measures(result, videos, crop.filters, crop.sync)
     ids = None if person is None else person_choice(person, result)
     with_people = Counter(() if ids is None else result.table("people", ["video"])["video"].to_pylist())
+    was_grouped = bool(result.people_table and result.people_table.grouping.embedder)  # Else only corrections name.
 
     def crop_for(video: str) -> Crop:
         people = {track: one for track, one in result.people(video).items() if ids is None or one.id in ids}
         return replace(
             crop,
-            segments=None if listed is None else listed.get(video, ()),
             people=people,
             only_people=ids is not None,
-            lacks_people=ids is not None and with_people[video] < result.catalog.videos[video].tracks,
+            lacks_people=ids is not None and was_grouped and with_people[video] < result.catalog.videos[video].tracks,
         )
 
-    return run_export(crop_for, Videos(result, root), destination, placement)
+    return crop_for
 
 
 def _require_measures(result: Result, videos: Collection[str], filters: Filters, sync: bool) -> None:
@@ -173,6 +200,7 @@ def _require_measures(result: Result, videos: Collection[str], filters: Filters,
     for option, is_given, measure in (
         ("--mouth-visible", filters.mouth_visible, "visibility"),
         ("--speaking", filters.speaking, "speaking"),
+        ("one_speaker", filters.one_speaker, "speaking"),
         ("--sync", sync, "speaking"),
     ):
         if not is_given:

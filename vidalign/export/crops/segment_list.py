@@ -23,6 +23,10 @@ class ListedSegment(NamedTuple):
     track: int | None
 
 
+class HeardSegment(ListedSegment):
+    """Its times are those of the sound, as a subtitle's are. Where the sound lags, its pictures come earlier."""
+
+
 class Tracked(NamedTuple):
     """What a result holds of one video, in seconds."""
 
