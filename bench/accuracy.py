@@ -1,4 +1,4 @@
-"""Accuracy on the test photos: the first tables of docs/accuracy.md."""
+"""Accuracy on the test photos: figures for docs/figures.md."""
 
 from dataclasses import replace
 from functools import cache

@@ -1,6 +1,6 @@
 """Irises, gaze, action units and 3D points, on labels that were not trained on; and what they cost.
 
-It needs London, the congress portraits and ICT-FaceKit in the data folder, as docs/training.md lists them.
+It needs London, the congress portraits and ICT-FaceKit in the data folder; see docs/contributing/built-in-models.md.
 """
 
 import argparse

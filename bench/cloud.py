@@ -1,4 +1,4 @@
-"""Reading from a bucket: the figures of docs/cloud.md. Needs SeaweedFS's `weed` on PATH, `unshare` and `ffmpeg`."""
+"""Reading from a bucket: figures for docs/figures.md. Needs SeaweedFS's `weed` on PATH, `unshare` and `ffmpeg`."""
 
 import os
 import statistics

@@ -1,4 +1,4 @@
-"""How far corrections carry, and what they cost: the figures of docs/corrections.md."""
+"""How far corrections carry, and what they cost: figures for docs/figures.md."""
 
 import resource
 import subprocess

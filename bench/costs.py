@@ -1,4 +1,4 @@
-"""What sampling, the sound, a face, more workers and start-up cost: the middle tables of docs/performance.md."""
+"""What sampling, the sound, a face, more workers and start-up cost: figures for docs/figures.md."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""`people`, `report`, `crop` and `render` beside their floors: the table of exports in docs/performance.md.
+"""`people`, `report`, `crop` and `render` beside their floors: figures for docs/figures.md.
 
 A floor is the CPU time that FFmpeg, and the embedder, need for the same work. The commands run on one worker. Their
 start-up, which is what they take for one second of video, is timed beside them and taken off.

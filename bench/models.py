@@ -1,4 +1,4 @@
-"""The two built-in models side by side: the tables of docs/models.md."""
+"""The two built-in models side by side: figures for docs/figures.md."""
 
 import time
 from collections.abc import Callable
@@ -131,7 +131,7 @@ def _agreement() -> None:
 
 
 def motion() -> None:
-    """Test stills under known motion, as in docs/tracking.md."""
+    """Test stills under known motion, as in `bench.tracking`."""
     films = [moving_still(still, number) for number, still in enumerate(test_stills(STILLS))]
 
     def figures(name: BuiltIn) -> dict[str, object]:
@@ -142,7 +142,7 @@ def motion() -> None:
 
 
 def parts() -> None:
-    """Covered mouths and winks, as in docs/accuracy.md."""
+    """Covered mouths and winks, as in `bench.accuracy`."""
 
     def figures(name: BuiltIn) -> dict[str, object]:
         paths = clip("expressions_hand_occlusion"), HARD / "real_mask.mp4", *sorted(HARD.glob("wink_*.mp4"))
@@ -160,7 +160,7 @@ def parts() -> None:
 
 
 def speaking() -> None:
-    """The first tables of docs/speaking.md, for `open`."""
+    """The first tables of `bench.speaking`, for `open`."""
     with patch.dict(BUILT_IN_FOLDERS, {BuiltIn.RESEARCH: BUILT_IN_FOLDERS[BuiltIn.OPEN]}):
         speaking_bench.rivals()
         speaking_bench.bystanders()

@@ -1,6 +1,6 @@
 """Repeats the experiments of the two papers. Models are trained on first use, with checkpoints in bench/.cache.
 
-`python -m bench.papers forests` and `python -m bench.papers ensemble` print the tables of docs/accuracy.md.
+`python -m bench.papers forests` and `python -m bench.papers ensemble` print figures for docs/figures.md.
 """
 
 import time

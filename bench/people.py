@@ -1,4 +1,4 @@
-"""Finding people: the tables of docs/people.md.
+"""Finding people: figures for docs/figures.md.
 
 VIDALIGN_EMBEDDER names another embedder than the stand-in in the data folder, and VIDALIGN_LFW the folder that holds
 LFW's people, `lfw-deepfunneled`.

@@ -1,4 +1,4 @@
-"""How quickly the review page answers, in Chromium: the table of docs/review.md."""
+"""How quickly the review page answers, in Chromium: figures for docs/figures.md."""
 
 import shutil
 import tempfile

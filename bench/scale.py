@@ -1,4 +1,4 @@
-"""Memory and overhead at scale: the last tables of docs/performance.md."""
+"""Memory and overhead at scale: figures for docs/figures.md."""
 
 import os
 import shutil

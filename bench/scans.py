@@ -1,4 +1,4 @@
-"""Scans beside a full search, which runs the detector over every scale from 16 px: a table of docs/accuracy.md."""
+"""Scans beside a full search, which runs the detector over every scale from 16 px: figures for docs/figures.md."""
 
 import time
 from collections.abc import Callable

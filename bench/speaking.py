@@ -1,4 +1,4 @@
-"""Who speaks, and by how much the sound lags: the tables of docs/speaking.md.
+"""Who speaks, and by how much the sound lags: figures for docs/figures.md.
 
 The speakers are VoxCeleb's, whom the model never saw. Faces are judged one by one, so a face's rows under another
 clip's sound give what it would get beside that speaker.

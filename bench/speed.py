@@ -1,4 +1,4 @@
-"""Speed beside our own decoding, the last release and MediaPipe: the first tables of docs/performance.md.
+"""Speed beside our own decoding, the last release and MediaPipe: figures for docs/figures.md.
 
 The command and the API run as users call them: on every core, with no thread variables set. The command is given
 several copies of a kind's files. Its start-up, which is what it takes for one second of video a core, is timed beside

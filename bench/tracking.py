@@ -1,4 +1,4 @@
-"""Tracking beside the last release: the tables of docs/tracking.md.
+"""Tracking beside the last release: figures for docs/figures.md.
 
 The release's figure is in brackets where it differs, and ▼ marks ours where it is worse.
 """

@@ -82,7 +82,7 @@ def test_the_command_line_loads_no_heavy_library():
 
 
 def test_every_public_name_resolves_and_is_documented():
-    manual = (PROJECT / "docs/api.md").read_text()
+    manual = (PROJECT / "docs/reference/api.md").read_text()
     assert [name for name in dir(vidalign) if not getattr(vidalign, name) or name not in manual] == []
 
 

@@ -15,7 +15,7 @@ PENALTY = 3.0  # ridge. With less, the map reads the pitch from the lips, and it
 
 
 def angles_of(rotations: Array) -> Array:
-    """(n, 3) yaw, pitch and roll in degrees, with the order and signs of docs/tables.md."""
+    """(n, 3) yaw, pitch and roll in degrees, with the order and signs of docs/reference/tables.md."""
     yaw = -np.arctan2(-rotations[:, 2, 0], rotations[:, 2, 2])
     pitch = -np.arcsin(rotations[:, 2, 1].clip(-1, 1))
     return np.degrees(np.column_stack([yaw, pitch, np.arctan2(-rotations[:, 0, 1], rotations[:, 1, 1])]))

@@ -1,4 +1,4 @@
-"""Train the default model from the public data that docs/training.md describes, with fixed seeds.
+"""Train the default model from the public data that docs/contributing/built-in-models.md describes, with fixed seeds.
 
     python -m pipelines.models.train_default_model DATA WORK
     python -m pipelines.models.train_default_model --thresholds MODEL

@@ -1,4 +1,4 @@
-"""Train the open model from the openly licensed data that docs/training.md describes, with fixed seeds.
+"""Train the open model with fixed seeds, from the openly licensed data in docs/contributing/built-in-models.md.
 
     python -m pipelines.models.train_open_model DATA WORK
 

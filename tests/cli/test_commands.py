@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 import pytest
 import typer
+from typer.testing import CliRunner
 
 from tests.footage import PROJECT, rows, run
 from vidalign.cli.app import app
@@ -51,6 +52,14 @@ def test_a_bad_file_gets_one_line_and_status_3_and_the_rest_go_on(work):
         ("track videos -o new --fps 0", "--fps must be"),
         ("render out -o new --track 9", "no video of"),
         ("info videos", "not a result"),
+        (
+            "render videos/one.mp4 -o new",
+            "this needs a result; run `vidalign track videos/one.mp4",
+        ),
+        ("export videos/one.mp4 --format csv -o new", "that is a video"),
+        ("review videos/one.mp4", "that is a video"),
+        ("crop out -o new", "Choose auto-avsr, av-hubert, syncnet or arcface"),
+        ("dataset out -o new", "Choose auto-avsr"),
         ("crop out --preset lips -o new", "there are auto-avsr"),
         ("export out --format csv --track first -o new", "main, all or"),
         ("train videos -o new", "no .pts files"),
@@ -76,7 +85,7 @@ def test_each_command_writes_its_output(work, arguments, made):
 
 
 def test_the_manual_names_every_option():
-    manual = "".join(page.read_text() for page in (PROJECT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (PROJECT / "docs").glob("reference/*.md"))
     options = {
         option for command in typer.main.get_command(app).commands.values() for p in command.params for option in p.opts
     }
@@ -102,3 +111,18 @@ def test_a_range_is_typed_as_a_clock_and_a_lists_header_is_named(work):
     result = run("track", "--from-list", "list.csv", "-o", "new", "--start", "0:00:00.4", "--end", "0:01")
     assert result.returncode == 0 and "line 1: taken for a header, not an input: file,label" in result.stderr
     assert rows("new", "frames")["frame"].to_pylist() == list(range(10, 25))
+
+
+def test_each_help_has_an_example_that_its_command_takes():
+    commands = typer.main.get_command(app).commands
+    for name, command in commands.items():
+        program, its_name, *arguments = CliRunner().invoke(app, [name, "-h"]).stdout.split("Example:")[1].split()
+        assert (program, its_name) == ("vidalign", name) and command.make_context(name, arguments).params
+    everyday, papers = CliRunner().invoke(app, ["train", "-h"]).stdout.split("To repeat the papers")
+    assert "--gabor" in papers and "--gabor" not in everyday
+
+
+@pytest.mark.parametrize("model", ["research", "open"])
+def test_track_ends_with_the_next_step_and_any_limit_on_its_use(work, model):
+    said = run("track", "videos/one.mp4", "-o", "my out", "--model", model).stderr
+    assert "`vidalign review 'my out'`" in said and ("non-commercial" in said) == (model == "research")

@@ -101,5 +101,5 @@ def test_opening_a_folder_loads_no_kernel():
 
 
 def test_the_default_model_holds_the_thresholds_that_the_source_gives():
-    """If not, run the pipeline's last step: docs/training.md has the command."""
+    """If not, run the pipeline's last step: docs/contributing/built-in-models.md has the command."""
     assert json.loads((DEFAULT_MODEL / MANIFEST).read_text())["thresholds"] == asdict(THRESHOLDS)

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import duckdb
@@ -8,12 +7,13 @@ import pytest
 
 import vidalign
 from tests.export.test_report import data_of, in_a_browser, needs_browser
-from tests.footage import PROJECT, read_video
+from tests.footage import read_video
+from tests.guides.following import steps_of
 from tests.people.cast import find, picture, save_photo
 from vidalign.export.crops.person_choice import person_choice
 from vidalign.export.drawing import track_colour
 
-SCREEN_TIME, TOGETHER = re.findall(r"```sql\n(.*?)```", (PROJECT / "docs/people.md").read_text(), re.S)
+SCREEN_TIME, TOGETHER = (step.code for step in steps_of("behaviour")[3:5])
 MARKUP = "<img src=x onerror=document.title='ran'>"
 ONE = vidalign.Placement(1)
 

@@ -1,4 +1,3 @@
-import re
 import shutil
 from pathlib import Path
 
@@ -8,11 +7,10 @@ import pandas as pd
 import pytest
 
 import vidalign
-from tests.footage import PROJECT
+from tests.guides.following import steps_of
 
-NOSE, SCREEN_TIME, RATES, AWAY, TALK_TIME, TURNS, WORTH_KEEPING = re.findall(
-    r"```sql\n(.*?)```", (PROJECT / "docs/queries.md").read_text(), re.S
-)
+WORTH_KEEPING, NOSE = (step.code for step in steps_of("track") if step.language == "sql")
+RATES, AWAY, TURNS = (step.code for step in steps_of("behaviour")[5:])
 
 
 def answer(query, seconds, **columns):
@@ -33,10 +31,8 @@ def answers(query, seconds, *tracks):
 
 
 def test_the_documented_queries_run(work):
-    assert duckdb.sql(NOSE).fetchall()[0][2] == vidalign.Result("out").load("one.mp4").landmarks.points[0, 30, 0]
-    assert [row[2] for row in duckdb.sql(SCREEN_TIME).fetchall()] == pytest.approx([1.2, 0.8, 0.8])
+    assert duckdb.sql(NOSE).fetchall()[0][1] == vidalign.Result("out").load("one.mp4").landmarks.points[0, 30, 0]
     assert [row[2] for row in duckdb.sql(AWAY).fetchall()] == [0] * 3
-    assert [row[2:] for row in duckdb.sql(TALK_TIME).fetchall()] == [(None, None)] * 3
     vidalign.export_tracks("out", "events", "events")
     assert duckdb.sql(TURNS).fetchall() == []
     assert [row[0] for row in duckdb.sql(WORTH_KEEPING).fetchall()] == ["one.mp4"]
@@ -66,12 +62,7 @@ def test_looking_away_is_measured_from_the_usual_gaze(work):
     assert answer(AWAY, 10, gaze_pitch=-28.0, gaze_yaw=yaw) == pytest.approx((2, 0.2))
 
 
-def test_talk_time_and_turns_without_a_murmur_of_assent(work):
-    first, second = np.zeros((2, 500))
-    first[0:100] = first[115:200] = first[400:450] = second[50:55] = second[225:410] = 0.9
-    assert [row[2] for row in answers(TALK_TIME, 20, {"speaking": first}, {"speaking": second})] == pytest.approx(
-        [9.4, 7.6]
-    )
+def test_turns_leave_out_a_murmur_of_assent(work):
     spans = (0, 0, 8), (1, 2, 2.2), (1, 9, 16.4), (0, 16, 18)
     write_events(*(("a", track, track, None, "speech", start, end) for track, start, end in spans))
     turns = np.array([row[2:] for row in duckdb.sql(TURNS).fetchall()], float)

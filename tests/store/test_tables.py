@@ -27,12 +27,12 @@ def test_each_table_reads_as_it_is_in_pandas_polars_and_duckdb(work, table):
 
 def test_a_result_without_faces_still_has_readable_tables(tmp_path):
     vidalign.track_videos(write_video(tmp_path / "a.mp4", [scene()] * 3), tmp_path / "out")
-    assert pl.read_parquet(tmp_path / "out/landmarks").shape == (0, 22)
+    assert pl.read_parquet(tmp_path / "out/landmarks").shape == (0, 40)
     assert vidalign.Result(tmp_path / "out").load().landmarks.points.shape == (0, 68, 2)
 
 
 def test_the_manual_names_every_column(library):
-    manual = (PROJECT / "docs/tables.md").read_text()
+    manual = (PROJECT / "docs/reference/tables.md").read_text()
     assert [
         name for table in TABLES for name in rows(library / "out", table).column_names if f"`{name}`" not in manual
     ] == []

@@ -1,6 +1,7 @@
 """Faces whose points a labelling tool sends back, made from the portrait with model-labelled points."""
 
 import json
+import zipfile
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import vidalign
 from tests.footage import scene
 from vidalign.geometry.arrays import to_points, to_xy
 
+ANNOTATIONS = "annotations/person_keypoints_default.json"
 BROWS = list(range(17, 27))
 RISE = 0.06  # of the distance between the outer eye corners
 
@@ -49,3 +51,18 @@ def write_coco(folder, shapes, videos=3):
     document = json.dumps({"images": images, "annotations": faces})
     (folder / "annotations/person_keypoints_default.json").write_text(document)
     return folder
+
+
+def correct_in_cvat(export):
+    """Raises the brows of two faces in three, and sends back what CVAT keeps, without the pictures."""
+    document = json.loads((export / ANNOTATIONS).read_bytes())
+    document["images"] = [{name: image[name] for name in ("id", "file_name")} for image in document["images"]]
+    for face in document["annotations"]:
+        del face["track"]
+        face["attributes"] |= {"occluded": False, "keyframe": False}
+        if face["id"] % 3:
+            triples = np.reshape(face["keypoints"], (-1, 3))
+            triples[:, :2] = to_xy(raised(to_points(triples[:, :2])))
+            face["keypoints"] = triples.round(2).ravel().tolist()
+    with zipfile.ZipFile("corrected.zip", "w") as archive:
+        archive.writestr(ANNOTATIONS, json.dumps(document))

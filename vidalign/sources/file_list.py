@@ -1,4 +1,4 @@
-"""Reads `--from-list`, by the rule in docs/commands.md."""
+"""Reads `--from-list`, by the rule in docs/reference/commands.md."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Frames in, finished frames out. docs/tracking.md describes each step."""
+"""Frames in, finished frames out. docs/contributing/tracker.md describes each step."""
 
 from bisect import bisect_left
 from operator import attrgetter

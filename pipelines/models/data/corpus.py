@@ -1,4 +1,4 @@
-"""The public data that the default model is trained on, in the layout that docs/training.md describes."""
+"""The public data of the default model, in the layout that docs/contributing/built-in-models.md describes."""
 
 import csv
 from dataclasses import replace

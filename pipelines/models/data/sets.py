@@ -43,7 +43,7 @@ class DataSet(Generic[Content]):
         for pattern in self.files:
             files = sorted(folder.glob(pattern))
             if not files:
-                raise UsageError(f"{folder}: no {pattern}; docs/training.md lists the data")
+                raise UsageError(f"{folder}: no {pattern}; docs/contributing/built-in-models.md lists the data")
             for file in files:
                 hashed.update(file.relative_to(folder).as_posix().encode() + hashlib.sha256(file.read_bytes()).digest())
         checksum = hashed.hexdigest()[:16]

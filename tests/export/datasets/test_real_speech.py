@@ -93,8 +93,8 @@ def test_late_sound_is_put_back_and_a_subtitle_keeps_its_words(talks, tmp_path):
 def test_the_documented_loaders_give_every_sample_through_workers(talks, tmp_path, shards):
     shutil.copytree(talks / "set", tmp_path / "set")
     vidalign.build_dataset(talks / "out", tmp_path / "set", "auto-avsr", shards=shards, placement=ONE)
-    blocks = (PROJECT / "docs/datasets.md").read_text().split("```python\n")[1:]
-    example = blocks[shards].partition("```")[0]
+    page = PROJECT / ("docs/reference/datasets.md" if shards else "docs/guides/dataset.md")
+    example = page.read_text().split("```python\n")[1].partition("```")[0]
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "home")}
     printed = subprocess.check_output([sys.executable, "-c", example + CHECK], cwd=tmp_path, env=environment, text=True)
     wanted = [row["frames"] for row in samples(tmp_path / "set") if row["part"] == "train"]
