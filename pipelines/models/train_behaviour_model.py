@@ -31,7 +31,9 @@ from vidalign.training.checkpoints import Checkpoints
 
 USE = "gaze and action units"
 EYE = NetworkRecipe((Convolution(16, 4, 2), Convolution(32, 3, 2), Convolution(32, 3, 2)), (96, 48), 120_000, 9000)
-FACE = NetworkRecipe((Convolution(16, 6, 3, 2), Convolution(32, 3, 2), Convolution(32, 3, 2)), (128, 64), 150_000, 7000)
+FACE = NetworkRecipe(
+    (Convolution(16, 6, 3, 2), Convolution(32, 3, 2), Convolution(32, 3, 2)), (128, 64), 300_000, 16_000
+)
 
 
 @dataclass(frozen=True)
