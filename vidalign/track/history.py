@@ -17,6 +17,7 @@ LOOK_BACK_SECONDS = 3.0
 BUDGET = 66_000_000  # bytes: 2 s of 1080p at 60 frames a second
 # Larger frames are halved, since copying 1080p costs a tenth of decoding it.
 MAX_ANCHOR_PIXELS, MAX_BETWEEN_PIXELS = 1_000_000, 600_000
+MAX_UNCOPIED_PIXELS = 110_000  # The decoder's own frames of this size all fit in the cache.
 MAX_STRIDE_PIXELS = 4_000_000  # of the frames between two anchors together, which bounds them at any frame rate
 
 _resized = lru_cache(maxsize=4)(Geometry.resized)
@@ -77,6 +78,8 @@ def _copied(held: Held, most_pixels: int) -> Held:
     """A view would pin the decoder's whole frame, and push its buffers out of the cache."""
     frame, luma = held.frame, held.frame.luma
     rows, columns = luma.shape
+    if rows * columns <= MAX_UNCOPIED_PIXELS:
+        return held
     while rows * columns > most_pixels:
         rows, columns = max(2, rows // 2), max(2, columns // 2)
     if luma.shape not in ((rows, columns), (2 * rows, 2 * columns)):
@@ -120,4 +123,4 @@ def _copy(luma: Grey, target: Grey, line: Array) -> None:
 
 
 def _bytes_of(stride: Stride) -> int:
-    return sum(len(held.memory) for held in stride if held.memory is not None)
+    return sum(held.frame.luma.size for held in stride)
