@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from vidalign.align.tile import cut
 from vidalign.detect.detections import Detections, merge
 from vidalign.geometry.frame import Frame
 from vidalign.shots.thumbnails import REACH, contrast, unlikeness
@@ -12,14 +13,24 @@ RANDOM = np.random.default_rng(0)
 
 @pytest.mark.parametrize(
     ("size", "kept"),
-    [((97, 131), (97, 131)), ((1080, 1918), (540, 959)), ((2160, 3840), (540, 960)), ((800_000, 2), (400_000, 2))],
+    [((97, 131), (97, 131)), ((400, 531), (400, 531)), ((1080, 1918), (540, 959)), ((2160, 3840), (540, 960))],
 )
 def test_a_look_back_copy_is_the_frame_or_a_smaller_one(size, kept):
     padded = RANDOM.integers(256, size=(size[0], size[1] + 7), dtype=np.uint8)
     luma, history = padded[:, 3:-4], History()
-    history.add([Held(0, Frame.of(luma)._replace(luma=luma))])
+    history.add([Held(0, Frame.of(luma)._replace(luma=luma))], is_close_up=False)
     ((held,),) = history.backwards([Held(1, Frame.of(luma))])
     assert np.abs(held.frame.luma - cv2.resize(luma, kept[::-1]).astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("size", [(360, 640), (1081, 1919), (2160, 3840), (800_000, 2)])
+@pytest.mark.parametrize("is_close_up", [False, True])
+def test_a_face_lies_in_a_look_back_copy_where_it_lay_in_the_frame(size, is_close_up):
+    rows, columns = np.indices(size)
+    frame, history = Frame.of((2 * rows + 2 * columns - 200).clip(0, 255).astype(np.uint8)), History()
+    history.add([Held(0, frame), Held(1, frame)], is_close_up)
+    for (held,) in history.backwards([Held(2, frame)]):
+        assert np.abs((cut(held.frame, 1, 70 + 90j, 32) - cut(frame, 1, 70 + 90j, 32).astype(int)).mean()) < 0.3
 
 
 def test_a_thumbnails_measures_are_those_that_numpy_gives():

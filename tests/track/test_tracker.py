@@ -103,7 +103,7 @@ def test_the_look_back_buffer_keeps_to_its_budget(size, fps):
     for number in range(min(3 * fps, 1200)):
         stride.append(Held(number, Frame.of(np.zeros(size, np.uint8), number / fps)))
         if len(stride) == 8:
-            history.add(stride)
+            history.add(stride, is_close_up=False)
             latest, stride = stride[-1:], []
     assert 0 < sum(held.frame.luma.nbytes for past in history.backwards(latest) for held in past) <= 150e6
 

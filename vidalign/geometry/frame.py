@@ -49,10 +49,6 @@ class Geometry:
         output_size = first.output_size if first else (columns, rows)
         return Geometry(orientation, width, height, output_size, _to_stored(stored, orientation, width, height))
 
-    def resized(self, stored: tuple[int, ...]) -> "Geometry":
-        """The same picture, held in a plane of another size."""
-        return replace(self, to_stored=_to_stored(stored, self.orientation, self.width, self.height))
-
     @property
     def stretch(self) -> tuple[float, float]:
         """Square pixels to an output pixel, in x and y."""

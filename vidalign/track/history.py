@@ -2,25 +2,32 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from vidalign.geometry.arrays import Array, Grey
 from vidalign.geometry.frame import Frame, Geometry
-from vidalign.kernels.compiled import luma_kernel
-from vidalign.kernels.intrinsics import CACHE_LINE, LANES, pointer, prefetch, stream_lanes
+from vidalign.kernels.compiled import inner_kernel, luma_kernel
+from vidalign.kernels.intrinsics import CACHE_LINE, LANES, pointer, prefetch, stream_lanes, two_pixels
 
 LOOK_BACK_SECONDS = 3.0
 BUDGET = 66_000_000  # bytes: 2 s of 1080p at 60 frames a second
-# Larger frames are halved, since copying 1080p costs a tenth of decoding it.
-MAX_ANCHOR_PIXELS, MAX_BETWEEN_PIXELS = 1_000_000, 600_000
+# Larger frames are shrunk, since copying 1080p costs a tenth of decoding it. In a close-up, a new face is either large
+# too, or so small that its frames between anchors are mostly blends.
+MAX_ANCHOR_PIXELS, MAX_BETWEEN_PIXELS, MAX_CLOSE_UP_PIXELS = 1_000_000, 600_000, 140_000
 MAX_UNCOPIED_PIXELS = 110_000  # The decoder's own frames of this size all fit in the cache.
 MAX_STRIDE_PIXELS = 4_000_000  # of the frames between two anchors together, which bounds them at any frame rate
 
-_resized = lru_cache(maxsize=4)(Geometry.resized)
+
+@lru_cache(maxsize=8)
+def _shrunk(geometry: Geometry, step: int, reads_two_rows: bool) -> Geometry:
+    """Of a copy with a pixel for each `step` x `step`. One row alone lies half a row under the middle of those."""
+    lag = np.array([step - 1, step - 1 if reads_two_rows else step]) / 2
+    to_stored = geometry.to_stored - np.column_stack([np.zeros((2, 2)), lag])
+    return replace(geometry, to_stored=to_stored / step)
 
 
 @lru_cache(maxsize=2)
@@ -43,9 +50,11 @@ class History:
         self._strides: deque[Stride] = deque()
         self._bytes = 0
 
-    def add(self, stride: Stride) -> None:
-        most_between = min(MAX_BETWEEN_PIXELS, MAX_STRIDE_PIXELS // max(1, len(stride) - 1))
-        kept = [_copied(held, most_between) for held in stride[:-1]] + [_copied(stride[-1], MAX_ANCHOR_PIXELS)]
+    def add(self, stride: Stride, is_close_up: bool) -> None:
+        most_between = MAX_CLOSE_UP_PIXELS if is_close_up else MAX_BETWEEN_PIXELS
+        most_between = min(most_between, MAX_STRIDE_PIXELS // max(1, len(stride) - 1))
+        kept = [_copied(held, most_between, reads_two_rows=False) for held in stride[:-1]]
+        kept.append(_copied(stride[-1], MAX_ANCHOR_PIXELS, reads_two_rows=True))
         self._strides.append(kept)
         self._bytes += _bytes_of(kept)
         oldest_time = stride[-1].frame.time - LOOK_BACK_SECONDS
@@ -74,21 +83,19 @@ class History:
             _spare(len(memory)).append(memory)
 
 
-def _copied(held: Held, most_pixels: int) -> Held:
+def _copied(held: Held, most_pixels: int, reads_two_rows: bool) -> Held:
     """A view would pin the decoder's whole frame, and push its buffers out of the cache."""
-    frame, luma = held.frame, held.frame.luma
-    rows, columns = luma.shape
-    if rows * columns <= MAX_UNCOPIED_PIXELS:
+    frame, luma, step = held.frame, held.frame.luma, 1
+    if luma.size <= MAX_UNCOPIED_PIXELS:
         return held
-    while rows * columns > most_pixels:
-        rows, columns = max(2, rows // 2), max(2, columns // 2)
-    if luma.shape not in ((rows, columns), (2 * rows, 2 * columns)):
-        luma = cv2.resize(luma, (columns, rows))  # It skips pixels, but 4K has little detail that fine.
+    while luma.size > most_pixels * step**2 and min(luma.shape) >= 4 * step:
+        step *= 2
+    rows, columns = luma.shape[0] // step, luma.shape[1] // step
     padded = columns + -columns % LANES
     memory = _memory(rows * padded + LANES)
     target = memory[-memory.ctypes.data % LANES :][: rows * padded].reshape(rows, padded)
-    _copy(luma, target, np.empty(padded, np.uint8))
-    geometry = frame.geometry if frame.luma.shape == (rows, columns) else _resized(frame.geometry, (rows, columns))
+    _copy(luma, step, reads_two_rows and step > 1, target, np.empty(padded, np.uint8))
+    geometry = frame.geometry if step == 1 else _shrunk(frame.geometry, step, reads_two_rows)
     return Held(held.position, frame._replace(luma=target[:, :columns], geometry=geometry), memory)
 
 
@@ -100,27 +107,41 @@ def _memory(size: int) -> Array:
 
 
 @luma_kernel
-def _copy(luma: Grey, target: Grey, line: Array) -> None:
-    """Halved, if `target` has half the rows. Few copies are ever read, so they go past the cache, which is faster."""
-    start, stride = np.int64(luma.ctypes.data), luma.strides[0]
-    step = len(luma) // len(target)
+def _copy(luma: Grey, step: int, reads_two_rows: bool, target: Grey, line: Array) -> None:
+    """The mean of the middle two columns of every `step`, in its middle two rows or the lower of them.
+
+    Few copies are ever read, so they go past the cache, which is faster.
+    """
+    stride, columns = luma.strides[0], luma.shape[1] // step
     for row in range(len(target)):
-        for ahead in range(step * (row + 2), step * (row + 3)):
-            for column in range(0, luma.shape[1], CACHE_LINE):
-                prefetch(start + ahead * stride + column)
+        lower = np.int64(luma.ctypes.data) + (step * row + step // 2) * stride
+        upper = lower - reads_two_rows * stride
+        for column in range(0, luma.shape[1], CACHE_LINE):
+            prefetch(lower + 2 * step * stride + column)
+            prefetch(upper + 2 * step * stride + column)
+        # Each size of load is written out, so that its loop runs in vector registers.
         if step == 1:
-            source = pointer(start + row * stride, np.uint8)
-            for column in range(luma.shape[1]):
-                line[column] = source[column]
+            for column in range(columns):
+                line[column] = pointer(lower, np.uint8)[column]
+        elif step == 2:
+            for column in range(columns):
+                line[column] = _mean(pointer(upper, np.uint16)[column], pointer(lower, np.uint16)[column])
+        elif step == 4:
+            for column in range(columns):
+                line[column] = _mean(pointer(upper, np.uint32)[column] >> 8, pointer(lower, np.uint32)[column] >> 8)
         else:
-            upper = pointer(start + 2 * row * stride, np.uint16)
-            lower = pointer(start + (2 * row + 1) * stride, np.uint16)
-            for column in range(luma.shape[1] // 2):  # Each load is two pixels.
-                above, below = upper[column], lower[column]
-                line[column] = np.uint16((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2) >> 2
+            for column in range(columns):
+                at = step * column + step // 2 - 1
+                line[column] = _mean(two_pixels(upper + at), two_pixels(lower + at))
         for column in range(0, len(line), LANES):
             stream_lanes(np.int64(target.ctypes.data) + row * len(line) + column, np.int64(line.ctypes.data) + column)
 
 
+@inner_kernel
+def _mean(above: int, below: int) -> int:
+    """Of the two pixels in the low bytes of each."""
+    return int(np.uint16((above & 255) + (above >> 8 & 255) + (below & 255) + (below >> 8 & 255) + 2) >> 2)
+
+
 def _bytes_of(stride: Stride) -> int:
-    return sum(held.frame.luma.size for held in stride)
+    return sum(held.frame.luma.size if held.memory is None else len(held.memory) for held in stride)

@@ -15,7 +15,7 @@ from vidalign.track.following import LIKELY, Follower
 from vidalign.track.history import Held, History, Stride
 from vidalign.track.likeness import bust_picture
 from vidalign.track.linking import MEMORY_SECONDS
-from vidalign.track.scans import FINE, ScanPlan
+from vidalign.track.scans import FINE, ScanPlan, is_close_up
 from vidalign.track.tracklets import CLOSE, SAME_FACE, Sighting, Tracklet
 
 MAX_LEAP = 0.35  # face widths from one anchor to the next; a faster face is followed through every frame
@@ -61,10 +61,14 @@ class LiveTracklets:
             self._scans, self._clutter = ScanPlan(), []
             self._history.clear()
         else:
-            self._history.add(stride)
+            self._history.add(stride, is_close_up([face.last for face in self._faces()], self._smallest(stride)))
 
     def _faces(self) -> list[Tracklet]:
         return [tracklet for tracklet in self.live if tracklet.best_log_odds >= 0]
+
+    def _smallest(self, stride: Stride) -> float:
+        geometry = stride[-1].frame.geometry
+        return smallest_face(self._settings.min_face, geometry.width, geometry.height)
 
     def _follow(self, tracklet: Tracklet, stride: Stride) -> bool:
         """Leap to the anchor; failing that, walk there a frame at a time. Gives whether the face got there."""
@@ -138,7 +142,7 @@ class LiveTracklets:
 
     def _scan(self, stride: Stride, thumbnail: Array, ends_shot: bool) -> None:
         (position, frame, _), thresholds = stride[-1], self._model.thresholds
-        smallest = smallest_face(self._settings.min_face, frame.geometry.width, frame.geometry.height)
+        smallest = self._smallest(stride)
         faces = [face.last for face in self._faces()]
         has_just_lost_one = any(lost.last.position == position - 1 for lost in self._lost)
         if due := self._scans.next_scan(frame, thumbnail, faces, smallest, has_just_lost_one, ends_shot):

@@ -54,7 +54,7 @@ class ScanPlan:
 
 
 def _due(before: float, now: float, faces: list[Sighting], smallest: float, lost_one: bool) -> int | None:
-    close_up = _is_close_up(faces, smallest)
+    close_up = is_close_up(faces, smallest)
     far = now - before >= FAR_STEP  # Looking back cannot be relied on to reach a face in the frame before.
     if far and (lost_one or not faces):
         return FINE
@@ -65,7 +65,7 @@ def _due(before: float, now: float, faces: list[Sighting], smallest: float, lost
     return COARSE if far or passes_tick(before, now, COARSE_SECONDS) else None
 
 
-def _is_close_up(faces: list[Sighting], smallest: float) -> bool:
+def is_close_up(faces: list[Sighting], smallest: float) -> bool:
     return bool(faces) and min(face.size for face in faces) > CLOSE_UP * smallest
 
 
