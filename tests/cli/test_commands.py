@@ -54,7 +54,7 @@ def test_a_bad_file_gets_one_line_and_status_3_and_the_rest_go_on(work):
         ("info videos", "not a result"),
         (
             "render videos/one.mp4 -o new",
-            "this needs a result; run `vidalign track videos/one.mp4",
+            "this needs a result; run `vidalign track",
         ),
         ("export videos/one.mp4 --format csv -o new", "that is a video"),
         ("review videos/one.mp4", "that is a video"),

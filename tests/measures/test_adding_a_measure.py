@@ -48,7 +48,7 @@ def used(tmp_path_factory):
         .read_text()
         .replace("    openness.MEASURE,", "    width.MEASURE,\n    openness.MEASURE,")
     )
-    (measures / "__init__.py").write_text(listed.replace("import openness,", "import width, openness,"))
+    (measures / "__init__.py").write_text(listed.replace(" openness, pose,", " width, openness, pose,"))
     film(folder / "videos/new.mp4", "green")
     (folder / "uses.py").write_text(USES)
     subprocess.run([sys.executable, "uses.py"], cwd=folder, env=os.environ | {"PYTHONPATH": "later"}, check=True)

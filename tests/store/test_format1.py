@@ -119,7 +119,8 @@ def test_a_filter_on_what_it_never_measured_is_refused_and_deletes_nothing():
 
     write_video(Path("videos/new.mp4"), swaying(10))
     track_videos("videos", "out", root="videos", placement=ONE)
-    assert Result("out").load("new.mp4").info["measures"] == ["pose", "openness", "visibility", "speaking"]
+    measures = Result("out").load("new.mp4").info["measures"]
+    assert measures == ["pose", "openness", "visibility", "speaking", "gaze", "action_units"]
     assert crop().clips.count == 2
     clips = contents("crops")
     for options in {"filters": Filters(speaking=True)}, {"filters": Filters(mouth_visible=True)}, {"sync": True}:
