@@ -22,6 +22,7 @@ from vidalign.media.encoder import AAC_OPTIONS
 from vidalign.media.sound import Sound
 from vidalign.models.model import load_model
 from vidalign.settings import Settings
+from vidalign.sources.source import VideoInput
 from vidalign.store.rows import FrameRows
 
 
@@ -39,9 +40,9 @@ def pictures_of(path: Path, size: tuple[int, int]) -> list[Array]:
         return [cv2.resize(frame.to_ndarray(format="rgb24"), size) for frame in container.decode(video=0)]
 
 
-def rows_with_lips(path: Path) -> FrameRows:
+def rows_with_lips(video: VideoInput) -> FrameRows:
     """A video's rows as they are before `speaking` is filled."""
-    pipeline = Pipeline(path.name, path, Settings(), manifest_for(Settings()), Context())
+    pipeline = Pipeline("clip", video, Settings(), manifest_for(Settings()), Context())
     with pipeline.open() as reader:
         parts = list(pipeline.tracked(reader, None))
     return FrameRows(*map(pa.concat_tables, zip(*parts, strict=True)))

@@ -9,6 +9,8 @@ from pipelines.models.data.sets import DataSet
 UNHEARD_FILES = (
     "boxes/david/video.mp4",
     "clips/carphone_qcif.*",
+    "clips/crowd_walking_1080p.*",
+    "clips/group_dim_foreground_occlusion.*",
     "clips/phone_selfie_glasses.*",
     "clips/signing_small_face.*",
     "clips/talking_face_franck.*",
@@ -56,6 +58,34 @@ GRID_FIRST_SPEAKER = DataSet(
     checksum="bb426c41bc89ffe4",
     evidence="A third party's copy of GRID's first speaker, without the licence.",
 )
+# Some people recur in each of the next three, and no file says who. So each set counts as one person.
+LRS3_PAIRS = DataSet(
+    "avlit",
+    ("*/*.mp4",),
+    _clips(lambda file: "avlit", "*/*.mp4"),
+    use="speaking",
+    licence="non-commercial research",
+    credit="LRS3, as shown in the demonstration of AVLIT",
+    checksum="a9b72e6a5585874b",
+)
+LRS2 = DataSet(
+    "neural_dubber/lrs2",
+    ("gt/*.mp4",),
+    _clips(lambda file: "lrs2", "gt/*.mp4"),
+    use="speaking",
+    licence="non-commercial research",
+    credit="LRS2, as shown in the demonstration of Neural Dubber",
+    checksum="c4483118a39627b6",
+)
+NEWSREADERS = DataSet(
+    "arabic_news",
+    ("*/*.mp4",),
+    _clips(lambda file: "newsreaders", "*/*.mp4"),
+    use="speaking: matching lips with sound",
+    licence="research; the footage's terms are unknown",
+    credit="Arabic newsreaders, from the repository Essa-Ramzy/Arabic-Lip-Reading",
+    checksum="e02141f641ba5bc4",
+)
 UNHEARD = DataSet(
     "video",
     UNHEARD_FILES,
@@ -63,6 +93,6 @@ UNHEARD = DataSet(
     use="speaking: lips under someone else's sound",
     licence="most state no terms",
     credit="MILTrack (Babenko et al. 2009), FGNET Talking Face, and the sample clips of open-source projects",
-    checksum="595f765dcdf3e07c",
+    checksum="5392685d49a4a40a",
 )
-SPEAKERS = LRS3, GRID, GRID_FIRST_SPEAKER
+SPEAKERS = LRS3, LRS3_PAIRS, LRS2, GRID, GRID_FIRST_SPEAKER

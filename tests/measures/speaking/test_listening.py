@@ -2,6 +2,7 @@
 
 import io
 import tracemalloc
+from pathlib import Path
 
 import av
 import numpy as np
@@ -13,9 +14,10 @@ import vidalign
 from bench.dubbing import dub, listener_to, rows_with_lips
 from tests.footage import rows, scene, sway, swaying
 from vidalign.jobs.track.pipeline import filled
-from vidalign.measures.speaking import MEASURE, listening
+from vidalign.measures.speaking import MEASURE, listening, speaking_model
 from vidalign.measures.speaking.lips import lip_distances
 from vidalign.media.sound import Sound
+from vidalign.models.model import load_model
 from vidalign.store.rows import FrameRows
 from vidalign.store.schema import with_column
 
@@ -94,6 +96,14 @@ def test_segments_give_what_one_pass_gives(tmp_path):
     summary = vidalign.track_videos(path, tmp_path / "out", vidalign.Settings(segment_seconds=15))
     in_segments, whole = rows(tmp_path / "out")["speaking"].to_numpy(), vidalign.track_file(path).landmarks.speaking
     assert not summary.notes and in_segments == pytest.approx(whole, abs=0.01)
+
+
+def test_a_format2_model_speaks_with_the_networks_of_its_own_terms(clip):
+    stored = Path(__file__).parents[2] / "models/format2"
+    video = vidalign.track_file(clip, vidalign.Settings(model=stored))
+    assert len(video.landmarks) == 50 and (video.landmarks.speaking < 0.5).all()
+    ours, of_open = (speaking_model(load_model(model)).decision for model in (stored, "open"))
+    assert np.array_equal(ours.hidden_weights, of_open.hidden_weights)
 
 
 def seconds_of_rows(library, seconds):

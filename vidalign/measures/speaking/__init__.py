@@ -7,10 +7,11 @@ import numpy as np
 
 from vidalign.geometry.arrays import Array
 from vidalign.measures.declaration import Column, OpenSound, SoundMeasure
+from vidalign.measures.speaking.deciding import SpeakingModel
 from vidalign.measures.speaking.lips import DISTANCES, lip_distances
 from vidalign.measures.speaking.listening import LIP_COLUMNS, SYNC_OFFSET, SpeakingListener
-from vidalign.measures.speaking.matching import SpeakingModel
 from vidalign.measures.speaking.part import PART, unpack_speaking
+from vidalign.settings import BuiltIn
 
 if TYPE_CHECKING:
     from vidalign.align.aligner import Fit
@@ -18,7 +19,18 @@ if TYPE_CHECKING:
 
 
 def speaking_model(model: "Model") -> SpeakingModel | None:
-    return model.part(PART, unpack_speaking) if model.markup.is_ibug else None
+    """The file of a format 2 model is a copy of a built-in model's, and today's of the same terms stands in for it."""
+    from vidalign.models.folder import BUILT_IN_FOLDERS, ModelFolder
+    from vidalign.models.terms import Terms
+
+    if not model.markup.is_ibug or model.folder is None:
+        return None
+    built_in = BUILT_IN_FOLDERS[BuiltIn.RESEARCH if Terms.RESEARCH in model.folder.terms else BuiltIn.OPEN]
+
+    def unpack(data: bytes) -> SpeakingModel | None:
+        return unpack_speaking(data) or unpack_speaking(ModelFolder.open(built_in).read(PART))
+
+    return model.part(PART, unpack)
 
 
 def lips_in(model: "Model", fits: Sequence["Fit"]) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidalign.geometry.arrays import Array, Shapes
-from vidalign.measures.speaking.ticks import RATE, window_mean
+from vidalign.measures.speaking.ticks import RATE, mean_squares, window_mean
 
 UPPER_FACE = [*range(17, 37), 39, 42, 45]
 NOSE_BASE, CORNERS, CHIN = [31, 32, 33, 34, 35], [48, 54], [7, 8, 9]
@@ -19,12 +19,15 @@ STILL = 0.01  # of the upper face's radius: motion of about this size is the tra
 class Lips(NamedTuple):
     distances: Array  # (ticks, 7)
     known: Array  # (ticks,) whether the mouth is tracked and in view
+    face_widths: Array  # (ticks,) in pixels
+
+    def take(self, ticks: slice) -> "Lips":
+        return Lips(*(series[ticks] for series in self))
 
 
 class LipMotion(NamedTuple):
     changes: Array  # (ticks, 7) without the slow part, and of about unit size where the lips move at all
-    sizes: Array  # (ticks, 6) logs of how much they move at each of three paces, nearby and further around
-    known: Array
+    sizes: Array  # (ticks, 10) logs of how much they move in each of five ways, just now and further around
 
 
 def lip_distances(shapes: Shapes) -> Array:
@@ -44,25 +47,24 @@ def lip_distances(shapes: Shapes) -> Array:
     return np.column_stack(heights + widths).astype(np.float32)
 
 
-def lips_at(ticks: Array, times: Array, distances: Array) -> Lips:
-    """From the rows in which the mouth is in view."""
-    if len(times) < 2:
-        return Lips(np.zeros((len(ticks), DISTANCES), np.float32), np.zeros(len(ticks), bool))
+def lips_at(ticks: Array, times: Array, distances: Array, face_widths: Array) -> Lips:
+    """From two or more rows in which the mouth is in view."""
     seconds = ticks / RATE
     after = np.searchsorted(times, seconds).clip(1, len(times) - 1)
     inside = (seconds > times[0] - 0.5 / RATE) & (seconds < times[-1] + 0.5 / RATE)
     known = inside & (times[after] - times[after - 1] <= LONGEST_STEP)
-    return Lips(
-        np.column_stack([np.interp(seconds, times, series) for series in distances.T]).astype(np.float32), known
-    )
+    between = np.column_stack([np.interp(seconds, times, series) for series in distances.T])
+    return Lips(between.astype(np.float32), known, face_widths[after])
 
 
 def lip_motion(lips: Lips) -> LipMotion:
-    distances, known = lips
+    distances, known = lips.distances, lips.known
     changes = (distances - window_mean(distances, known, SLOW_SECONDS)) * known[:, None]
     syllables = distances - window_mean(distances, known, SYLLABLE_SECONDS)
     jitter = np.diff(np.pad(changes, ((1, 1), (0, 0)), "edge"), 2, axis=0) / 2  # faster than lips move
-    powers = np.column_stack([(part[:, :2] ** 2).mean(axis=1) for part in (jitter, syllables, changes)])
-    near, around = (window_mean(powers, known, seconds) for seconds in (SLOW_SECONDS, LEVEL_SECONDS))
+    # The gap between the lips counts alone too, since shut lips can wobble with the rest of the points.
+    parts = syllables[:, :1], syllables[:, 2:], jitter[:, :2], syllables[:, :2], changes[:, :2]
+    powers = np.column_stack([mean_squares(part) for part in parts])
+    near, around = (window_mean(powers, known, seconds) for seconds in (SYLLABLE_SECONDS, LEVEL_SECONDS))
     sizes = 0.5 * np.log(np.hstack([near, around]).clip(min=0) / STILL**2 + 0.01)
-    return LipMotion(changes / np.sqrt(around[:, -1:].clip(min=0) + STILL**2), sizes, known)
+    return LipMotion(changes / np.sqrt(around[:, -1:].clip(min=0) + STILL**2), sizes)

@@ -12,10 +12,12 @@ import numpy as np
 
 from vidalign.geometry.arrays import Array
 from vidalign.measures.declaration import OpenSound, TrackValues
-from vidalign.measures.speaking.lips import DISTANCES, LONGEST_STEP, Lips, lip_motion, lips_at
-from vidalign.measures.speaking.matching import CONTEXT_SECONDS, VOICE_SECONDS, SpeakingModel, best_lag, match
-from vidalign.measures.speaking.ticks import MOST_LAG, RATE, window_sum
-from vidalign.measures.speaking.voice import BANDS, SAMPLE_RATE, band_powers, sample_range, voice_changes
+from vidalign.measures.speaking.deciding import SpeakingModel, decide
+from vidalign.measures.speaking.lags import MOST_LAG, STEP, STEP_RATE, best_lag
+from vidalign.measures.speaking.lips import DISTANCES, LONGEST_STEP, lips_at
+from vidalign.measures.speaking.matching import Face, Match, match_faces
+from vidalign.measures.speaking.ticks import RATE, window_sum
+from vidalign.measures.speaking.voice import BANDS, SAMPLE_RATE, band_powers, sample_range
 
 if TYPE_CHECKING:
     from vidalign.media.sound import Sound
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 LIP_COLUMNS = tuple(f"lip_distance_{number}" for number in range(DISTANCES))
 SYNC_OFFSET = "sync_offset"
 BLOCK_SECONDS = 16.0
+CONTEXT_SECONDS = 8.0  # on each side of a block, beyond which rows have next to no say in it
 SHORTEST_SPEECH = 1.0  # seconds for which a track must speak to have a `sync_offset`
 
 
@@ -32,12 +35,14 @@ class Mouths(NamedTuple):
     time: Array
     track: Array
     distances: Array
+    face_width: Array
     in_view: Array  # neither hidden nor interpolated
 
     @staticmethod
     def of(faces: Mapping[str, Array]) -> "Mouths":
         in_view = ~(faces["mouth_visible"] < 0.5) & (faces["source"] != "interpolated")
-        return Mouths(faces["time"], faces["track"], np.column_stack([faces[name] for name in LIP_COLUMNS]), in_view)
+        distances = np.column_stack([faces[name] for name in LIP_COLUMNS])
+        return Mouths(faces["time"], faces["track"], distances, faces["box_width"], in_view)
 
     def take(self, rows: Array | slice) -> "Mouths":
         return Mouths(*(column[rows] for column in self))
@@ -67,9 +72,9 @@ class SpeakingListener:
 
     def __init__(self, model: SpeakingModel, open_sound: OpenSound) -> None:
         self._model, self._sound = model, BandPowers(open_sound)
-        self._mouths = Mouths(np.zeros(0), np.zeros(0, int), np.zeros((0, DISTANCES), np.float32), np.zeros(0, bool))
+        self._mouths = Mouths(np.zeros(0), np.zeros(0, int), np.zeros((0, DISTANCES)), np.zeros(0), np.zeros(0, bool))
         self._judged = 0  # of those rows, which are kept as context
-        self._lag_evidence: dict[int, Array] = {}
+        self._lag_sums: dict[int, Array] = {}  # (2, lags) chances and evidence, while the track speaks
         self._spoken_ticks: Counter[int] = Counter()
 
     def push(self, faces: Mapping[str, Array], known_until: float) -> Array:
@@ -82,7 +87,7 @@ class SpeakingListener:
     def track_values(self) -> TrackValues:
         """For the tracks that speak, the seconds by which the sound lags the lips."""
         speakers = (track for track, ticks in self._spoken_ticks.items() if ticks >= SHORTEST_SPEECH * RATE)
-        return {track: {SYNC_OFFSET: round(best_lag(self._lag_evidence[track]), 3)} for track in speakers}
+        return {track: {SYNC_OFFSET: round(best_lag(*self._lag_sums[track]), 3)} for track in speakers}
 
     def _judge_blocks(self, known_until: float) -> Array:
         values = [np.zeros(0)]
@@ -99,26 +104,39 @@ class SpeakingListener:
     def _judge_block(self, near: Mouths, start: float, end: float) -> Array:
         """A value for each row between these times. The other rows are their context."""
         own = near.take((near.time >= start) & (near.time < end))
-        ticks = np.arange(int(near.time[0] * RATE) - MOST_LAG, int(near.time[-1] * RATE) + MOST_LAG + 2)
-        tracks = (near.take((near.track == track) & near.in_view) for track in np.unique(own.track))
-        seen = [its for its in tracks if len(its.time) > 1 and np.diff(its.time).min() <= LONGEST_STEP]
         values = np.full(len(own.time), np.nan)
-        powers = self._sound.between(int(ticks[0]), int(ticks[-1]) + 1) if seen else None
+        first_step = int(near.time[0] * STEP_RATE)
+        faces = _faces_in(near, first_step)
+        if not np.isin(own.track, list(faces)).any():
+            return values
+        first_tick, tick_count = first_step * STEP, max(face.span.stop for face in faces.values())
+        powers = self._sound.between(first_tick - MOST_LAG, first_tick + tick_count + MOST_LAG)
         if powers is None:
             return values
-        voice, in_block = self._model.voice(voice_changes(powers)), (ticks >= start * RATE) & (ticks < end * RATE)
-        for its in seen:
-            track = int(its.track[0])
-            span = slice(*np.searchsorted(ticks / RATE, [its.time[0] - VOICE_SECONDS, its.time[-1] + VOICE_SECONDS]))
-            lips, rows = lips_at(ticks[span], its.time, its.distances), (own.track == track) & own.in_view
-            speaking = self._judge_track(track, lips, voice[span], in_block[span])
-            values[rows] = np.interp(own.time[rows] * RATE, ticks[span], speaking)
+        times = (first_tick + np.arange(tick_count)) / RATE
+        matches = match_faces(self._model.matchers, list(faces.values()), powers)
+        for track, match, speaking in zip(faces, matches, decide(self._model, matches), strict=True):
+            its_times, known = times[match.face.span], match.face.lips.known
+            self._add_to_lag(track, match, speaking * (known & (its_times >= start) & (its_times < end)))
+            rows, is_near_a_view = (own.track == track) & own.in_view, window_sum(known, 0.5) > 0.01
+            values[rows] = np.interp(own.time[rows], its_times, np.where(is_near_a_view, speaking, np.nan))
         return values
 
-    def _judge_track(self, track: int, lips: Lips, voice: Array, in_block: Array) -> Array:
-        """Its probability at each tick; NaN far from any view of its mouth."""
-        verdict = match(self._model, lip_motion(lips), voice)
-        weights = verdict.speaking * lips.known * in_block
-        self._lag_evidence[track] = self._lag_evidence.get(track, 0) + weights @ verdict.evidence
-        self._spoken_ticks[track] += int((weights > 0.5).sum())
-        return np.where(window_sum(lips.known, 0.5) > 0.01, verdict.speaking, np.nan)
+    def _add_to_lag(self, track: int, match: Match, speaking: Array) -> None:
+        if spoken := int((speaking > 0.5).sum()):
+            weights = speaking.reshape(-1, STEP).mean(axis=1)
+            sums = np.array([weights @ match.lag_chances, weights @ match.evidence])
+            self._lag_sums[track] = self._lag_sums.get(track, 0) + sums
+            self._spoken_ticks[track] += spoken
+
+
+def _faces_in(mouths: Mouths, first_step: int) -> dict[int, Face]:
+    """By track, those whose mouth is in view often enough to be followed. Their steps count from `first_step`."""
+    faces = {}
+    for track in np.unique(mouths.track).tolist():
+        its = mouths.take((mouths.track == track) & mouths.in_view)
+        if len(its.time) > 1 and np.diff(its.time).min() <= LONGEST_STEP:
+            first, last = int(its.time[0] * STEP_RATE), int(its.time[-1] * STEP_RATE)
+            ticks = np.arange(first * STEP, (last + 1) * STEP)
+            faces[track] = Face(first - first_step, lips_at(ticks, its.time, its.distances, its.face_width))
+    return faces

@@ -1,92 +1,110 @@
-"""Matches lips with sound.
+"""Matches the lips of every face in view with the sound.
 
 Two small networks turn lip motion and sound into vectors whose dot product is the evidence that they belong together.
-Files are often out of sync, so the evidence is taken at every lag, and the seconds around each tick say which lag to
-believe. A third network weighs that evidence, the size of the motion and the presence of a voice into a probability.
+That evidence at the believed lag, the size of the motion and the presence of a voice are the *cues* of a face.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from vidalign.geometry.arrays import Array, sigmoid
-from vidalign.measures.speaking.lips import LipMotion
-from vidalign.measures.speaking.ticks import LAG_PRIOR, LAGS, MOST_LAG, RATE, window_sum
+from vidalign.measures.speaking.lags import LAG_PRIOR, MOST_LAG, STEP, LagBelief, believe_lags, lag_evidence
+from vidalign.measures.speaking.lips import LipMotion, Lips, lip_motion
+from vidalign.measures.speaking.network import Network
+from vidalign.measures.speaking.ticks import RATE, mean_squares, window_mean, window_sum
+from vidalign.measures.speaking.voice import voice_changes
 
-EVIDENCE_SECONDS = (0.5, 1.2, 2.5)  # each way, for the evidence at the believed lag
-LAG_SECONDS = 5.0  # and for believing a lag
-CONTEXT_SECONDS = 8.0  # beyond which nothing has a say in a tick
-VOICE_SECONDS = 2.5  # and beyond which the sound alone has none, at any lag
-CUES = 18
-
-
-class Network(NamedTuple):
-    """A convolution over time with ReLUs, then a linear layer."""
-
-    hidden_weights: Array  # (hidden, inputs, taps)
-    hidden_bias: Array
-    output_weights: Array  # (outputs, hidden)
-    output_bias: Array
-
-    def __call__(self, series: Array) -> Array:
-        hidden = np.maximum(0, _convolved(series, self.hidden_weights) + self.hidden_bias)
-        return hidden @ self.output_weights.T + self.output_bias
+VOICE_COUNTS = 2  # the voice network's last outputs: logits that one voice or more is heard, and that two are
+NEIGHBOUR_SECONDS = 0.6
+EVIDENCE_SECONDS = (1.2, 2.5, 5.0)  # each way
+FINE_WIDTH = 90  # pixels. The lips of a narrower face are followed less well, so less is asked of them.
+CUES = 33
 
 
-class SpeakingModel(NamedTuple):
+class Matchers(NamedTuple):
     lips: Network
-    voice: Network  # its last output is the logit that a voice is heard
-    decision: Network
+    voice: Network
 
 
-class Verdict(NamedTuple):
-    speaking: Array  # (ticks,) probabilities
-    evidence: Array  # (ticks, lags)
+class Voice(NamedTuple):
+    vectors: Array  # (ticks, n)
+    counts: Array  # (ticks, 2) probabilities
 
 
-def lag_evidence(lip_vectors: Array, voice_vectors: Array, known: Array) -> Array:
-    """(ticks, lags) for the lips at each tick, against the sound that many ticks later."""
-    padded = np.pad(voice_vectors, ((MOST_LAG, MOST_LAG), (0, 0)))
-    evidence = (lip_vectors[:, None] @ sliding_window_view(padded, len(LAGS), axis=0))[:, 0]
-    # What holds at every lag says that both are busy, not that they belong together.
-    return (evidence - evidence.mean(axis=1, keepdims=True)) * known[:, None]
+class Face(NamedTuple):
+    """A track's lips for a whole number of steps."""
+
+    first_step: int
+    lips: Lips
+
+    @property
+    def span(self) -> slice:
+        """Its ticks."""
+        return slice(self.first_step * STEP, self.first_step * STEP + len(self.lips.known))
 
 
-def cues_of(motion: LipMotion, evidence: Array, voice_logits: Array) -> Array:
-    """(ticks, cues) what the decision is made from."""
-    sums = {seconds: window_sum(evidence, seconds) for seconds in (*EVIDENCE_SECONDS, LAG_SECONDS)}
-    belief = sums[LAG_SECONDS] + LAG_PRIOR
-    overall = np.logaddexp.reduce(belief, axis=1)
-    at_lag = np.exp(belief - overall[:, None])
-    believed = {seconds: (total * at_lag).sum(axis=1) for seconds, total in sums.items()}
-    near = [believed[seconds] for seconds in EVIDENCE_SECONDS]
-    voiced = sliding_window_view(np.pad(sigmoid(voice_logits), MOST_LAG), len(LAGS))
-    voices = [(window_sum(voiced, seconds) * at_lag).sum(axis=1) / (seconds * RATE) for seconds in (0.3, 0.6, 1.5)]
-    support = [window_sum(motion.known, seconds) / (seconds * RATE) for seconds in (1.2, LAG_SECONDS)]
-    # How far the believed lag stands out from the others, and how much evidence there is at any lag by chance.
-    peaks = [believed[seconds] / (sums[seconds].std(axis=1) + 0.3) for seconds in (EVIDENCE_SECONDS[-1], LAG_SECONDS)]
-    chance = np.log(window_sum(evidence.var(axis=1), 2.5).clip(min=0) + 0.1)
-    strengths = np.arcsinh(np.column_stack([*near, overall]))
-    return np.column_stack([strengths, *peaks, chance, *voices, *support, motion.sizes])
+class Match(NamedTuple):
+    """How one face's lips go with the sound."""
+
+    face: Face
+    vectors: Array  # (ticks, n) of its lips; 0 where they are not known
+    matched: Array  # (ticks,) the evidence at the believed lag
+    cues: Array  # (ticks, cues)
+    evidence: Array  # (steps, lags)
+    lag_chances: Array  # (steps, lags)
 
 
-def match(model: SpeakingModel, motion: LipMotion, voice_outputs: Array) -> Verdict:
-    """`voice_outputs` is what `model.voice` gives for the same ticks. It serves every face."""
-    evidence = lag_evidence(model.lips(motion.changes), voice_outputs[:, :-1], motion.known)
-    return Verdict(sigmoid(model.decision(cues_of(motion, evidence, voice_outputs[:, -1]))[:, 0]), evidence)
+def match_faces(matchers: Matchers, faces: Sequence[Face], powers: Array) -> list[Match]:
+    """The sound's `powers` begin `MOST_LAG` ticks before step 0, and end no sooner after the last face."""
+    voice = _voice_in(powers, matchers.voice)
+    motions = [lip_motion(face.lips) for face in faces]
+    vectors, by_tick = [], []
+    for face, motion in zip(faces, motions, strict=True):
+        vectors.append(matchers.lips(motion.changes) * face.lips.known[:, None])
+        by_tick.append(lag_evidence(vectors[-1], voice.vectors[face.span.start : face.span.stop + 2 * MOST_LAG]))
+    by_step = [evidence.sum(axis=1) for evidence in by_tick]
+    beliefs, matches = believe_lags(by_step, [face.first_step for face in faces]), []
+    for face, motion, its_vectors, evidence, summed, belief in zip(
+        faces, motions, vectors, by_tick, by_step, beliefs, strict=True
+    ):
+        matched = (evidence @ belief.chances[:, :, None]).ravel()
+        heard_at = np.arange(face.span.start, face.span.stop) + _by_tick(belief.chances.argmax(axis=1))
+        by_chance = mean_squares(its_vectors) * mean_squares(voice.vectors[heard_at]) * its_vectors.shape[1]
+        cues = _sound_cues(matched, by_chance, voice.counts[heard_at], face.lips.known)
+        cues += _lip_cues(face.lips, motion) + _lag_cues(belief)
+        matches.append(Match(face, its_vectors, matched, np.column_stack(cues), summed, belief.chances))
+    return matches
 
 
-def best_lag(evidence: Array) -> float:
-    """In seconds and between ticks, from a track's evidence for each lag."""
-    peak = int(np.argmax(evidence + LAG_PRIOR).clip(1, len(LAGS) - 2))
-    before, at, after = evidence[peak - 1 : peak + 2]
-    bend = 2 * at - before - after
-    between = np.clip((after - before) / (2 * bend), -1, 1) if bend > 0 else 0.0
-    return float((LAGS[peak] + between) / RATE)
+def _voice_in(powers: Array, network: Network) -> Voice:
+    vectors, logits = np.hsplit(network(voice_changes(powers)), [-VOICE_COUNTS])
+    # What holds at the neighbouring lags too says that both are busy, not that they belong together.
+    return Voice(vectors - window_mean(vectors, np.ones(len(powers), bool), NEIGHBOUR_SECONDS), sigmoid(logits))
 
 
-def _convolved(series: Array, weights: Array) -> Array:
-    taps = weights.shape[2]
-    windows = sliding_window_view(np.pad(series, ((taps // 2, taps // 2), (0, 0))), taps, axis=0)
-    return windows.reshape(len(series), -1).astype(np.float32) @ weights.reshape(len(weights), -1).T
+def _sound_cues(matched: Array, by_chance: Array, voice_counts: Array, known: Array) -> list[Array]:
+    """`by_chance` is the variance that the evidence would have if lips and sound were unrelated."""
+    series = np.column_stack([matched, by_chance, known, voice_counts * known[:, None]])
+    cues = [np.arcsinh(2 * matched), voice_counts[:, 0]]
+    for seconds in EVIDENCE_SECONDS:
+        sums = window_sum(series, seconds)
+        evidence, spread, ticks = sums[:, 0], np.sqrt(sums[:, 1].clip(min=0) + 0.1), sums[:, 2] + 1
+        cues += [np.arcsinh(evidence / 2), evidence / spread / 2, 4 * evidence / ticks, ticks / (seconds * RATE)]
+        if seconds == EVIDENCE_SECONDS[1]:
+            cues += [np.log(spread / np.sqrt(ticks)) + 1, sums[:, 3:] / ticks[:, None]]
+    return cues
+
+
+def _lip_cues(lips: Lips, motion: LipMotion) -> list[Array]:
+    return [lips.known, np.log(FINE_WIDTH / lips.face_widths.clip(FINE_WIDTH / 4, FINE_WIDTH)), motion.sizes]
+
+
+def _lag_cues(belief: LagBelief) -> list[Array]:
+    how_usual = np.log([belief.chances @ LAG_PRIOR, belief.expectedness]) / 2 + 2
+    return [_by_tick(np.column_stack([belief.fit.clip(max=20) / 5, np.arcsinh(belief.agreement), *how_usual]))]
+
+
+def _by_tick(by_step: Array) -> Array:
+    return np.repeat(by_step, STEP, axis=0)

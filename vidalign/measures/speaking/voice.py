@@ -12,6 +12,8 @@ SAMPLE_RATE = 16_000
 TICK_SAMPLES = SAMPLE_RATE // RATE
 WINDOW = 512  # samples; two windows a tick, since lips close for less than one
 MARGIN = (WINDOW - TICK_SAMPLES // 2) // 2  # samples that the windows reach beyond their ticks
+TAPER = np.hanning(WINDOW).astype(np.float32)
+BATCH = 50  # windows, which stay in the cache
 BANDS = 16
 SLOW_SECONDS, LEVEL_SECONDS = 0.6, 1.5
 DEPTH = 1e-2  # of a band's usual power, below which it counts as silent, so that clean and noisy pauses are alike
@@ -27,9 +29,15 @@ def sample_range(first_tick: int, stop_tick: int) -> tuple[int, int]:
 
 def band_powers(samples: Array) -> Array:
     """(ticks, 32) from samples on the scale of int16: 16 mel bands for each half of a tick."""
+    import cv2
+
     windows = sliding_window_view(samples.astype(np.float32), WINDOW)[:: TICK_SAMPLES // 2]
-    spectra = np.fft.rfft(windows * np.hanning(WINDOW).astype(np.float32))
-    return ((spectra.real**2 + spectra.imag**2) @ _mel_filters()).reshape(-1, 2 * BANDS)
+    powers = np.zeros((len(windows), BANDS), np.float32)
+    for first in range(0, len(windows), BATCH):
+        if (some := windows[first : first + BATCH]).any():
+            spectra = cv2.dft(some * TAPER, flags=cv2.DFT_ROWS)
+            powers[first : first + BATCH] = np.square(spectra, out=spectra) @ _mel_filters()
+    return powers.reshape(-1, 2 * BANDS)
 
 
 def voice_changes(powers: Array) -> Array:
@@ -44,6 +52,7 @@ def voice_changes(powers: Array) -> Array:
 
 @cache
 def _mel_filters() -> Array:
-    mels = np.log1p(np.fft.rfftfreq(WINDOW, 1 / SAMPLE_RATE) / 700)
+    """For OpenCV's spectra, in which each frequency but the first and the last has its two parts side by side."""
+    mels = np.log1p((np.arange(1, WINDOW + 1) // 2) * SAMPLE_RATE / WINDOW / 700)
     centres, spacing = np.linspace(np.log1p(80 / 700), np.log1p(7600 / 700), BANDS + 2, retstep=True)
     return np.maximum(0, 1 - np.abs(mels[:, None] - centres[1:-1]) / spacing).astype(np.float32)
