@@ -13,6 +13,7 @@ from bench import speaking as speaking_bench
 from bench.accuracy import SETS, test_set
 from bench.average_precision import average_precision
 from bench.common import DATA, HARD, clip, main, percent, table
+from bench.conversations import TEST_PEOPLE, People
 from bench.frames import Found, Trial
 from bench.hard_faces import FACELESS, real_footage
 from bench.known_motion import STILLS, misses, moving_still
@@ -160,10 +161,11 @@ def parts() -> None:
 
 
 def speaking() -> None:
-    """The first tables of docs/speaking.md, for `open`."""
+    """The tables of docs/speaking.md, for `open`."""
     with patch.dict(BUILT_IN_FOLDERS, {BuiltIn.RESEARCH: BUILT_IN_FOLDERS[BuiltIn.OPEN]}):
-        speaking_bench.rivals()
-        speaking_bench.bystanders()
+        people = People(TEST_PEOPLE)
+        for part in speaking_bench.PARTS:
+            part(people)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def test_a_built_in_models_card_follows_from_its_manifest(folder):
 
 def test_the_default_models_card_credits_the_declared_data():
     data = json.loads((DEFAULT_MODEL / MANIFEST).read_text())["training"]["data"]
-    declared = *SETS, *speaking_corpus.SPEAKERS, speaking_corpus.UNHEARD
+    declared = *SETS, *speaking_corpus.SPEAKERS, speaking_corpus.NEWSREADERS, speaking_corpus.UNHEARD
     declared += open_corpus.NIPS2017, open_corpus.FLOWERS, open_corpus.DREAMBOOTH, open_corpus.CONGRESS
     declared += (open_corpus.OPEN_IMAGES,)
     assert sorted((row["credit"], row["checksum"]) for row in data) == sorted(

@@ -30,7 +30,7 @@ from vidalign.models.model import load_model
 from vidalign.models.terms import Terms
 from vidalign.training.forests import views
 
-SPEAKING = SpeakingRecipe(takes=2, voiceless=4, matcher_steps=5, scenes=30, decision_steps=20)
+SPEAKING = SpeakingRecipe(poor_copies=1, takes=2, voiceless=4, matcher_steps=5, scenes=30, decision_steps=20)
 TRACKER = TrackerRecipe(faces=20, flowers=6, drawings=40, portraits=4, scenes=12)
 SIZES = Sizes(44, 30, TINY.forests, 1500, TINY, PIPELINE_ENSEMBLE)
 GRID = DATA / "video/speech/grid"
@@ -110,7 +110,6 @@ def write_data(data):
 def test_the_pipeline_makes_a_working_model_and_opens_no_other_model_or_data(tmp_path, monkeypatch):
     data, work, opened = tmp_path / "data", tmp_path / "work", []
     write_data(data)
-    monkeypatch.setattr("pipelines.models.train_speaking_model.OPEN_TAKES", SPEAKING.takes)
     monkeypatch.setattr(views, "FEWEST_PER_VIEW", 10)
     sys.addaudithook(lambda event, arguments: event == "open" and opened is not None and opened.append(arguments[0]))
     trained = train_open_model(data, work, SIZES)
