@@ -51,7 +51,9 @@ def test_its_corrections_and_names_outlast_tracking_anew():
     vidalign.track_videos("videos", "out", vidalign.Settings(model="open"), ONE, redo=True)
     find(embedder="tint.onnx")
     assert labels() == NAMED and all(Result("out").table("corrections")["found"].to_pylist())
-    assert len(corrected_points("out")) == 1 and np.array_equal(corrected_points("out"), corrected_points(FROZEN / "out"))
+    assert len(corrected_points("out")) == 1 and np.array_equal(
+        corrected_points("out"), corrected_points(FROZEN / "out")
+    )
 
 
 def test_its_corrections_can_be_undone():

@@ -1,6 +1,7 @@
 """The people on whom expressions and speaking are measured. No landmarks are learnt from them.
 
-Of CK+ and GENKI, that is half. Of the speech clips, it is all but the ten that are named here.
+Of CK+ and GENKI, that is half. Of the speech clips, it is all but the ten that are named here. Action units also
+learn nothing from half of London's people.
 """
 
 import hashlib
