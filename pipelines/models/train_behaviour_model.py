@@ -8,6 +8,7 @@ They learn from that model's own points, and from open photos only if that model
 
 import json
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -66,11 +67,16 @@ def train_behaviour_model(data: Path, work: Path, folder: Path, recipe: Behaviou
         coded = coded_by_people(material, codes, smiles)
     units = train_units(features, coded, model.cascade, recipe.face, checkpoints)
 
-    # A set that the card already names keeps its entry, which says how the landmarks use it.
-    named = {row["name"] for row in json.loads((folder / MANIFEST).read_bytes())["training"]["data"]}
-    new = [credit._replace(use=USE, weight=0.0) for credit in credits.values() if credit.name not in named]
-    add_part(folder, gaze.MEASURE.part, eyes, new, {"behaviour": asdict(recipe)})
+    add_part(folder, gaze.MEASURE.part, eyes, with_this_use(folder, credits.values()), {"behaviour": asdict(recipe)})
     add_part(folder, action_units.MEASURE.part, units, [], {})
+
+
+def with_this_use(folder: Path, credits: Iterable[Credit]) -> list[Credit]:
+    """A set that the card already names keeps its entry, which says how the other parts use it."""
+    rows = json.loads((folder / MANIFEST).read_bytes())["training"]["data"]
+    named = {row["name"]: Credit(**row) for row in rows}
+    entries = (named.get(credit.name, credit._replace(use=USE, weight=0.0)) for credit in credits)
+    return [entry if USE in entry.use else entry._replace(use=f"{entry.use}; {USE}") for entry in entries]
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ CONGRESS = DataSet(
     "congress-photos",
     ("img/200x250/*.jpg",),
     _files("img/200x250/*.jpg"),
-    use="every part but speaking, model-labelled; hair and shoulders around FairFace's crops",
+    use="landmarks, detector and tracker, model-labelled; hair and shoulders around FairFace's crops",
     licence="public domain",
     credit="Congressional Pictorial Directory, by way of https://github.com/Reform-to/congress-photos",
     checksum="d0c8ebda21156a72",
