@@ -100,7 +100,7 @@ def test_smoothing_calms_noise_and_keeps_a_glance():
 def test_a_faces_readings_do_not_depend_on_its_batch():
     model, frame = load_model(), Frame.of(cv2.cvtColor(photo("astronaut"), cv2.COLOR_RGB2GRAY))
     shapes, reader = (
-        align_photo(model, frame)[0].shape + np.arange(40, dtype=np.float32)[:, None] / 9,
+        align_photo(model, frame)[0].shape + np.arange(70, dtype=np.float32)[:, None] / 9,
         PictureReader(model),
     )
     alone = []

@@ -30,4 +30,5 @@ MEASURE = PictureMeasure(
     outputs=len(UNITS),
     compute=action_units,
     part="action_units.onnx",
+    is_slow=True,
 )

@@ -69,7 +69,7 @@ class ReadFaces(NamedTuple):
 
     shapes: Shapes  # the final ones
     cut_at: Shapes  # the fitted ones, at which the close-ups were cut
-    outputs: Array  # (rows, close-ups, outputs) of the network; NaN in a frame that is just a blend of its neighbours
+    outputs: Array  # (rows, close-ups, outputs) of the network; NaN in a frame that was not read
     known: Mapping[str, Array]  # the columns of the measures before it; visibility is NaN in an interpolated row
     over_time: OverTime
 
@@ -89,6 +89,7 @@ class PictureMeasure(NamedTuple):
     compute: Callable[[ReadFaces], Array]
     part: str
     points: tuple[tuple[str, str], ...] = ()  # the columns that are x and y of a place in the picture
+    is_slow: bool = False  # It changes so slowly that a smoothed track needs it read only at anchors.
 
     def is_possible(self, model: "Model") -> bool:
         return model.markup.is_ibug and model.folder is not None and self.part in model.folder.checksums

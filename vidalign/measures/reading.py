@@ -15,7 +15,7 @@ from vidalign.measures.close_ups import MILLIMETRE, CloseUp
 from vidalign.measures.declaration import PictureMeasure
 from vidalign.models.model import Model
 
-BATCH = 32
+BATCH = 64
 
 
 class CloseUpCutter:
@@ -42,36 +42,54 @@ class CloseUpCutter:
         return pictures[:, None], forms
 
 
+class _NetworkQueue:
+    """The faces that wait for one measure's network, and its outputs for the others."""
+
+    def __init__(self, measure: PictureMeasure, model: Model) -> None:
+        self.measure, self._network = measure, model.part(measure.part, partial(_network, measure))
+        self._cutter = CloseUpCutter(measure.close_ups)
+        self._rows: list[int] = []
+        self._outputs: list[Array] = []
+
+    def add(self, row: int, frame: Frame, shape: Shape) -> None:
+        self._rows.append(row)
+        self._cutter.add(frame, shape)
+        if len(self._cutter.shapes) == BATCH:
+            self._run()
+
+    def empty_into(self, readings: Array) -> None:
+        if self._cutter.shapes:
+            self._run()
+        if self._rows:
+            readings[self._rows, READINGS[self.measure.name]] = np.concatenate(self._outputs)
+        self._rows, self._outputs = [], []
+
+    def _run(self) -> None:
+        close_ups = self.measure.close_ups
+        outputs = _outputs(self._network, *self._cutter.network_inputs(close_ups))
+        self._outputs.append(np.hstack(np.split(outputs, len(close_ups))))
+        self._cutter.shapes = []
+
+
 class PictureReader:
     """Each thread needs its own."""
 
     def __init__(self, model: Model) -> None:
-        possible = [measure for measure in PICTURE_MEASURES if measure.is_possible(model)]
-        self._networks = [(measure, model.part(measure.part, partial(_network, measure))) for measure in possible]
-        self._cutter = CloseUpCutter([close_up for measure in possible for close_up in measure.close_ups])
+        self._queues = [_NetworkQueue(measure, model) for measure in PICTURE_MEASURES if measure.is_possible(model)]
         self._count = 0
-        self._read: list[Array] = []
 
-    def add(self, frame: Frame, shape: Shape) -> None:
+    def add(self, frame: Frame, shape: Shape, is_between_anchors: bool = False) -> None:
+        for queue in self._queues:
+            if not (is_between_anchors and queue.measure.is_slow):
+                queue.add(self._count, frame, shape)
         self._count += 1
-        if self._networks:
-            self._cutter.add(frame, shape)
-        if self._count == BATCH:
-            self._run()
 
     def take(self) -> Array:
-        """The readings of the faces that were added since the last call, a row each. NaN where the model has none."""
-        self._run()
-        read, self._read = self._read, []
-        return np.concatenate(read)
-
-    def _run(self) -> None:
-        readings = np.tile(UNREAD, (self._count, 1))
-        for measure, network in self._networks if self._count else ():
-            outputs = _outputs(network, *self._cutter.network_inputs(measure.close_ups))
-            readings[:, READINGS[measure.name]] = np.hstack(np.split(outputs, len(measure.close_ups)))
-        self._read.append(readings)
-        self._count, self._cutter.shapes = 0, []
+        """The readings of the faces that were added since the last call, a row each. NaN where nothing was read."""
+        readings, self._count = np.tile(UNREAD, (self._count, 1)), 0
+        for queue in self._queues:
+            queue.empty_into(readings)
+        return readings
 
 
 def _outputs(network: Any, pictures: Array, forms: Array) -> Array:

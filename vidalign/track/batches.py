@@ -9,15 +9,16 @@ from vidalign.track.tracklets import Sighting
 
 
 class SightingQueue:
-    def __init__(self, model: Model, aligner: Aligner) -> None:
+    def __init__(self, model: Model, aligner: Aligner, smooth: bool) -> None:
         self._ensemble, self._aligner, self._reader = model.ensemble, aligner, PictureReader(model)
+        self._smooth = smooth
         self._unread: list[Sighting] = []
         self._unrefined: list[tuple[Sighting, Patch]] = []
 
-    def add(self, sighting: Sighting, frame: Frame) -> None:
+    def add(self, sighting: Sighting, frame: Frame, is_anchor: bool) -> None:
         if not sighting.is_blend:
             self._unread.append(sighting)
-            self._reader.add(frame, sighting.fit.shape)
+            self._reader.add(frame, sighting.fit.shape, is_between_anchors=self._smooth and not is_anchor)
         if self._ensemble is not None:
             self._unrefined.append((sighting, Patch.of(self._aligner, frame, sighting.fit.shape)))
             if len(self._unrefined) >= BATCH:

@@ -38,7 +38,7 @@ class LiveTracklets:
         self._anchor: Held | None = None  # the latest
         self.live: list[Tracklet] = []
         self.tracklets: list[Tracklet] = []  # live or not, of this shot or earlier ones, until they are forgotten
-        self.queue = SightingQueue(model, self._follower.aligner)
+        self.queue = SightingQueue(model, self._follower.aligner, settings.smooth)
         self.left_out_faces = False  # for want of room under `max_faces`
 
     def advance(self, stride: Stride, thumbnail: Array, ends_shot: bool) -> None:
@@ -100,7 +100,9 @@ class LiveTracklets:
             if tracklet.best_log_odds < 0 or tracklet.seconds < PROBATION_SECONDS:
                 tracklet.best_log_odds = best_log_odds(tracklet.sightings)
         for seen in sightings:
-            self.queue.add(seen, stride[abs(seen.position - stride[0].position)].frame)
+            self.queue.add(
+                seen, stride[abs(seen.position - stride[0].position)].frame, seen.position == anchor.position
+            )
 
     def _end(self, tracklet: Tracklet) -> None:
         _retract(tracklet, _is_doubtful)

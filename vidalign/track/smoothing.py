@@ -89,10 +89,10 @@ class Smoother:
 
 
 def smooth_values(times: Array, values: Array, smoothing: Smoothing) -> Array:
-    """A measure's (rows, n) values. A row that has none, being a blend, gets them from the rows on either side."""
+    """A measure's (rows, n) values. A row that has none gets them from the rows on either side."""
     known = np.flatnonzero(~np.isnan(values).all(axis=1))
     if len(known) < 2:
-        return values
+        return values[np.repeat(known, len(values))] if len(known) else values
     raw = np.ascontiguousarray(values[known], np.float32)
     smooth = np.empty_like(raw)
     _average_the_alike(times[known], raw, smoothing.seconds, smoothing.change, np.empty_like(raw[0]), smooth)
