@@ -126,7 +126,7 @@ class VideoTracks:
     def points_3d(self, focal_length: float | None = None) -> Array:
         """(rows, 68, 3) for the rows of `landmarks`, in millimetres from the camera: x right, y down, z away.
 
-        `focal_length` is in pixels. Without it, the picture's diagonal is taken to span 65 degrees.
+        `focal_length` is in pixels. Without it, a webcam's is assumed.
         """
         check_argument("focal_length", focal_length, float | None)
         if np.isnan(self.landmarks.yaw).any():
