@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -72,7 +71,7 @@ def _printed(command, quiet=False):
 def _until_stopped(command):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
         printed = server.stdout.readline() + server.stdout.readline()
-        server.send_signal(signal.SIGINT)
+        server.terminate()  # It stops as on Ctrl-C, which a test run in the background would ignore.
     assert server.returncode == 0, printed
     return printed
 
