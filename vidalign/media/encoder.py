@@ -39,6 +39,7 @@ class ClipWriter(ExitStack):
         )
         # Without B-frames, packets come in the order of their frames, whose durations they then take.
         options = {"crf": str(quality), "preset": "veryfast", "bf": "0"}
+        options["x264-params"] = "cpu-independent=1"  # Every worker must make the same file of the same pictures.
         self._video = self._container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
         encoder = self._video.codec_context
         encoder.width, encoder.height = size
